@@ -1,0 +1,54 @@
+"""Fixtures for all tests. HAMLET_BUILD names the build folder; by default, build/."""
+
+import os
+
+import pytest
+from support import BUILD, DATA
+
+os.environ["GDAL_DRIVER_PATH"] = str(BUILD / "gdalplugins")
+os.environ["PATH"] = f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+from osgeo import gdal
+
+gdal.UseExceptions()
+
+
+@pytest.fixture(scope="session")
+def gpu_problem():
+    """Why the GPU cannot be used, or None if it can."""
+    probe = "/vsimem/gpu_probe.tif"
+    gdal.GetDriverByName("GTiff").Create(probe, 1, 1).FlushCache()
+    try:
+        gdal.Open(f"hamlet://{probe}?product=lm_responses&device=cuda").ReadRaster()
+    except RuntimeError as error:
+        if os.environ.get("HAMLET_TEST_DEVICE") == "cuda":
+            raise
+        return str(error)
+    return None
+
+
+@pytest.fixture
+def gpu(gpu_problem):
+    """Skips the test where there is no GPU."""
+    if gpu_problem:
+        pytest.skip(f"no GPU: {gpu_problem}")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Runs the test on both devices."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Gives the path of a file or folder of the real imagery, or skips the test."""
+
+    def find(name):
+        if not (DATA / name).exists():
+            pytest.skip(f"no real imagery: {name} is not in HAMLET_DATA")
+        return DATA / name
+
+    return find

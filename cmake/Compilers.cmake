@@ -1,0 +1,51 @@
+# Languages, warnings, SIMD levels and the optional CUDA compiler.
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+foreach(language C CXX CUDA)
+  set(CMAKE_${language}_VISIBILITY_PRESET hidden)
+endforeach()
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE HM_VERSION="${PROJECT_VERSION}")
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno>"
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+if(HAMLET_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
+                      "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()
+if(HAMLET_SANITIZE)
+  set(flags -fsanitize=${HAMLET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
+  add_link_options(-fsanitize=${HAMLET_SANITIZE})
+endif()
+
+# cpu/kernels is compiled once for each level; cpu/device.c chooses among them at run time.
+set(HAMLET_SIMD_LEVELS portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND HAMLET_SIMD_LEVELS avx2 avx512)
+  set(HAMLET_FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt -ffp-contract=fast)
+  set(HAMLET_FLAGS_avx512 ${HAMLET_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+
+if(HAMLET_CUDA STREQUAL "AUTO")
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(HAMLET_CUDA AND (CMAKE_CUDA_COMPILER OR NOT HAMLET_CUDA STREQUAL "AUTO"))
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Machine code for Turing, Ampere and Ada, and Hopper; later GPUs compile the PTX.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90a-real 90-virtual CACHE STRING "")
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+else()
+  unset(CMAKE_CUDA_COMPILER CACHE)
+  unset(CMAKE_CUDA_COMPILER)
+  message(STATUS "Building without CUDA")
+endif()

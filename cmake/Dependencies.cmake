@@ -1,0 +1,27 @@
+# GDAL, PROJ and json-c, from the system or from the active conda environment.
+
+if(DEFINED ENV{CONDA_PREFIX})
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(GDAL CONFIG QUIET)
+if(NOT GDAL_FOUND)
+  find_package(GDAL MODULE REQUIRED)
+endif()
+if(GDAL_VERSION VERSION_LESS 3.6)
+  message(FATAL_ERROR "Hamlet needs GDAL 3.6 or later, and found ${GDAL_VERSION}")
+endif()
+message(STATUS "Building for GDAL ${GDAL_VERSION}")
+
+# Not every distribution ships CMake files for these small libraries.
+function(hamlet_find_library target library header)
+  find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${target}_LIBRARY ${library} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${${target}_LIBRARY}
+                        INTERFACE_INCLUDE_DIRECTORIES ${${target}_INCLUDE_DIR})
+endfunction()
+
+hamlet_find_library(Proj proj geodesic.h)
+hamlet_find_library(JsonC json-c json-c/json.h)

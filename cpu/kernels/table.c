@@ -1,0 +1,10 @@
+#include "cpu/kernels/table.h"
+
+const hm_kernels HM_AT_LEVEL(hm_kernels) = {
+    .texture = &HM_AT_LEVEL(hm_texture),
+    .cells = &HM_AT_LEVEL(hm_cells),
+    .classifier = &HM_AT_LEVEL(hm_classifier),
+    .ndvi = &HM_AT_LEVEL(hm_ndvi),
+    .components = &HM_AT_LEVEL(hm_components),
+    .psrm = &HM_AT_LEVEL(hm_psrm),
+};

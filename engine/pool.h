@@ -1,0 +1,20 @@
+/* The process's one pool of worker threads. */
+#ifndef HAMLET_ENGINE_POOL_H
+#define HAMLET_ENGINE_POOL_H
+
+#include <stdint.h>
+
+#include "core/error.h"
+
+HM_BEGIN_C
+
+/* What GDAL_NUM_THREADS asks for; by default, all cores. */
+int hm_thread_count(void);
+
+/* Calls body(context, i, error) for each i in [0, count), in any order, on the caller's thread
+ * and the pool's. After a failure no more calls start. Calls may nest. */
+typedef bool hm_loop_body(void *context, int64_t index, hm_error *error);
+bool hm_parallel_for(int64_t count, hm_loop_body *body, void *context, hm_error *error);
+
+HM_END_C
+#endif

@@ -1,0 +1,52 @@
+/* A scene is a source as the texture kernels see it: stretched to grey, on the working grid. */
+#ifndef HAMLET_ENGINE_SCENE_H
+#define HAMLET_ENGINE_SCENE_H
+
+#include "core/model.h"
+#include "engine/scan.h"
+#include "engine/selection.h"
+
+HM_BEGIN_C
+
+/* How source values become a patch. */
+typedef struct hm_look {
+    hm_selection selection;
+    struct hm_range range; /* not given until the scene has started, if it comes from a sample */
+    bool colour;           /* patches carry colour */
+} hm_look;
+
+typedef struct hm_scene {
+    hm_source *source; /* borrowed */
+    hm_look look;
+    double pixel_size; /* of the source, in metres; 0 if unknown */
+    hm_pixel_factor factor;
+    int64_t width, height; /* in working pixels */
+} hm_scene;
+
+/* Chooses the bands and the working grid, reading no pixels. Of the model it uses pixel_size,
+ * uses_colour, needs_rgb and needs_ndvi; with NULL, the working grid is the source's. */
+bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *options,
+                       const hm_model *model, hm_error *error);
+
+/* Settles the range, and gives the stage of working pixels, which are in the source's units. */
+hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error *error);
+
+/* The working pixels that the patch of a window needs. */
+static inline hm_window hm_patch_needs(hm_window window)
+{
+    return hm_window_grow(window, 2 * HM_HALO);
+}
+
+/* Builds the patch of a window of `pixels` (a scene's stage) in the lane's staging slots 0 to 3.
+ * The patch is the window padded to whole cells, on the right and below, with invalid pixels.
+ * Sets `empty`, and leaves the patch unusable, if no pixel of the window is valid. */
+bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region *region,
+                   hm_window window, hm_lane *lane, hm_patch *patch, bool *empty, hm_error *error);
+
+/* The stage of cell records (core/cells.h), one item a cell, by the model's codebooks. It keeps a
+ * reference to the model and keys tiles by its hash. It takes over the reference to `pixels`. */
+hm_stage *hm_record_stage(hm_stage *pixels, const hm_look *look, hm_model *model, hm_device *device,
+                          hm_error *error);
+
+HM_END_C
+#endif

@@ -1,0 +1,10 @@
+hamlet_find_library(Cmocka cmocka cmocka.h)
+hamlet_library(hamlet_test_support support Cmocka)
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE hamlet_test_support hamlet_kernels Cmocka)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
