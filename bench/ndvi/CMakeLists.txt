@@ -1,0 +1,5 @@
+if(CMAKE_CUDA_COMPILER)
+  add_executable(bench_ndvi_gpu gpu_bandwidth.cu)
+  target_link_libraries(bench_ndvi_gpu PRIVATE hamlet_kernels)
+  set_target_properties(bench_ndvi_gpu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
