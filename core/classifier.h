@@ -17,6 +17,17 @@ typedef struct hm_cell_patch {
 /* A model as a back end holds it. Lanes of its device share it. */
 typedef struct hm_classifier_plan hm_classifier_plan;
 
+/* out = left x right, for a `rows` x `depth` left whose item (i, k) is at i row_step +
+ * k depth_step. The others are dense and row-major, and `columns` is a multiple of HM_PANEL. */
+enum { HM_PANEL = 32 };
+typedef struct hm_matrix_product {
+    int rows, depth, columns;
+    const float *left;
+    size_t row_step, depth_step;
+    const float *right;
+    float *out;
+} hm_matrix_product;
+
 /* Every output is planes of one float a cell, NaN for a cell with no valid pixel. A cell's result
  * depends on its own inputs alone, to the bit: not on where it lies in the call. */
 typedef struct hm_classifier_kernels {
@@ -36,7 +47,22 @@ typedef struct hm_classifier_kernels {
     /* classify() of features(), to the bit, with the features left on the device. */
     bool (*probabilities)(hm_lane *lane, const hm_classifier_plan *plan, const hm_cell_patch *cells,
                           float *planes, hm_error *error);
+
+    /* For training, which runs on the CPU; NULL on other devices. */
+    void (*multiply)(const hm_matrix_product *product);
 } hm_classifier_kernels;
+
+/* Turns `class_count` scores, `step` apart, into probabilities. */
+HM_INLINE void hm_softmax(float *scores, int class_count, size_t step)
+{
+    float highest = scores[0], total = 0;
+    for (int k = 1; k < class_count; k++)
+        highest = scores[k * step] > highest ? scores[k * step] : highest;
+    for (int k = 0; k < class_count; k++)
+        total += scores[k * step] = expf(scores[k * step] - highest);
+    for (int k = 0; k < class_count; k++)
+        scores[k * step] /= total;
+}
 
 /* Each cell's class from class_count planes of `count` probabilities; HM_NO_CLASS for NaN. Of two
  * classes, 1 from `threshold` up; of more, the most probable and the lowest of equals. */

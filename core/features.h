@@ -1,0 +1,83 @@
+/* A feature is one statistic of the records summed over one window of cells. A model file names
+ * its features, so a name means the same for ever: add statistics, never change one. */
+#ifndef HAMLET_CORE_FEATURES_H
+#define HAMLET_CORE_FEATURES_H
+
+#include <math.h>
+
+#include "core/cells.h"
+
+HM_BEGIN_C
+
+enum { HM_SCALES = 5, HM_FEATURE_NAME_SIZE = 48 };
+
+/* The groups that `hamlet train --features` chooses among. */
+typedef enum hm_feature_group {
+    HM_GROUP_TEXTONS = HM_TEXTONS,
+    HM_GROUP_DSIFT = HM_DSIFT,
+    HM_GROUP_STRUCTURE,
+    HM_GROUP_COLOUR,
+    HM_GROUP_NDVI,
+    HM_GROUPS
+} hm_feature_group;
+
+extern const char *const hm_group_names[HM_GROUPS];
+
+/* How a feature comes from the means a, b and c of three entries of the record. */
+typedef enum hm_form {
+    HM_MEAN,     /* a */
+    HM_ROOT,     /* sqrt(a) */
+    HM_SPREAD,   /* sqrt(b - a^2): a standard deviation, where b is the mean square */
+    HM_RATIO,    /* a / (b + 1/512) */
+    HM_RESULTANT /* sqrt(a^2 + c^2) / (b + 1/512): how far vectors of length b agree */
+} hm_form;
+
+typedef struct hm_feature {
+    hm_feature_group group;
+    int statistic; /* within its group; for a texture, the word */
+    int scale;     /* the window is 2 scale + 1 cells a side */
+    hm_form form;
+    int a, b, c;
+} hm_feature;
+
+/* How many statistics a group has, given the codebooks. */
+int hm_group_size(hm_feature_group group, const hm_codebook codebooks[HM_TEXTURES]);
+
+hm_feature hm_make_feature(hm_feature_group group, int statistic, int scale,
+                           const hm_codebook codebooks[HM_TEXTURES]);
+
+/* Fills HM_SCALES x words features: the bands of a texture's histogram product. */
+void hm_list_shares(hm_texture texture, const hm_codebook codebooks[HM_TEXTURES],
+                    hm_feature *features);
+
+/* Names are like "texton7_3x3" and "brightness_9x9". Parsing fails on any other text, and on a
+ * word that the codebooks lack. */
+void hm_feature_name(hm_feature feature, char name[HM_FEATURE_NAME_SIZE]);
+bool hm_parse_feature(const char *name, const hm_codebook codebooks[HM_TEXTURES],
+                      hm_feature *feature);
+
+/* What the record's entry holds for one pixel of value 1. */
+HM_INLINE float hm_entry_unit(int entry)
+{
+    return entry > HM_MOMENT_PIXELS && entry < HM_MOMENTS ? (float)HM_MOMENT_UNIT : 1.0f;
+}
+
+HM_INLINE float hm_feature_value(hm_form form, float a, float b, float c)
+{
+    const float least = 1.0f / 512;
+    switch (form) {
+    case HM_ROOT:
+        return sqrtf(a);
+    case HM_SPREAD:
+        return sqrtf(hm_positive(b - a * a));
+    case HM_RATIO:
+        return a / (b + least);
+    case HM_RESULTANT:
+        return sqrtf(a * a + c * c) / (b + least);
+    default:
+        return a;
+    }
+}
+
+HM_END_C
+#endif
