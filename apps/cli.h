@@ -1,9 +1,9 @@
-/* What every subcommand shares: flags from a table, help, the progress bar and the exit status. */
+/* What every subcommand shares: flags from a table, help and the exit status. */
 #ifndef HAMLET_APPS_CLI_H
 #define HAMLET_APPS_CLI_H
 
+#include "apps/console.h"
 #include "engine/options.h"
-#include "engine/scan.h"
 
 /* How a flag's value is read, and the type of the field that receives it. */
 typedef enum hm_flag_kind {
@@ -53,24 +53,5 @@ typedef struct hm_command {
  * if it fails, and gives the exit status. argv[0] is the subcommand's name. Every command takes
  * --help and --quiet. */
 int hm_run_command(const hm_command *command, void *settings, int argc, char **argv);
-
-/* Whether the user has pressed Ctrl-C. Reporting progress checks it too. */
-bool hm_interrupted(void);
-
-/* The stretch `from`..`to` of another bar. Pass on &part->progress. */
-typedef struct hm_progress_part {
-    hm_progress progress;
-    const hm_progress *whole;
-    double from, to;
-} hm_progress_part;
-const hm_progress *hm_part_of(hm_progress_part *part, const hm_progress *whole, double from,
-                              double to);
-
-/* Prints "hamlet: warning: ..." on standard error. */
-void hm_warn(const char *format, ...) HM_PRINTF(1);
-
-/* GDAL's errors are not printed, so that a command fails with one message. This sets the error to
- * the formatted text, a colon and GDAL's last message, and returns false. */
-bool hm_fail_gdal(hm_error *error, const char *format, ...) HM_PRINTF(2);
 
 #endif
