@@ -31,6 +31,11 @@ bool hm_interrupted(void)
     return stop_signal != 0;
 }
 
+bool hm_keep_going(hm_error *error)
+{
+    return !hm_interrupted() || hm_fail(error, "interrupted");
+}
+
 static int draw_bar(double done, const char *message, void *argument)
 {
     (void)message, (void)argument;

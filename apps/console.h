@@ -17,6 +17,9 @@ void hm_hide_progress_bar(void);
 /* Whether the user has pressed Ctrl-C. Reporting progress checks it too. */
 bool hm_interrupted(void);
 
+/* The same for work that has no bar: false, with the error set, after Ctrl-C. */
+bool hm_keep_going(hm_error *error);
+
 /* The stretch `from`..`to` of another bar. Pass on &part->progress. */
 typedef struct hm_progress_part {
     hm_progress progress;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cpl_string.h>
+#include <ogr_api.h>
 
 #include "apps/console.h"
 #include "engine/recipe.h"
@@ -20,6 +21,57 @@ GDALDatasetH hm_open_raster(const char *name, hm_error *error)
     } else if (GDALGetRasterCount(dataset) == 0) {
         hm_set_error(error, "%s has no bands: name one of the subdatasets that gdalinfo lists",
                      name);
+        GDALClose(dataset);
+        dataset = NULL;
+    }
+    return dataset;
+}
+
+OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *dataset, hm_error *error)
+{
+    CPLErrorReset();
+    *dataset = GDALOpenEx(name, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+    if (!*dataset) {
+        hm_fail_gdal(error, "cannot open %s", name);
+        return NULL;
+    }
+    OGRLayerH found = NULL;
+    int matches = 0;
+    char names[1024] = "";
+    for (int i = 0; i < GDALDatasetGetLayerCount(*dataset); i++) {
+        OGRLayerH candidate = GDALDatasetGetLayer(*dataset, i);
+        if (OGR_L_GetGeomType(candidate) == wkbNone)
+            continue;
+        CPLStrlcat(names, *names ? ", " : "", sizeof names);
+        CPLStrlcat(names, OGR_L_GetName(candidate), sizeof names);
+        if (!layer || EQUAL(layer, OGR_L_GetName(candidate))) {
+            found = candidate;
+            matches++;
+        }
+    }
+    if (!*names)
+        hm_set_error(error, "%s has no layer with geometries (a CSV file needs a column named WKT)",
+                     name);
+    else if (matches == 0)
+        hm_set_error(error, "%s has no layer '%s': its layers are %s", name, layer, names);
+    else if (matches > 1)
+        hm_set_error(error,
+                     "%s has several layers (%s): choose labels with --layer, and keep an --area "
+                     "in a file of its own",
+                     name, names);
+    return matches == 1 ? found : NULL;
+}
+
+GDALDatasetH hm_wrap_pixels(void *pixels, GDALDataType type, hm_window window)
+{
+    char address[64] = "DATAPOINTER=";
+    CPLPrintPointer(address + strlen(address), pixels, 32);
+    char *options[] = {address, NULL};
+    double geotransform[6] = {(double)window.x, 1, 0, (double)window.y, 0, 1};
+    GDALDatasetH dataset = GDALCreate(GDALGetDriverByName("MEM"), "", (int)window.width,
+                                      (int)window.height, 0, type, NULL);
+    if (dataset && (GDALAddBand(dataset, type, options) != CE_None ||
+                    GDALSetGeoTransform(dataset, geotransform) != CE_None)) {
         GDALClose(dataset);
         dataset = NULL;
     }

@@ -4,8 +4,8 @@
 
 #include <gdal.h>
 
+#include "apps/classes.h"
 #include "apps/cli.h"
-#include "core/model.h"
 
 typedef struct hm_label_options {
     const char *field;   /* holds each feature's class, as a number or a name */
@@ -32,25 +32,14 @@ typedef struct hm_label_options {
      "(default for footprints: their extent)", 0, 0}
 // clang-format on
 
-/* The classes of all the labels of one run. Start from zeroes. */
-typedef struct hm_classes {
-    char *names[HM_MAX_CLASSES]; /* NULL where the labels give a class only a number */
-    bool closed;                 /* a name that is not here is an error, not a new class */
-} hm_classes;
-
-/* The class's own name, or else "other", "settlement", "class 2" and so on. The text is good until
- * the thread's next few calls of CPLSPrintf(). */
-const char *hm_class_name(const hm_classes *classes, int number);
-void hm_classes_free(hm_classes *classes);
-
 /* Where cells lie. They start at the top-left corner of the image, and of `dataset`. */
 typedef struct hm_cell_grid {
     GDALDatasetH dataset; /* borrowed: the image, or a map of it */
     double dataset_span;  /* its pixels along a cell's side */
     double pixel_size;    /* of `dataset` in metres, used if it has no CRS; 0 if unknown */
     double image_span;    /* the image's pixels along a cell's side */
-    int64_t image_width, image_height;
-    int64_t width, height; /* in cells */
+    int64_t image_width, image_height; /* these three are 0 if a map does not tell */
+    int64_t width, height;             /* in cells */
 } hm_cell_grid;
 
 /* The cells of an image whose working grid has that factor, which is not auto. */
@@ -73,9 +62,5 @@ hm_window hm_labels_extent(const hm_labels *labels);
  * (ties to the lower), or HM_NO_CLASS if under half of its pixels inside the image are labelled.
  * Memory does not grow with the window, and a window far from any vector label is quick. */
 bool hm_labels_read(hm_labels *labels, hm_window cells, uint8_t *classes, hm_error *error);
-
-/* For training: fails, saying which, if no class or only one has any cells. */
-bool hm_check_class_counts(const int64_t cells[HM_MAX_CLASSES], const hm_classes *classes,
-                           hm_error *error);
 
 #endif

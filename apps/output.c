@@ -217,8 +217,7 @@ bool hm_output_end(hm_output *output, bool ok, hm_error *error)
 {
     if (!output)
         return false;
-    if (ok && hm_interrupted())
-        ok = hm_fail(error, "interrupted");
+    ok = ok && hm_keep_going(error);
     if (output->scratch) {
         ok = ok && move_into_place(output, error);
         VSIRmdirRecursive(output->scratch);
