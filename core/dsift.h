@@ -7,8 +7,8 @@
  *    if gx < 0, and then to 8 - n if gy < 0.
  * 3. The orientation planes floor(n) and floor(n) + 1, modulo 8, share M linearly.
  * 4. Each plane is smoothed along x and y by the triangle 1 - |d| / 4, for |d| < 4.
- * 5. Value t + 8 i + 32 j of the pixel (x, y) is the smoothed plane t at (x - 6 + 4 i, y - 6 + 4
- * j), times WEIGHT(i) WEIGHT(j).
+ * 5. Value t + 8 i + 32 j of the pixel (x, y) is WEIGHT(i) WEIGHT(j) times the smoothed plane t
+ *    at (x - 6 + 4 i, y - 6 + 4 j).
  * 6. The 128 values are divided by root(their sum of squares) + EPSILON, capped at CAP, and
  *    divided in that way again.
  *
