@@ -86,6 +86,7 @@ static void make_sample(hm_sample *sample, hm_land land, int width, int height)
     uint64_t seed = land + 10 * width + 100000 * height;
     hm_test_image image = {NULL, width + 2 * HM_HALO, height + 2 * HM_HALO};
     image.pixels = draw(land, image.width, image.height, &seed);
+    sample->land = land;
     sample->patch = (hm_patch){.width = width, .height = height, .grey = image.pixels};
     choose_pixels(sample, &seed);
 
@@ -218,6 +219,8 @@ void hm_assert_vectors(hm_lane *lane, hm_texture texture, const hm_sample *sampl
     const hm_patch *patch = &sample->patch;
     const int length = hm_texture_length(texture);
     const bool gpu = lane->device->ordinal >= 0;
+    /* The faintest descriptors are divided by 2^-23, and so is the rounding of their angles. */
+    const double least = texture == HM_DSIFT && sample->land == HM_FAINT ? 1e-5 : 2e-7;
     float *planes = hm_test_vectors(lane, texture, patch);
     for (int band = 0; band < length; band++) {
         const float *plane = planes + (size_t)band * patch->width * patch->height;
@@ -229,7 +232,7 @@ void hm_assert_vectors(hm_lane *lane, hm_texture texture, const hm_sample *sampl
             error_power += error * error / sample->count;
             worst = fmax(worst, error);
         }
-        const double limit = gpu ? 5e-3 * sqrt(power) + 2e-4 : 2e-5 * sqrt(power) + 2e-7;
+        const double limit = gpu ? 5e-3 * sqrt(power) + 2e-4 : 2e-5 * sqrt(power) + least;
         if (sqrt(error_power) > limit || worst > 10 * limit)
             fail_msg("band %d of %d x %d: RMS %g, RMS error %g (limit %g), worst error %g", band,
                      patch->width, patch->height, sqrt(power), sqrt(error_power), limit, worst);

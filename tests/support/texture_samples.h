@@ -14,6 +14,7 @@ typedef enum hm_land {
 } hm_land;
 
 typedef struct hm_sample {
+    hm_land land;
     hm_patch patch;
     int count;   /* of the pixels that have references: all, or some in every row and column */
     int *pixels; /* their places in the patch, as y width + x */
@@ -40,7 +41,7 @@ uint8_t *hm_test_words(hm_lane *lane, hm_texture texture, const hm_codebook *cod
                        const hm_patch *patch);
 
 /* Checks vectors() against the sample's references. On a GPU, a band's RMS error may be 5e-3 of
- * its RMS plus 2e-4; on the CPU, 2e-5 of it plus 2e-7. */
+ * its RMS plus 2e-4; on the CPU, 2e-5 of it plus 2e-7 (1e-5 for faint descriptors). */
 void hm_assert_vectors(hm_lane *lane, hm_texture texture, const hm_sample *sample);
 
 #endif

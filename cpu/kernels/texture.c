@@ -1,0 +1,178 @@
+/* The table of texture kernels, and what both textures do alike. */
+#include "cpu/kernels/texture.h"
+
+#include <stdlib.h>
+
+#include "core/window.h"
+#include "cpu/kernels/table.h"
+
+struct hm_texture_plan {
+    hm_texture texture;
+    hm_texton_plan *textons;
+    hm_dsift_plan *dsift;
+};
+
+static double length_of(const float *centre, int length)
+{
+    double square = 0;
+    for (int value = 0; value < length; value++)
+        square += (double)centre[value] * centre[value];
+    return sqrt(square);
+}
+
+static bool repeats_an_earlier(const hm_codebook *codebook, int word, int length)
+{
+    const float *centre = codebook->centres + word * length;
+    for (const float *other = codebook->centres; other < centre; other += length) {
+        int equal = 0;
+        while (equal < length && other[equal] == centre[equal])
+            equal++;
+        if (equal == length)
+            return true;
+    }
+    return false;
+}
+
+/* A repeated codeword is left out because rounding could let it win, and a remote one because it
+ * would cost the others their precision. */
+static hm_contenders find_contenders(hm_texture texture, const hm_codebook *codebook)
+{
+    const int length = hm_texture_length(texture);
+    const double longest_vector = texture == HM_TEXTONS ? sqrt(HM_LM_FILTERS) / 2 : 1;
+    double lengths[HM_MAX_WORDS], shortest = INFINITY;
+    for (int word = 0; word < codebook->words; word++) {
+        lengths[word] = length_of(codebook->centres + word * length, length);
+        shortest = fmin(shortest, lengths[word]);
+    }
+    hm_contenders contenders = {0};
+    for (int word = 0; word < codebook->words; word++) {
+        if (lengths[word] > shortest + 2 * longest_vector ||
+            repeats_an_earlier(codebook, word, length))
+            continue;
+        for (size_t at = contenders.count; at < HM_COUNT(contenders.words); at++) {
+            contenders.words[at] = word;
+            /* Only differences count, and these stay small. */
+            contenders.half_squares[at] =
+                (float)((lengths[word] - shortest) * (lengths[word] + shortest) / 2);
+        }
+        contenders.count++;
+    }
+    return contenders;
+}
+
+static void free_plan(hm_texture_plan *plan)
+{
+    if (plan) {
+        HM_AT_LEVEL(hm_free_texton_plan)(plan->textons);
+        free(plan->dsift);
+        free(plan);
+    }
+}
+
+static bool fill_plan(hm_texture_plan *plan, const hm_codebook *codebook, hm_error *error)
+{
+    if (!codebook)
+        return plan->texture == HM_DSIFT || (plan->textons = HM_AT_LEVEL(hm_plan_responses)(error));
+    const hm_contenders contenders = find_contenders(plan->texture, codebook);
+    if (plan->texture == HM_TEXTONS)
+        plan->textons = HM_AT_LEVEL(hm_plan_textons)(codebook->centres, &contenders, error);
+    else
+        plan->dsift = HM_AT_LEVEL(hm_plan_dsift)(codebook->centres, &contenders, error);
+    return plan->textons || plan->dsift;
+}
+
+static hm_texture_plan *make_plan(hm_lane *lane, hm_texture texture, const hm_codebook *codebook,
+                                  hm_error *error)
+{
+    (void)lane;
+    hm_texture_plan *plan = hm_allocate(1, sizeof *plan, error);
+    if (!plan)
+        return NULL;
+    plan->texture = texture;
+    if (fill_plan(plan, codebook, error))
+        return plan;
+    free_plan(plan);
+    return NULL;
+}
+
+static bool find_vectors(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch,
+                         float *planes, hm_error *error)
+{
+    return plan->texture == HM_TEXTONS
+               ? HM_AT_LEVEL(hm_responses)(lane, plan->textons, patch, planes, error)
+               : HM_AT_LEVEL(hm_descriptors)(lane, patch, planes, error);
+}
+
+static void apply_mask(const uint8_t *restrict valid, int count, uint8_t *restrict words)
+{
+    for (int at = 0; at < count; at++)
+        words[at] |= valid[at] ? 0 : HM_NO_WORD;
+}
+
+static bool find_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch,
+                       uint8_t *words, hm_error *error)
+{
+    const bool found = plan->texture == HM_TEXTONS
+                           ? HM_AT_LEVEL(hm_texton_words)(lane, plan->textons, patch, words, error)
+                           : HM_AT_LEVEL(hm_dsift_words)(lane, plan->dsift, patch, words, error);
+    if (found && patch->valid)
+        apply_mask(patch->valid, patch->width * patch->height, words);
+    return found;
+}
+
+/* nearest() copies a run of vectors into the first cache, and tries each codeword on all of it. */
+enum { RUN_VECTORS = 4, RUN = RUN_VECTORS * HM_WIDTH };
+
+static void nearest_in_run(const hm_codebook *codebook, int length, const hm_floats *run,
+                           hm_ints words[RUN_VECTORS])
+{
+    hm_choice choices[RUN_VECTORS];
+    hm_floats poison[RUN_VECTORS] = {0};
+    for (int value = 0; value < length; value++)
+        for (int at = 0; at < RUN_VECTORS; at++)
+            poison[at] += 0 * run[value * RUN_VECTORS + at];
+    for (int at = 0; at < RUN_VECTORS; at++)
+        choices[at] = hm_offer(hm_splat(INFINITY), 0);
+
+    for (int word = 0; word < codebook->words; word++) {
+        const float *centre = codebook->centres + word * length;
+        hm_floats squares[RUN_VECTORS] = {0};
+        for (int value = 0; value < length; value++) {
+            HM_UNROLL
+            for (int at = 0; at < RUN_VECTORS; at++) {
+                const hm_floats difference = centre[value] - run[value * RUN_VECTORS + at];
+                squares[at] += difference * difference;
+            }
+        }
+        for (int at = 0; at < RUN_VECTORS; at++)
+            choices[at] = hm_better(choices[at], hm_offer(squares[at], word));
+    }
+    for (int at = 0; at < RUN_VECTORS; at++)
+        words[at] = choices[at].word | ((poison[at] != 0) & HM_NO_WORD);
+}
+
+static bool find_nearest(hm_lane *lane, const hm_codebook *codebook, int length,
+                         const float *const *planes, size_t count, uint8_t *words, hm_error *error)
+{
+    const size_t size = sizeof(float[RUN]) * length;
+    hm_floats *run = hm_lane_buffer(lane, HM_SCRATCH, 0, size, error);
+    if (!run)
+        return false;
+    memset(run, 0, size);
+    for (size_t first = 0; first < count; first += RUN) {
+        const int64_t taken = hm_min(RUN, count - first);
+        for (int value = 0; value < length; value++)
+            memcpy(run + value * RUN_VECTORS, planes[value] + first, taken * sizeof(float));
+        hm_ints found[RUN_VECTORS];
+        nearest_in_run(codebook, length, run, found);
+        for (int at = 0; at < taken; at += HM_WIDTH)
+            hm_store_words(words + first + at, found[at / HM_WIDTH], hm_min(HM_WIDTH, taken - at));
+    }
+    return true;
+}
+
+const hm_texture_kernels HM_AT_LEVEL(hm_texture) = {.plan = make_plan,
+                                                    .free_plan = free_plan,
+                                                    .vectors = find_vectors,
+                                                    .words = find_words,
+                                                    .nearest = find_nearest};
