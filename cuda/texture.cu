@@ -1,0 +1,233 @@
+/* Texture plans, and the entries of hm_texture_kernels that run them. */
+#include "cuda/texture.cuh"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <iterator>
+#include <memory>
+
+#include "core/lm_factors.h"
+#include "cuda/table.cuh"
+
+struct hm_texture_plan {
+    hm_texture texture;
+    void *memory;     /* on the device: the scorer's tables, or the bank for vectors() */
+    hm_scorer scorer; /* with no groups, in a plan for vectors() */
+};
+
+namespace
+{
+
+constexpr int basis_rows = HM_LM_PASSES * HM_LM_DIFFERENCES;
+constexpr int most_groups = (HM_MAX_WORDS + hm_group_words - 1) / hm_group_words;
+constexpr int largest_weight_exponent = 14;
+
+/* A scorer's tables, as they go to the device. The groups' weights follow. */
+struct scorer_tables {
+    float offsets[most_groups * hm_group_words];
+    mma::right basis[basis_rows / mma::depth * mma::warp_size];
+};
+
+template <typename T> using host_array = std::unique_ptr<T[], decltype(&free)>;
+
+template <typename T> host_array<T> allocate(size_t count, hm_error *error)
+{
+    return {static_cast<T *>(hm_allocate(count, sizeof(T), error)), free};
+}
+
+bool upload(hm_lane *lane, hm_texture_plan *plan, const void *from, size_t size, hm_error *error)
+{
+    const char *action = "take a texture's tables";
+    return hm_cuda_ok(cudaMalloc(&plan->memory, size), action, error) &&
+           hm_cuda_ok(
+               cudaMemcpyAsync(plan->memory, from, size, cudaMemcpyHostToDevice, hm_stream(lane)),
+               action, error) &&
+           hm_cuda_ok(cudaStreamSynchronize(hm_stream(lane)), action, error);
+}
+
+bool upload_bank(hm_lane *lane, hm_texture_plan *plan, hm_error *error)
+{
+    constexpr size_t count = size_t(HM_LM_TAPS) * HM_LM_FILTERS;
+    const auto bank = allocate<float>(count, error);
+    if (!bank)
+        return false;
+    for (int filter = 0; filter < HM_LM_FILTERS; filter++) {
+        double taps[HM_LM_TAPS];
+        hm_lm_filter(filter, taps);
+        for (int pixel = 0; pixel < HM_LM_TAPS; pixel++)
+            bank[pixel * HM_LM_FILTERS + filter] = float(taps[HM_LM_TAPS - 1 - pixel]);
+    }
+    return upload(lane, plan, bank.get(), count * sizeof(float), error);
+}
+
+int weight_count(hm_texture texture)
+{
+    return texture == HM_TEXTONS ? int(HM_LM_WEIGHTS) : int(HM_DSIFT_VALUES);
+}
+
+/* Fills in each word's offset, and gives the word with the highest: the shortest. */
+int find_offsets(const hm_codebook &codebook, int length, float *offsets)
+{
+    for (int word = 0; word < codebook.words; word++) {
+        double square = 0;
+        for (int i = 0; i < length; i++)
+            square += std::pow(double(codebook.centres[word * length + i]), 2);
+        offsets[word] = float(-square / 2);
+    }
+    return int(std::max_element(offsets, offsets + codebook.words) - offsets);
+}
+
+/* Taking one codeword from all lowers every score alike. It saves fp16's digits when the codewords
+ * crowd together, and if it is the shortest it never costs more than a bit. */
+void find_weights(hm_texture texture, const float *centre, const float *shortest, float *weights)
+{
+    if (texture == HM_DSIFT) {
+        for (int i = 0; i < HM_DSIFT_VALUES; i++)
+            weights[i] = centre[i] - shortest[i];
+        return;
+    }
+    const hm_lm_factors *factors = hm_lm_factorise();
+    for (int filter = 0; filter < HM_LM_FILTERS; filter++) {
+        const float share = (centre[filter] - shortest[filter]) / hm_texton_gain;
+        for (int i = 0; i < HM_LM_WEIGHTS; i++)
+            weights[i] += share * factors->weights[filter][i];
+    }
+}
+
+/* The power of two that brings the largest weight to the top of fp16's range. */
+float gain_for(const float *weights, size_t count)
+{
+    float largest = 0x1p-60f;
+    for (size_t i = 0; i < count; i++)
+        largest = std::max(largest, std::fabs(weights[i]));
+    return std::ldexp(1.0f, largest_weight_exponent - std::ilogb(largest));
+}
+
+/* `weights` is zeroed room for whole groups of words. */
+void fill_tables(hm_texture texture, const hm_codebook &codebook, int groups, float *weights,
+                 scorer_tables *tables)
+{
+    const int length = hm_texture_length(texture), count = weight_count(texture);
+    std::fill(std::begin(tables->offsets), std::end(tables->offsets), -INFINITY);
+    const int shortest = find_offsets(codebook, length, tables->offsets);
+    for (int word = 0; word < codebook.words; word++)
+        find_weights(texture, &codebook.centres[word * length],
+                     &codebook.centres[shortest * length], &weights[word * count]);
+
+    const float gain = gain_for(weights, size_t(codebook.words) * count);
+    for (float &offset : tables->offsets)
+        offset *= gain;
+    auto *packed = reinterpret_cast<mma::right *>(tables + 1);
+    for (int group = 0; group < groups; group++, weights += hm_group_words * count) {
+        const auto weight = [=](int i, int word) { return gain * weights[word * count + i]; };
+        packed = mma::pack(count, hm_group_words, weight, packed);
+    }
+    if (texture == HM_TEXTONS) {
+        const auto &basis = hm_lm_factorise()->basis;
+        const auto tap = [&](int i, int coordinate) {
+            return basis[i / HM_LM_DIFFERENCES][i % HM_LM_DIFFERENCES][coordinate];
+        };
+        mma::pack(basis_rows, HM_LM_COORDINATES, tap, tables->basis);
+    }
+}
+
+bool upload_scorer(hm_lane *lane, hm_texture_plan *plan, const hm_codebook &codebook,
+                   hm_error *error)
+{
+    if (codebook.words < 1 || codebook.words > HM_MAX_WORDS)
+        return hm_fail(error, "a codebook needs 1 to %d words, and this one has %d", HM_MAX_WORDS,
+                       codebook.words);
+    const int groups = (codebook.words + hm_group_words - 1) / hm_group_words;
+    const size_t count = size_t(groups) * hm_group_words * weight_count(plan->texture);
+    const size_t size = sizeof(scorer_tables) + count * sizeof(__half);
+    const auto weights = allocate<float>(count, error);
+    const auto tables = allocate<char>(size, error);
+    if (!weights || !tables)
+        return false;
+    fill_tables(plan->texture, codebook, groups, weights.get(),
+                reinterpret_cast<scorer_tables *>(tables.get()));
+    if (!upload(lane, plan, tables.get(), size, error))
+        return false;
+    const auto *resident = static_cast<const scorer_tables *>(plan->memory);
+    plan->scorer = {groups, reinterpret_cast<const mma::right *>(resident + 1),
+                    reinterpret_cast<const float2 *>(resident->offsets), resident->basis};
+    return true;
+}
+
+void free_plan(hm_texture_plan *plan)
+{
+    if (plan)
+        hm_cuda_free(plan->memory);
+    free(plan);
+}
+
+hm_texture_plan *make_plan(hm_lane *lane, hm_texture texture, const hm_codebook *codebook,
+                           hm_error *error)
+{
+    auto *plan = static_cast<hm_texture_plan *>(hm_allocate(1, sizeof(hm_texture_plan), error));
+    if (!plan)
+        return nullptr;
+    plan->texture = texture;
+    if (codebook ? upload_scorer(lane, plan, *codebook, error)
+                 : texture == HM_DSIFT || upload_bank(lane, plan, error))
+        return plan;
+    free_plan(plan);
+    return nullptr;
+}
+
+bool queue_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch &resident,
+                 const hm_word_outputs &outputs, hm_error *error)
+{
+    const auto queue = plan->texture == HM_TEXTONS ? hm_queue_texton_words : hm_queue_dsift_words;
+    queue(hm_stream(lane), plan->scorer, resident, outputs);
+    return hm_cuda_ok(cudaGetLastError(), "launch a kernel", error);
+}
+
+bool words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch, uint8_t *words,
+           hm_error *error)
+{
+    const size_t pixels = size_t(patch->width) * patch->height;
+    const hm_patch colourless = {patch->width, patch->height, patch->grey, patch->valid, nullptr};
+    hm_patch resident;
+    uint8_t *found = hm_scratch<uint8_t>(lane, HM_SLOT_RESULT, pixels, error);
+    return found && hm_cuda_upload_patch(lane, &colourless, &resident, error) &&
+           queue_words(lane, plan, resident, {found, nullptr, 0}, error) &&
+           hm_download(lane, words, found, pixels, error);
+}
+
+bool vectors(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch, float *planes,
+             hm_error *error)
+{
+    const size_t pixels = size_t(patch->width) * patch->height, values = hm_planes_at_once * pixels;
+    const hm_patch grey = {patch->width, patch->height, patch->grey, nullptr, nullptr};
+    hm_patch resident;
+    float *some = hm_scratch<float>(lane, HM_SLOT_RESULT, values, error);
+    if (!some || !hm_cuda_upload_patch(lane, &grey, &resident, error))
+        return false;
+
+    auto queue = hm_queue_responses;
+    auto *source = static_cast<float *>(plan->memory);
+    if (plan->texture == HM_DSIFT) {
+        if (!(source = hm_scratch<float>(lane, HM_FIRST_FREE_SLOT, hm_bin_values(grey), error)))
+            return false;
+        hm_queue_bins(hm_stream(lane), resident, source);
+        queue = hm_queue_descriptors;
+    }
+    for (int first = 0; first < hm_texture_length(plan->texture); first += hm_planes_at_once) {
+        queue(hm_stream(lane), source, resident, first, some);
+        if (!hm_download(lane, planes + first * pixels, some, values * sizeof(float), error))
+            return false;
+    }
+    return true;
+}
+
+} // namespace
+
+bool hm_cuda_count_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *resident,
+                         uint32_t *counts, int length, hm_error *error)
+{
+    return queue_words(lane, plan, *resident, {nullptr, counts, length}, error);
+}
+
+const hm_texture_kernels hm_texture_cuda = {make_plan, free_plan, vectors, words, hm_cuda_nearest};
