@@ -266,8 +266,8 @@ static bool check_overlap(const importer *in, OGRSpatialReferenceH crs, CPLRectO
                    describe_place(canvas->frame->crs, (CPLRectObj){x[0], y[0], x[1], y[1]}));
 }
 
-static bool import_layer(importer *in, OGRLayerH layer, hm_feature_value *value,
-                         const void *context, hm_error *error)
+static bool import_layer(importer *in, OGRLayerH layer, hm_shape_value *value, const void *context,
+                         hm_error *error)
 {
     const hm_frame *frame = in->shapes->canvas.frame;
     OGRSpatialReferenceH crs = OGR_L_GetSpatialRef(layer);
@@ -299,7 +299,7 @@ static bool import_layer(importer *in, OGRLayerH layer, hm_feature_value *value,
 }
 
 hm_shapes *hm_shapes_read(const char *name, OGRLayerH layer, const hm_canvas *canvas, double buffer,
-                          hm_feature_value *value, const void *context, hm_error *error)
+                          hm_shape_value *value, const void *context, hm_error *error)
 {
     importer in = {.shapes = create(canvas, error), .name = name, .buffer = buffer};
     const bool ok = in.shapes && import_layer(&in, layer, value, context, error);

@@ -18,12 +18,12 @@ typedef struct hm_canvas {
 typedef struct hm_shapes hm_shapes;
 
 /* The value that a feature is drawn with, from 0 to 254. With any other it is left out. */
-typedef int hm_feature_value(const void *context, OGRFeatureH feature);
+typedef int hm_shape_value(const void *context, OGRFeatureH feature);
 
 /* Reads a layer in any CRS, growing each feature by `buffer` metres. With no `value`, all are drawn
  * as 1. It is an error if none meets the canvas. `name` is for messages. */
 hm_shapes *hm_shapes_read(const char *name, OGRLayerH layer, const hm_canvas *canvas, double buffer,
-                          hm_feature_value *value, const void *context, hm_error *error);
+                          hm_shape_value *value, const void *context, hm_error *error);
 
 /* The same for --area: a vector file, or XMIN,YMIN,XMAX,YMAX in the raster's CRS. */
 hm_shapes *hm_shapes_of_area(const char *area, const hm_canvas *canvas, hm_error *error);
