@@ -12,54 +12,6 @@ struct hm_texture_plan {
     hm_dsift_plan *dsift;
 };
 
-static double length_of(const float *centre, int length)
-{
-    double square = 0;
-    for (int value = 0; value < length; value++)
-        square += (double)centre[value] * centre[value];
-    return sqrt(square);
-}
-
-static bool repeats_an_earlier(const hm_codebook *codebook, int word, int length)
-{
-    const float *centre = codebook->centres + word * length;
-    for (const float *other = codebook->centres; other < centre; other += length) {
-        int equal = 0;
-        while (equal < length && other[equal] == centre[equal])
-            equal++;
-        if (equal == length)
-            return true;
-    }
-    return false;
-}
-
-/* A repeated codeword is left out because rounding could let it win, and a remote one because it
- * would cost the others their precision. */
-static hm_contenders find_contenders(hm_texture texture, const hm_codebook *codebook)
-{
-    const int length = hm_texture_length(texture);
-    const double longest_vector = texture == HM_TEXTONS ? sqrt(HM_LM_FILTERS) / 2 : 1;
-    double lengths[HM_MAX_WORDS], shortest = INFINITY;
-    for (int word = 0; word < codebook->words; word++) {
-        lengths[word] = length_of(codebook->centres + word * length, length);
-        shortest = fmin(shortest, lengths[word]);
-    }
-    hm_contenders contenders = {0};
-    for (int word = 0; word < codebook->words; word++) {
-        if (lengths[word] > shortest + 2 * longest_vector ||
-            repeats_an_earlier(codebook, word, length))
-            continue;
-        for (size_t at = contenders.count; at < HM_COUNT(contenders.words); at++) {
-            contenders.words[at] = word;
-            /* Only differences count, and these stay small. */
-            contenders.half_squares[at] =
-                (float)((lengths[word] - shortest) * (lengths[word] + shortest) / 2);
-        }
-        contenders.count++;
-    }
-    return contenders;
-}
-
 static void free_plan(hm_texture_plan *plan)
 {
     if (plan) {
@@ -73,7 +25,7 @@ static bool fill_plan(hm_texture_plan *plan, const hm_codebook *codebook, hm_err
 {
     if (!codebook)
         return plan->texture == HM_DSIFT || (plan->textons = HM_AT_LEVEL(hm_plan_responses)(error));
-    const hm_contenders contenders = find_contenders(plan->texture, codebook);
+    const hm_contenders contenders = hm_find_contenders(plan->texture, codebook);
     if (plan->texture == HM_TEXTONS)
         plan->textons = HM_AT_LEVEL(hm_plan_textons)(codebook->centres, &contenders, error);
     else

@@ -2,17 +2,8 @@
 #ifndef HAMLET_CPU_KERNELS_TEXTURE_H
 #define HAMLET_CPU_KERNELS_TEXTURE_H
 
-#include "core/texture.h"
+#include "core/contenders.h"
 #include "cpu/kernels/intrinsics.h"
-
-/* The codewords that can be the nearest to some pixel, in order. After `count` of them the last
- * repeats, so that a kernel may take them several at a time. The nearest to a vector v has the
- * least score, half_square - v . centre. */
-typedef struct hm_contenders {
-    int count;
-    uint8_t words[HM_MAX_WORDS + 1];
-    float half_squares[HM_MAX_WORDS + 1];
-} hm_contenders;
 
 /* The least score that each lane has been offered, and the first word that had it. */
 typedef struct hm_choice {
