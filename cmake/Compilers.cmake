@@ -30,7 +30,8 @@ set(HAMLET_SIMD_LEVELS portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND HAMLET_SIMD_LEVELS avx2 avx512)
   set(HAMLET_FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt -ffp-contract=fast)
-  set(HAMLET_FLAGS_avx512 ${HAMLET_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(HAMLET_FLAGS_avx512 ${HAMLET_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+                           -mavx512vnni)
 endif()
 
 if(HAMLET_CUDA STREQUAL "AUTO")

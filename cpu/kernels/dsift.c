@@ -178,22 +178,17 @@ HM_INLINE hm_floats first_normaliser(const sweep *run, int x)
     return normaliser(square);
 }
 
-/* `bin` counts along the rows of bins. */
-HM_INLINE float bin_weight(int bin)
+HM_INLINE const float *bin_values(const sweep *run, int row, int column, int plane)
 {
-    return HM_DSIFT_WEIGHT(bin % BINS) * HM_DSIFT_WEIGHT(bin / BINS);
-}
-
-HM_INLINE const float *bin_values(const sweep *run, int bin, int plane)
-{
-    return run->bins[bin / BINS]->planes[plane] + bin % BINS * BIN_SIZE;
+    return (const float *)run->bins[row]->planes + plane * PITCH + column * BIN_SIZE;
 }
 
 HM_INLINE hm_floats capped_value(const sweep *run, int value, int x, hm_floats scale)
 {
-    const int bin = value / PLANES;
-    const hm_floats smoothed = hm_load(bin_values(run, bin, value % PLANES) + x);
-    return hm_lesser(smoothed * (bin_weight(bin) * scale), hm_splat(HM_DSIFT_CAP));
+    const int row = value / PLANES / BINS, column = value / PLANES % BINS;
+    const hm_floats smoothed = hm_load(bin_values(run, row, column, value % PLANES) + x);
+    const float weight = HM_DSIFT_WEIGHT(row) * HM_DSIFT_WEIGHT(column);
+    return hm_lesser(smoothed * (weight * scale), hm_splat(HM_DSIFT_CAP));
 }
 
 /* Each plane gets its whole row at once: 128 interleaved streams would thrash the caches. */
@@ -230,64 +225,78 @@ bool HM_AT_LEVEL(hm_descriptors)(hm_lane *lane, const hm_patch *patch, float *pl
     return true;
 }
 
+/* Finds the contenders' mean, and gives the distance of the furthest from it. */
+static double spread_about_mean(const float *centres, const hm_contenders *contenders,
+                                double mean[HM_DSIFT_VALUES])
+{
+    double squares[HM_MAX_WORDS] = {0}, furthest = 0;
+    for (int value = 0; value < HM_DSIFT_VALUES; value++) {
+        double sum = 0;
+        for (int at = 0; at < contenders->count; at++)
+            sum += centres[contenders->words[at] * HM_DSIFT_VALUES + value];
+        mean[value] = sum / contenders->count;
+        for (int at = 0; at < contenders->count; at++) {
+            const double away =
+                centres[contenders->words[at] * HM_DSIFT_VALUES + value] - mean[value];
+            squares[at] += away * away;
+            furthest = fmax(furthest, squares[at]);
+        }
+    }
+    return sqrt(furthest);
+}
+
 hm_dsift_plan *HM_AT_LEVEL(hm_plan_dsift)(const float *centres, const hm_contenders *contenders,
                                           hm_error *error)
 {
     hm_dsift_plan *plan = hm_allocate(1, sizeof *plan, error);
     if (!plan)
         return NULL;
+    /* No codeword is longer than INT16_MAX steps, so its product with a descriptor fits an int32.
+     */
+    double mean[HM_DSIFT_VALUES];
+    const double step = fmax(spread_about_mean(centres, contenders, mean), 1e-3) / INT16_MAX;
     plan->contenders = *contenders;
-
-    double mean[HM_DSIFT_VALUES] = {0}, longest = 1e-3;
-    for (int index = 0; index < contenders->count; index++)
-        for (int value = 0; value < HM_DSIFT_VALUES; value++)
-            mean[value] += (double)centres[contenders->words[index] * HM_DSIFT_VALUES + value] /
-                           contenders->count;
-    for (int index = 0; index < contenders->count; index++) {
-        double square = 0;
-        for (int value = 0; value < HM_DSIFT_VALUES; value++)
-            square +=
-                pow(centres[contenders->words[index] * HM_DSIFT_VALUES + value] - mean[value], 2);
-        longest = fmax(longest, sqrt(square));
-    }
-    /* No codeword is longer than INT16_MAX steps, so its product with a descriptor fits too. */
-    const double step = longest / INT16_MAX;
     plan->step = (float)step;
-    for (int index = 0; index < hm_round_up(contenders->count, GROUP_WORDS); index++) {
-        const float *centre = centres + contenders->words[index] * HM_DSIFT_VALUES;
-        for (int pair = 0; pair < PAIRS; pair++) {
-            const long low = lrint((centre[2 * pair] - mean[2 * pair]) / step);
-            const long high = lrint((centre[2 * pair + 1] - mean[2 * pair + 1]) / step);
-            plan->pairs[index / GROUP_WORDS][pair][index % GROUP_WORDS] =
+    for (int at = 0; at < hm_round_up(contenders->count, GROUP_WORDS); at++) {
+        const float *centre = centres + contenders->words[at] * HM_DSIFT_VALUES;
+        for (int value = 0; value < HM_DSIFT_VALUES; value += 2) {
+            const long low = lrint((centre[value] - mean[value]) / step);
+            const long high = lrint((centre[value + 1] - mean[value + 1]) / step);
+            plan->pairs[at / GROUP_WORDS][value / 2][at % GROUP_WORDS] =
                 (int32_t)(high * 0x10000 + (uint16_t)low);
         }
     }
     return plan;
 }
 
+/* Scales, caps and rounds two planes' values, into the halves of each lane. Adding 2^23 leaves an
+ * integer in a float's low bits, under 0x4B00 in the high ones. The second value is offset further,
+ * so that shifting it up and adding cancels those. */
+HM_INLINE hm_ints round_pair(const float *values, hm_floats scale)
+{
+    typedef uint32_t bits __attribute__((vector_size(HM_VECTOR_BYTES)));
+    const float low_offset = 0x1p23f, high_offset = 0x1p23f + (0x10000 - 0x4B00);
+    const hm_floats low = hm_load(values) * scale + low_offset;
+    const hm_floats high = hm_load(values + PITCH) * scale + high_offset;
+    return (hm_ints)((bits)hm_lesser(low, hm_splat(low_offset + ROUNDED_CAP)) +
+                     ((bits)hm_lesser(high, hm_splat(high_offset + ROUNDED_CAP)) << 16));
+}
+
 /* Rounds a vector of capped descriptors into every GROUP_VECTORS-th of `pairs`, and gives what
  * will normalise them again. */
 HM_INLINE hm_floats round_descriptors(const sweep *run, int x, hm_ints *restrict pairs)
 {
-    /* Adding 2^23 leaves a rounded integer in a float's low bits, under 0x4B00 in the high ones.
-     * The second value is offset further, so that shifting it up and adding cancels those. */
-    typedef uint32_t bits __attribute__((vector_size(HM_VECTOR_BYTES)));
-    const float low_offset = 0x1p23f, high_offset = 0x1p23f + (0x10000 - 0x4B00);
-    const hm_floats low_cap = hm_splat(low_offset + ROUNDED_CAP);
-    const hm_floats high_cap = hm_splat(high_offset + ROUNDED_CAP);
     const hm_floats scale = first_normaliser(run, x) * (ROUNDED_CAP / HM_DSIFT_CAP);
     hm_ints squares[BINS] = {0};
-    HM_UNROLL
-    for (int bin = 0; bin < BINS * BINS; bin++) {
-        const hm_floats factor = bin_weight(bin) * scale;
+    HM_ROLLED
+    for (int row = 0; row < BINS; row++) {
+        const hm_floats row_scale = HM_DSIFT_WEIGHT(row) * scale;
         HM_UNROLL
-        for (int plane = 0; plane < PLANES; plane += 2, pairs += GROUP_VECTORS) {
-            const hm_floats low = hm_load(bin_values(run, bin, plane) + x) * factor + low_offset;
-            const hm_floats high =
-                hm_load(bin_values(run, bin, plane + 1) + x) * factor + high_offset;
-            *pairs =
-                (hm_ints)((bits)hm_lesser(low, low_cap) + ((bits)hm_lesser(high, high_cap) << 16));
-            squares[plane / 2] = hm_add_pair_products(squares[plane / 2], *pairs, *pairs);
+        for (int pair = 0; pair < PAIRS / BINS; pair++, pairs += GROUP_VECTORS) {
+            const int column = 2 * pair / PLANES, plane = 2 * pair % PLANES;
+            *pairs = round_pair(bin_values(run, row, column, plane) + x,
+                                HM_DSIFT_WEIGHT(column) * row_scale);
+            squares[column] = hm_add_pair_products(squares[column], *pairs, *pairs);
         }
     }
     const hm_ints square = squares[0] + squares[1] + squares[2] + squares[3];

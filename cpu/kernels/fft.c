@@ -13,7 +13,8 @@ void HM_AT_LEVEL(hm_fft_prepare)(hm_fft *fft, int size)
     fft->side = EVEN * odd;
     for (int step = 0; step < odd; step++) {
         fft->cosines[step] = hm_splat((float)cos(2 * M_PI * step / odd));
-        fft->sines[step] = hm_splat((float)sin(2 * M_PI * step / odd));
+        fft->sines[0][step] = hm_splat((float)sin(2 * M_PI * step / odd));
+        fft->sines[1][step] = -fft->sines[0][step];
     }
     for (int row = 0; row < fft->side; row++) {
         fft->before[row] = row % EVEN * odd + row % odd;
@@ -75,47 +76,56 @@ HM_INLINE void transform_16(hm_complex *rows)
                     rotate(parts[3][k], 3 * k), rows + k, 4);
 }
 
-/* Rows n and odd - n share a cosine and have opposite sines, and so do outputs k and odd - k. */
-HM_INLINE void transform_odd(const hm_fft *fft, int odd, const hm_complex *in,
-                             const hm_complex *factors, hm_complex *restrict out)
+HM_INLINE hm_floats part_of(const hm_complex *value, int part)
 {
-    hm_complex sums[MAX_HALF + 1], differences[MAX_HALF + 1];
-    hm_complex total = sums[0] = factors ? conjugate_product(in[0], factors[0]) : in[0];
+    return hm_load((const float *)value + part * HM_WIDTH);
+}
+
+/* The real (0) or imaginary (1) part of a transform, into every EVEN-th of `out`. Rows n and
+ * odd - n share a cosine and have opposite sines, and so do the outputs k and odd - k. */
+HM_INLINE void transform_odd(const hm_fft *fft, int odd, int part, const hm_complex *in,
+                             hm_complex *restrict out)
+{
+    const hm_floats *sines = fft->sines[part];
+    float *to = (float *)out + part * HM_WIDTH;
+    hm_floats sums[MAX_HALF + 1], differences[MAX_HALF + 1];
+    hm_floats total = sums[0] = part_of(in, part);
     HM_UNROLL
     for (int n = 1; n <= odd / 2; n++) {
-        const hm_complex a = factors ? conjugate_product(in[n], factors[n]) : in[n];
-        const hm_complex b =
-            factors ? conjugate_product(in[odd - n], factors[odd - n]) : in[odd - n];
-        sums[n] = add(a, b);
-        differences[n] = subtract(a, b);
-        total = add(total, sums[n]);
+        sums[n] = part_of(in + n, part) + part_of(in + odd - n, part);
+        differences[n] = part_of(in + n, 1 - part) - part_of(in + odd - n, 1 - part);
+        total += sums[n];
     }
-    out[0] = total;
+    hm_store(to, total);
     HM_UNROLL
     for (int k = 1; k <= odd / 2; k++) {
-        const hm_floats first_sine = fft->sines[k];
-        hm_complex even = sums[0];
-        hm_complex skew = {first_sine * differences[1].im, first_sine * differences[1].re};
+        hm_floats even = sums[0] + fft->cosines[k] * sums[1], skew = sines[k] * differences[1];
         HM_UNROLL
-        for (int n = 1; n <= odd / 2; n++) {
+        for (int n = 2; n <= odd / 2; n++) {
             const int step = n * k % odd, mirror = step > odd / 2 ? odd - step : step;
-            const hm_floats cosine = fft->cosines[mirror];
-            const hm_floats sine = step == mirror ? fft->sines[step] : -fft->sines[mirror];
-            even = (hm_complex){even.re + cosine * sums[n].re, even.im + cosine * sums[n].im};
-            if (n > 1)
-                skew = (hm_complex){skew.re + sine * differences[n].im,
-                                    skew.im + sine * differences[n].re};
+            even += fft->cosines[mirror] * sums[n];
+            skew += (step == mirror ? sines[mirror] : -sines[mirror]) * differences[n];
         }
-        out[k * EVEN] = (hm_complex){even.re + skew.re, even.im - skew.im};
-        out[(odd - k) * EVEN] = (hm_complex){even.re - skew.re, even.im + skew.im};
+        hm_store(to + k * EVEN * 2 * HM_WIDTH, even + skew);
+        hm_store(to + (odd - k) * EVEN * 2 * HM_WIDTH, even - skew);
     }
 }
 
 HM_INLINE void odd_pass(const hm_fft *fft, int odd, const hm_complex *strip,
                         const hm_complex *factors, hm_complex *rows)
 {
-    for (int n = 0; n < EVEN; n++)
-        transform_odd(fft, odd, strip + n * odd, factors ? factors + n * odd : NULL, rows + n);
+    for (int n = 0; n < EVEN; n++, strip += odd) {
+        hm_complex products[HM_FFT_MAX_ODD];
+        if (factors) {
+            HM_UNROLL
+            for (int k = 0; k < odd; k++)
+                products[k] = conjugate_product(strip[k], factors[n * odd + k]);
+        }
+        /* One part at a time fits 16 registers. */
+        HM_ROLLED
+        for (int part = 0; part < 2; part++)
+            transform_odd(fft, odd, part, factors ? products : strip, rows + n);
+    }
 }
 
 /* Transforms a strip, or the conjugate of its product with `factors`. */

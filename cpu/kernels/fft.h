@@ -17,7 +17,8 @@ typedef struct hm_complex {
 } hm_complex;
 
 typedef struct hm_fft {
-    hm_floats cosines[HM_FFT_MAX_ODD], sines[HM_FFT_MAX_ODD];
+    hm_floats cosines[HM_FFT_MAX_ODD];
+    hm_floats sines[2][HM_FFT_MAX_ODD]; /* the second are negated */
     int odd, side;
     uint8_t before[HM_FFT_MAX_SIDE]; /* where a row lies in a strip that is to be transformed */
     uint8_t after[HM_FFT_MAX_SIDE];  /* and in one that has been */

@@ -20,9 +20,14 @@ typedef __m128i hm_x86_ints;
 #endif
 #endif
 
-/* For short loops over vectors that must stay in registers. */
+/* For short loops over vectors that must stay in registers, and for loops that must not spill. */
 #define HM_INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define HM_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define HM_UNROLL _Pragma("GCC unroll 16")
+#endif
+#define HM_ROLLED _Pragma("GCC unroll 1")
 
 /* `b` if the two are equal or either is NaN. */
 HM_INLINE hm_floats hm_lesser(hm_floats a, hm_floats b)

@@ -168,7 +168,7 @@ static bool next_square(convolution *run)
         return false;
     run->window = hm_window_intersect(window, (hm_window){0, 0, patch->width, patch->height});
 
-    /* Without a grey of its own, rounding goes with the square's contrast, not its brightness. */
+    /* With one of its greys subtracted, rounding goes with a square's contrast, not brightness. */
     const float *corner = patch->grey + window.y * stride + window.x;
     const hm_fft_image grey = {.values = corner,
                                .stride = stride,
