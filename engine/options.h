@@ -24,10 +24,19 @@ typedef enum hm_product_id {
     HM_PRODUCTS
 } hm_product_id;
 
+const char *hm_product_name(hm_product_id id);
+
 typedef struct hm_number {
     bool given;
     double value;
 } hm_number;
+
+typedef struct hm_range {
+    bool given;
+    double low, high;
+} hm_range;
+
+enum { HM_MAX_PIXEL_FACTOR = 64 };
 
 /* Working pixels are `reduce` source pixels wide, or 1 / `enlarge`. One of the two is 1. */
 typedef struct hm_pixel_factor {
@@ -47,10 +56,7 @@ typedef struct hm_options {
     } bands;
     int red, nir;
     hm_number band_scale, band_offset;
-    struct hm_range {
-        bool given;
-        double low, high;
-    } range;
+    hm_range range;
     const char *model; /* a path, or "builtin"; points into the list that was parsed */
     hm_pixel_factor pixel_factor;
     hm_number threshold;
@@ -80,6 +86,12 @@ extern const hm_option hm_option_table[];
 
 /* Keys ignore case. NULL if there is no such option. */
 const hm_option *hm_find_option(const char *key);
+
+/* Whether the product takes the option. HM_PRODUCTS takes all. */
+bool hm_option_applies(const hm_option *option, hm_product_id product);
+
+/* The table as a driver's OpenOptionList, for CPLFree(). */
+char *hm_open_option_list(void);
 
 /* Parses a list of KEY=VALUE, which may be NULL. An unknown or repeated key, a key of another
  * product and a bad value are errors that list the valid ones. */

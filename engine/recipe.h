@@ -8,6 +8,8 @@ HM_BEGIN_C
 
 #define HM_PREFIX "hamlet://"
 
+enum { HM_MAX_RECIPE_SIZE = 1 << 20, HM_MAX_NESTING = 8 };
+
 typedef struct hm_recipe {
     char *source;   /* a GDAL dataset's name; a nested recipe becomes a hamlet:// string */
     char **options; /* KEY=VALUE, as a CPL string list */
@@ -27,6 +29,9 @@ bool hm_recipe_parse_json(const char *text, size_t size, const char *path, hm_re
 /* Both give text for CPLFree(). In the JSON, local paths are relative to the folder of `path`. */
 char *hm_recipe_to_string(const hm_recipe *recipe);
 char *hm_recipe_to_json(const hm_recipe *recipe, const char *path, hm_error *error);
+
+/* A dataset's name, which may be a hamlet:// string, as it opens from any working directory. */
+char *hm_recipe_absolute_name(const char *name);
 
 void hm_recipe_free(hm_recipe *recipe);
 
