@@ -16,5 +16,14 @@ int hm_thread_count(void);
 typedef bool hm_loop_body(void *context, int64_t index, hm_error *error);
 bool hm_parallel_for(int64_t count, hm_loop_body *body, void *context, hm_error *error);
 
+/* Installs the pool's fork handlers. Call it before anything that hm_fork_generation() guards. */
+void hm_pool_prepare(void);
+
+/* Rises in a forked child, where open files, tiles and devices of the parent must not be used. */
+int hm_fork_generation(void);
+
+/* Has the workers stop at exit, ahead of the exit handlers that are registered so far. */
+void hm_pool_stop_at_exit(void);
+
 HM_END_C
 #endif

@@ -15,7 +15,9 @@ typedef struct hm_progress {
     void *argument;
 } hm_progress;
 
-/* False, with the error set, if the user cancelled. */
+#define HM_CANCELLED "cancelled by the user"
+
+/* False, with HM_CANCELLED as the error, if the user cancelled. */
 bool hm_report_progress(const hm_progress *progress, double done, hm_error *error);
 
 /* Visits each whole tile that meets the window, in raster order, in bounded memory. */

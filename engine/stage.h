@@ -67,9 +67,14 @@ struct hm_stage {
     int planes;
     size_t item_size;
     bool masked;
+    bool serial;   /* its tiles are made one at a time, in the order of asking */
     hm_digest key; /* stages of equal key and shape share their tiles, process-wide */
     bool durable;  /* the key means the same in another process */
+
     int references;
+    hm_digest identity; /* the scheduler's: the key and shape together, once `sealed` */
+    bool sealed;
+    int unfinished, running; /* the scheduler's: counts of its tiles */
 };
 
 /* Makes a stage of `size` zeroed bytes, with one plane and its input's size and tile size; the
@@ -93,6 +98,15 @@ static inline hm_window hm_stage_extent(const hm_stage *stage)
 /* The columns and rows of the tiles that a window meets, and the pixels of one tile. */
 hm_window hm_stage_tiles_in(const hm_stage *stage, hm_window window);
 hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t row);
+
+/* The window of its input that a tile needs, cut at the input's edge. */
+hm_window hm_stage_needs(const hm_stage *stage, int64_t column, int64_t row);
+
+/* The memory that so many of its pixels take. */
+size_t hm_stage_bytes(const hm_stage *stage, int64_t pixels);
+
+/* Makes a key depend on more data. */
+void hm_extend_digest(hm_digest *digest, const void *data, size_t size);
 
 HM_END_C
 #endif

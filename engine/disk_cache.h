@@ -1,0 +1,20 @@
+/* Tiles that outlive the process, in HAMLET_CACHE_DIR. Any thread, of any process, may call. */
+#ifndef HAMLET_ENGINE_DISK_CACHE_H
+#define HAMLET_ENGINE_DISK_CACHE_H
+
+#include "engine/cache.h"
+
+typedef struct hm_disk_cache hm_disk_cache;
+
+/* The cache that the config options name, or NULL if they name none. It lasts for the process.
+ * A folder that cannot be made is an error. */
+bool hm_disk_cache_configured(const hm_disk_cache **cache, hm_error *error);
+
+/* False if the tile is not there, or is damaged. */
+bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *data, size_t size);
+
+/* A tile that cannot be written costs one warning, at the next read, and nothing else. */
+void hm_disk_store(const hm_disk_cache *cache, const hm_tile_name *name, const void *data,
+                   size_t size);
+
+#endif

@@ -1,0 +1,33 @@
+/* A doubly linked list whose links lie inside its items. Both start zeroed. */
+#ifndef HAMLET_ENGINE_LIST_H
+#define HAMLET_ENGINE_LIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct hm_link {
+    struct hm_link *previous, *next;
+    struct hm_list *list; /* NULL unless it is in one */
+} hm_link;
+
+typedef struct hm_list {
+    hm_link *first, *last;
+} hm_list;
+
+#define HM_CONTAINER(type, member, pointer) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+static inline void hm_list_append(hm_list *list, hm_link *link)
+{
+    *link = (hm_link){list->last, NULL, list};
+    *(list->last ? &list->last->next : &list->first) = link;
+    list->last = link;
+}
+
+static inline void hm_list_remove(hm_link *link)
+{
+    *(link->previous ? &link->previous->next : &link->list->first) = link->next;
+    *(link->next ? &link->next->previous : &link->list->last) = link->previous;
+    link->list = NULL;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* The scheduler: asking for a tile queues it, behind the tiles that it needs. Each is computed
+ * once, however many threads and datasets want it. Any thread may call these. */
+#ifndef HAMLET_ENGINE_TILE_H
+#define HAMLET_ENGINE_TILE_H
+
+#include "engine/stage.h"
+
+typedef struct hm_tile hm_tile;
+
+/* What the config options say, read once for each read, on the reader's thread. */
+typedef struct hm_settings {
+    int threads;
+    size_t cache_limit;
+    const struct hm_disk_cache *disk; /* NULL if there is none */
+} hm_settings;
+
+bool hm_begin_read(hm_settings *settings, hm_error *error);
+
+/* Gives a reference to the tile, which may not be ready yet. */
+hm_tile *hm_tile_request(hm_stage *stage, int64_t column, int64_t row, const hm_settings *settings,
+                         hm_error *error);
+
+/* The pixels last as long as the reference. A failure is never cached. */
+const hm_view *hm_tile_wait(hm_tile *tile, const hm_settings *settings, hm_error *error);
+
+/* Cancels the tile if it has not started and nobody else wants it. `unfinished` says that the
+ * reader is likely to be back for more of it. */
+void hm_tile_release(hm_tile *tile, bool unfinished);
+
+/* Waits a bounded time for the tiles of a chain of stages that are still being computed. */
+void hm_tiles_settle(const hm_stage *stage);
+
+#endif
