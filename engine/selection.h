@@ -15,7 +15,8 @@ enum {
 enum { HM_MAX_PLANES = 5 };
 
 typedef struct hm_plane {
-    int band; /* from 1 */
+    int band;          /* from 1 */
+    bool signed_bytes; /* Byte that stands for Int8, as in GDAL 3.6 */
     bool has_nodata;
     double nodata;        /* one that the band's type can hold, and never NaN */
     double scale, offset; /* the band's own, or the options' */
@@ -44,6 +45,10 @@ bool hm_select(const hm_source *source, const hm_options *options, int wanted,
  * gets 0 where a mask or alpha band is 0, else 1; values are not looked at. Any thread may call. */
 bool hm_selection_read(hm_source *source, const hm_selection *selection, hm_window window,
                        void *planes, uint8_t *valid, hm_error *error);
+
+/* Clears `valid` where the values of `count` pixels, as they were read, make them invalid. */
+void hm_selection_mark_invalid(const hm_selection *selection, const void *planes, size_t count,
+                               uint8_t *valid);
 
 /* The stage of the selected planes, masked if any pixel can be invalid: by a mask, by a value
  * that is not finite, or by nodata (in all grey bands; in red or near infrared). A source that is
