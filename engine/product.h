@@ -64,26 +64,38 @@ struct hm_product {
     hm_number nodata;
     bool categorical;      /* classes, words or labels: never averaged */
     char **class_names;    /* a borrowed string list; gives a colour table too */
-    struct hm_range known; /* bounds on every value, for approximate statistics and styles */
+    hm_range known;        /* bounds on every value, for approximate statistics and styles */
     bool sampling_is_slow; /* a first read costs the whole raster, so statistics never sample */
     char **metadata;
+    int metadata_revision;
 
     hm_device *device; /* set by hm_product_choose_device() */
     struct hm_reader *reader;
 };
 
-/* The products in the order of their ids, and their names. */
+/* The products in the order of their ids. */
 extern const hm_product_type *const hm_product_types[HM_PRODUCTS];
-const char *hm_product_name(hm_product_id id);
 
-/* Opens a hamlet:// string or recipe file. `overrides` are open options, and may be NULL. */
+/* Opens a hamlet:// string or recipe file. `overrides` are open options, and may be NULL. If no
+ * product is named, the result has no type and no bands. */
 hm_product *hm_product_open(const char *name, const char *const *overrides, hm_error *error);
 void hm_product_close(hm_product *product);
+
+/* The products that suit the source, as the SUBDATASETS metadata, for CSLDestroy(). */
+char **hm_product_list_suitable(const hm_product *product);
 
 /* Starts the product if it has not started. The stage is borrowed. */
 hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_error *error);
 
 bool hm_product_read(hm_product *product, const hm_request *request, hm_error *error);
+
+/* A read of the overview that holds every `step`th pixel, in whose pixels the request's window is.
+ * `exact` is NULL, or that window with its fractions: x, y, width and height. */
+bool hm_product_read_overview(hm_product *product, const hm_request *request, int64_t step,
+                              const double *exact, hm_error *error);
+
+/* Fills a request, whose columns and rows are settled, from a stage with the product's bands. */
+bool hm_read_stage(hm_stage *stage, GDALDataType type, const hm_request *request, hm_error *error);
 
 /* Notes that a window is about to be scanned. It computes nothing. */
 void hm_product_advise(hm_product *product, hm_window window);

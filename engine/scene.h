@@ -11,8 +11,9 @@ HM_BEGIN_C
 /* How source values become a patch. */
 typedef struct hm_look {
     hm_selection selection;
-    struct hm_range range; /* not given until the scene has started, if it comes from a sample */
-    bool colour;           /* patches carry colour */
+    hm_range range;    /* not given until the scene has started, if it comes from a sample */
+    GDALDataType type; /* of the working pixels */
+    bool colour;       /* patches carry colour */
 } hm_look;
 
 typedef struct hm_scene {
@@ -31,13 +32,23 @@ bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *opt
 /* Settles the range, and gives the stage of working pixels, which are in the source's units. */
 hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error *error);
 
+/* Makes a stage's key depend on the look. */
+void hm_look_add_to_key(const hm_look *look, hm_stage *stage);
+
+enum {
+    HM_PATCH_SLOTS = 4, /* of a lane's staging memory, which a patch occupies */
+    /* Patches lie half a tile off the source's chunks and the products' tiles, so that a tile
+     * with its halo meets 2 x 2 tiles of its input rather than 3 x 3. */
+    HM_PATCH_SHIFT = HM_TILE / 2
+};
+
 /* The working pixels that the patch of a window needs. */
 static inline hm_window hm_patch_needs(hm_window window)
 {
     return hm_window_grow(window, 2 * HM_HALO);
 }
 
-/* Builds the patch of a window of `pixels` (a scene's stage) in the lane's staging slots 0 to 3.
+/* Builds the patch of a window of `pixels` (a scene's stage) in the lane's staging memory.
  * The patch is the window padded to whole cells, on the right and below, with invalid pixels.
  * Sets `empty`, and leaves the patch unusable, if no pixel of the window is valid. */
 bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region *region,

@@ -1,0 +1,17 @@
+/* The range of source values that stands for black to white, where the user gave none. */
+#ifndef HAMLET_ENGINE_STRETCH_H
+#define HAMLET_ENGINE_STRETCH_H
+
+#include "engine/selection.h"
+
+/* The weights of red, green and blue in grey. */
+#define HM_RED_WEIGHT 0.299f
+#define HM_GREEN_WEIGHT 0.587f
+#define HM_BLUE_WEIGHT 0.114f
+
+/* From a fixed, evenly spread sample of the grey values. The range is left not given if no pixel
+ * of the sample is valid. */
+bool hm_sample_range(hm_source *source, const hm_selection *selection, hm_range *range,
+                     hm_error *error);
+
+#endif
