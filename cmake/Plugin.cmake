@@ -22,3 +22,5 @@ if(sources)
   target_link_libraries(hamlet PRIVATE hamlet_gdal)
   set_target_properties(hamlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()
+# A conda GDAL needs a newer C++ library than the system's linker looks at. It has its own, beside it.
+target_link_options(hamlet_gdal INTERFACE LINKER:--allow-shlib-undefined)

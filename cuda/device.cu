@@ -119,6 +119,11 @@ bool start(hm_device *device, int ordinal, hm_error *error)
 
 } // namespace
 
+bool hm_cuda_is_built(void)
+{
+    return true;
+}
+
 hm_device *hm_cuda_device(int ordinal, bool *present, hm_error *error)
 {
     *present = false;

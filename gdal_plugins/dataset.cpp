@@ -1,0 +1,176 @@
+#include "gdal_plugins/dataset.h"
+
+#include <cstring>
+
+#include "engine/georeference.h"
+
+/* Overviews go on until the raster is this small. */
+constexpr int64_t smallestOverview = 16;
+
+CPLErr HamletReport(bool ok, const hm_error &error)
+{
+    if (ok)
+        return CE_None;
+    const bool cancelled = strcmp(error.message, HM_CANCELLED) == 0;
+    CPLError(CE_Failure, cancelled ? CPLE_UserInterrupt : CPLE_AppDefined, "%s", error.message);
+    return CE_Failure;
+}
+
+HamletDataset::HamletDataset(std::shared_ptr<hm_product> product, int step)
+    : m_product(std::move(product)), m_step(step)
+{
+    nRasterXSize = static_cast<int>(hm_divide_up(m_product->width, step));
+    nRasterYSize = static_cast<int>(hm_divide_up(m_product->height, step));
+    if (!m_product->type) {
+        const CPLStringList suitable(hm_product_list_suitable(m_product.get()));
+        GDALDataset::SetMetadata(const_cast<char **>(suitable.List()), "SUBDATASETS");
+        return;
+    }
+    for (int number = 1; number <= m_product->band_count; number++)
+        SetBand(number, new HamletBand(this, number));
+    /* This has GDAL's tools ask for all bands at once, as they are computed. */
+    GDALDataset::SetMetadataItem("INTERLEAVE", "PIXEL", "IMAGE_STRUCTURE");
+    if (step > 1)
+        return;
+
+    Locate();
+    PublishMetadata();
+    const int64_t side = hm_max(nRasterXSize, nRasterYSize);
+    for (int level = 1; m_product->categorical && side > smallestOverview * level; level *= 2)
+        m_overviews.push_back(std::make_unique<HamletDataset>(m_product, 2 * level));
+}
+
+HamletDataset::~HamletDataset()
+{
+    GDALDeinitGCPs(m_gcpCount, m_gcps);
+    CPLFree(m_gcps);
+}
+
+void HamletDataset::Locate()
+{
+    const GDALDataset *source = GDALDataset::FromHandle(hm_source_dataset(m_product->source));
+    m_hasTransform = hm_product_transform(m_product.get(), m_transform.data());
+    m_gcps = hm_product_gcps(m_product.get(), &m_gcpCount);
+    if (const OGRSpatialReference *crs = source->GetSpatialRef())
+        m_crs = *crs;
+    if (const OGRSpatialReference *crs = source->GetGCPSpatialRef())
+        m_gcpCrs = *crs;
+    for (const char *domain : {"RPC", "GEOLOCATION"}) {
+        CPLStringList items(hm_product_location_metadata(m_product.get(), domain));
+        if (!items.empty())
+            GDALDataset::SetMetadata(items.List(), domain);
+    }
+}
+
+/* The device and a sampled range are known only after the first read. */
+void HamletDataset::PublishMetadata()
+{
+    if (m_metadataRevision == m_product->metadata_revision)
+        return;
+    m_metadataRevision = m_product->metadata_revision;
+    for (CSLConstList item = m_product->metadata; item && *item; item++) {
+        const std::string key(*item, strcspn(*item, "="));
+        const char *value = *item + key.size() + 1;
+        const char *published = GDALDataset::GetMetadataItem(key.c_str());
+        if (!published || strcmp(published, value) != 0)
+            GDALDataset::SetMetadataItem(key.c_str(), value);
+    }
+}
+
+CPLErr HamletDataset::GetGeoTransform(GeoTransformOut transform) HM_CONST_SINCE_3_12
+{
+    for (int i = 0; i < 6; i++)
+        transform[i] = m_hasTransform ? m_transform[i] : i == 1 || i == 5;
+    return m_hasTransform ? CE_None : CE_Failure;
+}
+
+const OGRSpatialReference *HamletDataset::GetSpatialRef() const
+{
+    return m_crs.IsEmpty() ? nullptr : &m_crs;
+}
+
+int HamletDataset::GetGCPCount()
+{
+    return m_gcpCount;
+}
+
+const GDAL_GCP *HamletDataset::GetGCPs()
+{
+    return m_gcps;
+}
+
+const OGRSpatialReference *HamletDataset::GetGCPSpatialRef() const
+{
+    return m_gcpCrs.IsEmpty() ? nullptr : &m_gcpCrs;
+}
+
+void *HamletDataset::GetInternalHandle(const char *name)
+{
+    return name && strcmp(name, HM_PRODUCT_HANDLE) == 0 && m_step == 1 ? m_product.get() : nullptr;
+}
+
+CPLErr HamletDataset::AdviseRead(int nXOff, int nYOff, int nXSize, int nYSize, int nBufXSize,
+                                 int nBufYSize, GDALDataType /*eDT*/, int /*nBandCount*/,
+                                 int * /*panBandList*/, AdviseOptions /*papszOptions*/)
+{
+    if (m_product->type && m_step == 1 && nBufXSize == nXSize && nBufYSize == nYSize)
+        hm_product_advise(m_product.get(), {nXOff, nYOff, nXSize, nYSize});
+    return CE_None;
+}
+
+/* GDAL resamples from exact reads. Classes are never blended, and a preview's work is bounded. */
+bool HamletDataset::LeavesResamplingToGDAL(const hm_request &request,
+                                           const GDALRasterIOExtraArg *extra) const
+{
+    const hm_window &window = request.window;
+    if (request.buffer_width == window.width && request.buffer_height == window.height)
+        return false;
+    const bool zoomedOut =
+        request.buffer_width < window.width || request.buffer_height < window.height;
+    if (m_product->options.preview && zoomedOut)
+        return false;
+    return m_product->categorical ? extra->eResampleAlg == GRIORA_Mode
+                                  : extra->eResampleAlg != GRIORA_NearestNeighbour;
+}
+
+CPLErr HamletDataset::Read(GDALRWFlag flag, hm_request request, const GDALRasterIOExtraArg *extra)
+{
+    hm_error error;
+    if (flag != GF_Read)
+        return HamletReport(hm_fail(&error, "a Hamlet product cannot be written to"), error);
+    const hm_progress progress = {extra->pfnProgress, extra->pProgressData};
+    const double exact[] = {extra->dfXOff, extra->dfYOff, extra->dfXSize, extra->dfYSize};
+    request.progress = &progress;
+    const bool ok =
+        hm_product_read_overview(m_product.get(), &request, m_step,
+                                 extra->bFloatingPointWindowValidity ? exact : nullptr, &error);
+    if (m_step == 1)
+        PublishMetadata();
+    return HamletReport(ok, error);
+}
+
+CPLErr HamletDataset::IRasterIO(GDALRWFlag eRWFlag, int nXOff, int nYOff, int nXSize, int nYSize,
+                                void *pData, int nBufXSize, int nBufYSize, GDALDataType eBufType,
+                                int nBandCount, BANDMAP_TYPE panBandMap, GSpacing nPixelSpace,
+                                GSpacing nLineSpace, GSpacing nBandSpace,
+                                GDALRasterIOExtraArg *psExtraArg)
+{
+    const hm_request request = {{nXOff, nYOff, nXSize, nYSize},
+                                nBandCount,
+                                panBandMap,
+                                pData,
+                                nBufXSize,
+                                nBufYSize,
+                                eBufType,
+                                nPixelSpace,
+                                nLineSpace,
+                                nBandSpace,
+                                nullptr,
+                                nullptr,
+                                nullptr};
+    if (!LeavesResamplingToGDAL(request, psExtraArg))
+        return Read(eRWFlag, request, psExtraArg);
+    return GDALDataset::IRasterIO(eRWFlag, nXOff, nYOff, nXSize, nYSize, pData, nBufXSize,
+                                  nBufYSize, eBufType, nBandCount, panBandMap, nPixelSpace,
+                                  nLineSpace, nBandSpace, psExtraArg);
+}
