@@ -1,0 +1,205 @@
+/* hamlet psrm: one vector of PSRM counts for each image.
+ *
+ * Images are taken a batch at a time, each on a thread of the pool, and written in order. Threads
+ * that have no image of their own count the parts of the others'. */
+#include "engine/psrm.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cpl_string.h>
+
+#include "apps/cli.h"
+#include "apps/commands.h"
+#include "apps/feature_file.h"
+#include "apps/output.h"
+#include "engine/pool.h"
+#include "engine/scan.h"
+
+enum { BATCH = 256, TICKS_PER_IMAGE = 1 << 20 };
+
+typedef struct settings {
+    const char *output;
+} settings;
+
+typedef struct job {
+    char **images;
+    int image_count;
+    hm_options options;
+    const hm_feature_format *format;
+    hm_psrm_counter *counter;
+    const hm_progress *progress;
+    atomic_llong ticks;
+
+    int first; /* the image that starts the batch */
+    hm_bytes rows[BATCH];
+    bool invalid[BATCH];
+} job;
+
+typedef struct tally {
+    job *job;
+    const hm_stage *parts;
+    int64_t parts_done;
+    double *counts;
+} tally;
+
+static hm_source *open_image(const job *self, int64_t index, hm_selection *selection,
+                             hm_error *error)
+{
+    hm_source *source = hm_source_open(self->images[index], error);
+    if (!source || hm_psrm_select(source, &self->options, selection, error))
+        return source;
+    hm_source_release(source);
+    return NULL;
+}
+
+static bool check_image(void *context, int64_t index, hm_error *error)
+{
+    hm_selection selection;
+    hm_source *source = open_image(context, index, &selection, error);
+    if (!source)
+        return false;
+    hm_source_release(source);
+    return hm_keep_going(error);
+}
+
+static bool add_part(void *context, const hm_view *tile, hm_error *error)
+{
+    tally *self = context;
+    const double *counts = (const double *)tile->data;
+    for (size_t i = 0; i < tile->item_size / sizeof *counts; i++)
+        self->counts[i] += counts[i];
+
+    /* The bar stops short of its end, which is for when the file is written. */
+    const int64_t parts = hm_window_area(hm_stage_extent(self->parts));
+    const int64_t before = TICKS_PER_IMAGE * self->parts_done++ / parts;
+    const int64_t ticks = self->job->ticks += TICKS_PER_IMAGE * self->parts_done / parts - before;
+    const double all_ticks = (double)TICKS_PER_IMAGE * self->job->image_count + 1;
+    return hm_report_progress(self->job->progress, (double)ticks / all_ticks, error);
+}
+
+static bool count_image(void *context, int64_t place, hm_error *error)
+{
+    job *self = context;
+    const int features = HM_PSRM_FEATURES * self->options.projections;
+    hm_selection selection;
+    hm_source *source = open_image(self, self->first + place, &selection, error);
+    if (!source)
+        return false;
+    hm_stage *parts = hm_psrm_part_stage(hm_pixel_stage(source, &selection, NULL, error),
+                                         &selection, &self->options, self->counter, error);
+    tally sum = {self, parts, 0, parts ? hm_allocate(features, sizeof(double), error) : NULL};
+    const bool ok = sum.counts &&
+                    hm_scan(parts, hm_stage_extent(parts), add_part, &sum, NULL, error) &&
+                    self->format->row(self->images[self->first + place], sum.counts, features,
+                                      &self->rows[place], error);
+    self->invalid[place] = ok && isnan(sum.counts[0]);
+    free(sum.counts);
+    hm_stage_release(parts);
+    hm_source_release(source);
+    return ok;
+}
+
+static bool append(VSILFILE *file, const char *path, hm_bytes bytes, hm_error *error)
+{
+    return VSIFWriteL(bytes.data, 1, bytes.size, file) == bytes.size ||
+           hm_fail(error, "could not write %s: is the disk full?", path);
+}
+
+static bool write_batch(job *self, VSILFILE *file, const char *path, hm_error *error)
+{
+    const int count = hm_min(BATCH, self->image_count - self->first);
+    bool ok = hm_parallel_for(count, count_image, self, error);
+    for (int place = 0; place < count; place++) {
+        ok = ok && append(file, path, self->rows[place], error);
+        if (ok && self->invalid[place])
+            hm_warn("%s has nodata or transparent pixels, so its features are NaN; "
+                    "--nodata none takes them as they are",
+                    self->images[self->first + place]);
+        free(self->rows[place].data);
+        self->rows[place].data = NULL;
+    }
+    return ok;
+}
+
+static bool write_features(job *self, const hm_output *output, const char *path, hm_error *error)
+{
+    VSILFILE *file = VSIFOpenL(hm_output_path(output), "wb");
+    if (!file)
+        return hm_fail_gdal(error, "could not create %s", path);
+    hm_bytes header = {0};
+    bool ok = self->format->header(self->image_count, self->options.projections, &header, error) &&
+              append(file, path, header, error);
+    free(header.data);
+    for (self->first = 0; ok && self->first < self->image_count; self->first += BATCH)
+        ok = write_batch(self, file, path, error);
+    if (VSIFCloseL(file) != 0 && ok)
+        return hm_fail(error, "could not write %s: is the disk full?", path);
+    return ok;
+}
+
+static bool start_counter(job *self, hm_error *error)
+{
+    /* No tile is wanted twice, so a large cache would only fill. */
+    if (!CPLGetConfigOption("HAMLET_CACHEMAX", NULL))
+        CPLSetConfigOption("HAMLET_CACHEMAX", "128");
+    hm_device *device = hm_choose_device(self->options.device, HM_PREFER_GPU, error);
+    self->counter = device ? hm_psrm_counter_create(device, &self->options, error) : NULL;
+    return self->counter != NULL;
+}
+
+static bool run(void *flags, hm_arguments *arguments, hm_error *error)
+{
+    const char *path = ((const settings *)flags)->output;
+    if (!path)
+        return hm_fail(error, "name the output: -o features.npy or -o features.csv");
+    job self = {.images = arguments->operands,
+                .image_count = arguments->operand_count,
+                .format = hm_feature_format_of(path, error),
+                .progress = arguments->progress};
+    arguments->options = CSLSetNameValue(arguments->options, "product", "psrm");
+    if (!self.format ||
+        !hm_parse_options((const char *const *)arguments->options, &self.options, error))
+        return false;
+    self.options.psrm_size = INT_MAX; /* each image is one square */
+
+    /* An image that would be refused is found before the long work, not hours into it. */
+    hm_output *output =
+        hm_output_begin(path, arguments->overwrite, (const char *const *)self.images, error);
+    const bool ok = output && hm_parallel_for(self.image_count, check_image, &self, error) &&
+                    start_counter(&self, error) && write_features(&self, output, path, error) &&
+                    hm_report_progress(self.progress, 1, error);
+    hm_psrm_counter_release(self.counter);
+    return hm_output_end(output, ok, error);
+}
+
+int hm_psrm_main(int argc, char **argv)
+{
+    static const hm_flag flags[] = {
+        {"output", HM_FLAG_TEXT, offsetof(settings, output), "FILE",
+         "a .npy or .csv file; - is CSV on standard output", 0, 0},
+        {0},
+    };
+    static const char *const without[] = {"psrm_size", NULL};
+    static const hm_command command = {
+        .name = "psrm",
+        .usage = "IMAGE [IMAGE ...] -o FILE",
+        .description =
+            "Writes the projected spatial rich features of each image as one row of counts,\n"
+            "234 for each projection, in the order in which the images are named.\n"
+            "8-bit grey is taken as it is, and 8-bit colour as\n"
+            "(299 R + 587 G + 114 B + 500) / 1000. Other types need --range.",
+        .least_operands = 1,
+        .most_operands = INT_MAX,
+        .flags = flags,
+        .products = 1u << HM_PSRM,
+        .without = without,
+        .writes = true,
+        .run = run,
+    };
+    settings chosen = {0};
+    return hm_run_command(&command, &chosen, argc, argv);
+}
