@@ -68,8 +68,13 @@ void hm_lm_filter(int index, double taps[HM_LM_TAPS])
 void hm_lm_fold(const float centre[HM_LM_FILTERS], double taps[HM_LM_TAPS])
 {
     pthread_once(&bank_made, make_bank);
+    enum { TOGETHER = 6 }; /* filters added in one pass over the taps */
     memset(taps, 0, sizeof bank[0]);
-    for (int index = 0; index < HM_LM_FILTERS; index++)
-        for (int tap = 0; tap < HM_LM_TAPS; tap++)
-            taps[tap] += centre[index] * bank[index][tap];
+    for (int first = 0; first < HM_LM_FILTERS; first += TOGETHER)
+        for (int tap = 0; tap < HM_LM_TAPS; tap++) {
+            double sum = taps[tap];
+            for (int index = first; index < first + TOGETHER; index++)
+                sum += centre[index] * bank[index][tap];
+            taps[tap] = sum;
+        }
 }

@@ -189,17 +189,22 @@ static void apply_pair(const convolution *run, int pair)
     HM_AT_LEVEL(hm_fft_multiply)(fft, run->square, filters, MARGIN, width, run->work);
 }
 
+/* The strips are all finished first, since memory takes whole rows much faster than columns. */
 static void write_pair(const convolution *run, float *first, float *second)
 {
     const hm_fft *fft = &run->fft;
     const hm_window window = run->window;
-    hm_complex rows[HM_FFT_MAX_SIDE];
-    for (int x = 0; x < window.width; x += HM_WIDTH) {
-        HM_AT_LEVEL(hm_fft_finish)(fft, run->work + x / HM_WIDTH * fft->side, rows);
-        for (int y = 0; y < window.height; y++) {
-            const int64_t at = (window.y + y) * run->patch->width + window.x + x;
-            hm_store(first + at, rows[fft->after[MARGIN + y]].re);
-            hm_store(second + at, rows[fft->after[MARGIN + y]].im);
+    hm_complex *end = run->work + window.width / HM_WIDTH * fft->side, rows[HM_FFT_MAX_SIDE];
+    for (hm_complex *strip = run->work; strip < end; strip += fft->side) {
+        HM_AT_LEVEL(hm_fft_finish)(fft, strip, rows);
+        for (int y = 0; y < window.height; y++)
+            strip[y] = rows[fft->after[MARGIN + y]];
+    }
+    for (int y = 0; y < window.height; y++) {
+        int64_t at = (window.y + y) * run->patch->width + window.x;
+        for (const hm_complex *strip = run->work; strip < end; strip += fft->side, at += HM_WIDTH) {
+            hm_store(first + at, strip[y].re);
+            hm_store(second + at, strip[y].im);
         }
     }
 }

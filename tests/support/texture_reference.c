@@ -11,6 +11,9 @@ enum { FILTERS = 48, SIDE = 49, BIN = 4, VALUES = 128 };
 
 static const double epsilon = 0x1p-23;
 
+/* Sanitizers are there for the product; these loops would take most of their time. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined", "thread")))
+
 /* The filters of a tap lie together. */
 static const double *golden_bank(void)
 {
@@ -41,7 +44,7 @@ static double pixel(hm_test_image image, int x, int y)
     return image.pixels[(size_t)y * image.width + x];
 }
 
-void hm_reference_responses(hm_test_image image, int x, int y, double responses[48])
+UNCHECKED void hm_reference_responses(hm_test_image image, int x, int y, double responses[48])
 {
     const double *taps = golden_bank();
     double sums[FILTERS] = {0};
@@ -118,7 +121,7 @@ void hm_reference_descriptor(hm_test_image image, int x, int y, double descripto
     normalise(descriptor);
 }
 
-double hm_reference_distance(const double *vector, const float *centre, int length)
+UNCHECKED double hm_reference_distance(const double *vector, const float *centre, int length)
 {
     double square = 0;
     for (int value = 0; value < length; value++)

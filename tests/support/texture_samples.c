@@ -143,13 +143,18 @@ static void move_to_means(hm_texture texture, const hm_codebook *codebook)
 
 hm_codebook hm_test_codebook(hm_texture texture, int words)
 {
+    static hm_codebook trained[HM_TEXTURES][HM_MAX_WORDS + 1];
     const int length = hm_texture_length(texture);
-    const hm_codebook codebook = {words, hm_test_allocate(words, length * sizeof(float))};
-    for (int at = 0; at < words * length; at++)
-        codebook.centres[at] = (float)training_vector(texture, at / length)[at % length];
-    for (int round = 0; round < KMEANS_ROUNDS; round++)
-        move_to_means(texture, &codebook);
-    return codebook;
+    const size_t size = sizeof(float) * words * length;
+    hm_codebook *kept = &trained[texture][words];
+    if (!kept->words) {
+        *kept = (hm_codebook){words, hm_test_allocate(size, 1)};
+        for (int at = 0; at < words * length; at++)
+            kept->centres[at] = (float)training_vector(texture, at / length)[at % length];
+        for (int round = 0; round < KMEANS_ROUNDS; round++)
+            move_to_means(texture, kept);
+    }
+    return (hm_codebook){words, memcpy(hm_test_allocate(size, 1), kept->centres, size)};
 }
 
 uint8_t *hm_test_mask(int width, int height)
