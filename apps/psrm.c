@@ -76,7 +76,8 @@ static bool add_part(void *context, const hm_view *tile, hm_error *error)
     /* The bar stops short of its end, which is for when the file is written. */
     const int64_t parts = hm_window_area(hm_stage_extent(self->parts));
     const int64_t before = TICKS_PER_IMAGE * self->parts_done++ / parts;
-    const int64_t ticks = self->job->ticks += TICKS_PER_IMAGE * self->parts_done / parts - before;
+    const int64_t gained = TICKS_PER_IMAGE * self->parts_done / parts - before;
+    const int64_t ticks = atomic_fetch_add(&self->job->ticks, gained) + gained;
     const double all_ticks = (double)TICKS_PER_IMAGE * self->job->image_count + 1;
     return hm_report_progress(self->job->progress, (double)ticks / all_ticks, error);
 }
@@ -183,7 +184,7 @@ int hm_psrm_main(int argc, char **argv)
          "a .npy or .csv file; - is CSV on standard output", 0, 0},
         {0},
     };
-    static const char *const without[] = {"psrm_size", NULL};
+    static const char *const without[] = {"product", "psrm_size", NULL};
     static const hm_command command = {
         .name = "psrm",
         .usage = "IMAGE [IMAGE ...] -o FILE",
