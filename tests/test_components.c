@@ -1,0 +1,210 @@
+/* Every labeller of every device against a flood fill. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/components.h"
+#include "tests/support/harness.h"
+
+/* Seeds are taken in raster order, which is the definition of the numbering. */
+static uint32_t flood_fill(const hm_binary_image *mask, uint32_t *labels)
+{
+    const int width = mask->width, pixels = width * mask->height;
+    int *stack = hm_test_allocate(pixels, sizeof *stack);
+    uint32_t count = 0;
+    memset(labels, 0, pixels * sizeof *labels);
+    for (int seed = 0; seed < pixels; seed++) {
+        if (!mask->pixels[seed] || labels[seed])
+            continue;
+        labels[seed] = ++count;
+        stack[0] = seed;
+        for (int depth = 1; depth > 0;) {
+            const int from = stack[--depth];
+            for (int step = 0; step < 9; step++) {
+                const int x = from % width + step % 3 - 1, y = from / width + step / 3 - 1;
+                const int to = y * width + x;
+                if ((mask->connectivity == 8 || step % 2) && x >= 0 && x < width && y >= 0 &&
+                    y < mask->height && mask->pixels[to] && !labels[to]) {
+                    labels[to] = count;
+                    stack[depth++] = to;
+                }
+            }
+        }
+    }
+    free(stack);
+    return count;
+}
+
+static uint32_t *outline_of(const uint32_t *labels, int width, int height)
+{
+    const hm_outline_layout layout = hm_outline_layout_for(width, height);
+    uint32_t *outline = hm_test_allocate(layout.length, sizeof *outline), largest = 0;
+    memcpy(outline + layout.top, labels, width * sizeof *labels);
+    memcpy(outline + layout.bottom, labels + (height - 1) * width, width * sizeof *labels);
+    for (int y = 0; y < height; y++, labels += width) {
+        for (int x = 0; x < width; x++)
+            largest = labels[x] > largest ? labels[x] : largest;
+        outline[layout.left + y] = labels[0];
+        outline[layout.right + y] = labels[width - 1];
+        outline[layout.begun + y] = largest;
+    }
+    return outline;
+}
+
+static void assert_same(const hm_binary_image *mask, const char *what, const uint32_t *got,
+                        const uint32_t *expected, int count)
+{
+    if (memcmp(got, expected, count * sizeof *got) == 0)
+        return;
+    int i = 0;
+    while (got[i] == expected[i])
+        i++;
+    fail_msg("labeller %d, %d-connected, %d x %d: %s %d is %u, not %u", mask->labeller,
+             mask->connectivity, mask->width, mask->height, what, i, got[i], expected[i]);
+}
+
+static void check_labeller(hm_lane *lane, const hm_binary_image *mask, const uint32_t *expected,
+                           uint32_t expected_count)
+{
+    const hm_component_kernels *kernels = lane->device->kernels->components;
+    const int pixels = mask->width * mask->height;
+    uint32_t *labels = hm_test_allocate(pixels, sizeof *labels), count;
+    assert_succeeds(kernels->label(lane, mask, NULL, labels, &count, &hm_test_error));
+    assert_same(mask, "pixel", labels, expected, pixels);
+    assert_int_equal(count, expected_count);
+    free(labels);
+
+    const int length = hm_outline_layout_for(mask->width, mask->height).length;
+    uint32_t *outline = hm_test_allocate(length, sizeof *outline);
+    uint32_t *expected_outline = outline_of(expected, mask->width, mask->height);
+    assert_succeeds(kernels->outline(lane, mask, outline, &hm_test_error));
+    assert_same(mask, "outline entry", outline, expected_outline, length);
+    free(outline);
+    free(expected_outline);
+}
+
+/* Frees the pixels. */
+static void check(hm_lane *lane, uint8_t *pixels, int width, int height)
+{
+    uint32_t *expected = hm_test_allocate((size_t)width * height, sizeof *expected);
+    for (int connectivity = 4; connectivity <= 8; connectivity += 4) {
+        hm_binary_image mask = {pixels, width, height, connectivity, HM_BY_RUNS};
+        const uint32_t count = flood_fill(&mask, expected);
+        const hm_labeller last = lane->device->ordinal < 0 ? HM_BY_RUNS
+                                 : connectivity == 4       ? HM_SAUF
+                                                           : HM_DRAG;
+        for (; mask.labeller <= last; mask.labeller++)
+            check_labeller(lane, &mask, expected, count);
+    }
+    free(expected);
+    free(pixels);
+}
+
+/* Squares of `grain` pixels are foreground, of any non-zero value, with the given probability. */
+static uint8_t *noise(int width, int height, double density, int grain, uint64_t seed)
+{
+    uint8_t *pixels = hm_test_allocate(width, height);
+    for (int y = 0, i = 0; y < height; y++)
+        for (int x = 0; x < width; x++, i++)
+            if (y % grain || x % grain)
+                pixels[i] = pixels[y % grain ? i - width : i - 1];
+            else
+                pixels[i] = hm_test_uniform(&seed) < density ? 1 + hm_test_random(&seed) % 255 : 0;
+    return pixels;
+}
+
+/* They lie side by side, a pixel apart, so they fall on both odd and even rows and columns. */
+static void test_all_4x4_images(void **state)
+{
+    enum { SIDE = 256 * 5 };
+    uint8_t *pixels = hm_test_allocate(SIDE, SIDE);
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++)
+            pixels[y * SIDE + x] =
+                x % 5 < 4 && y % 5 < 4 && (y / 5 * 256 + x / 5) >> (y % 5 * 4 + x % 5) & 1;
+    check(*state, pixels, SIDE, SIDE);
+}
+
+static void test_every_density_and_grain(void **state)
+{
+    static const int grains[] = {1, 2, 3, 16};
+    for (int tenths = 0; tenths <= 10; tenths++)
+        for (size_t i = 0; i < HM_COUNT(grains); i++)
+            check(*state, noise(531, 139, tenths / 10.0, grains[i], 7 * tenths + i), 531, 139);
+}
+
+static void test_sizes_around_words_and_lines(void **state)
+{
+    /* clang-format off */
+    static const int sizes[][2] = {
+        {1, 1}, {2, 1}, {1, 2}, {3, 3}, {31, 33}, {32, 32}, {33, 31}, {63, 65}, {64, 64}, {65, 2},
+        {256, 64}, {257, 65}, {1028, 130}, {8300, 9}, {HM_MAX_MASK_SIDE, 1}, {1, HM_MAX_MASK_SIDE}};
+    /* clang-format on */
+    for (size_t i = 0; i < HM_COUNT(sizes); i++)
+        for (int percent = 45; percent <= 100; percent += 55) {
+            const int width = sizes[i][0], height = sizes[i][1];
+            check(*state, noise(width, height, percent / 100.0, 1, i), width, height);
+        }
+}
+
+enum { SPIRAL, COMB, SNAKE, CHECKERBOARD, DOTS, RISING, FALLING, SHAPES };
+
+static bool is_in_shape(int shape, int x, int y, int width, int height)
+{
+    const int across = x < width - 1 - x ? x : width - 1 - x;
+    const int down = y < height - 1 - y ? y : height - 1 - y;
+    const int ring = across < down ? across : down;
+    switch (shape) {
+    case SPIRAL: /* rings, each cut below its top-left corner and led into the next */
+        return (ring % 2 == 0) != (x == ring && y == ring + 1);
+    case COMB: /* the teeth meet only in the last row */
+        return x % 2 == 0 || y == height - 1;
+    case SNAKE:
+        return x % 2 == 0 || y == (x % 4 == 1 ? height - 1 : 0);
+    case CHECKERBOARD:
+        return (x + y) % 2;
+    case DOTS:
+        return x % 2 && y % 2;
+    case RISING:
+        return (x + y) % 3 == 1;
+    default:
+        return (x + 2 * y) % 3 == 0;
+    }
+}
+
+static void test_shapes_that_wind_or_touch_at_corners(void **state)
+{
+    enum { WIDTH = 803, HEIGHT = 267 };
+    for (int shape = 0; shape < SHAPES; shape++) {
+        uint8_t *pixels = hm_test_allocate(WIDTH, HEIGHT);
+        for (int i = 0; i < WIDTH * HEIGHT; i++)
+            pixels[i] = is_in_shape(shape, i % WIDTH, i / WIDTH, WIDTH, HEIGHT);
+        check(*state, pixels, WIDTH, HEIGHT);
+    }
+}
+
+static void test_renaming(void **state)
+{
+    hm_lane *lane = *state;
+    static const uint8_t pixels[] = {0, 0, 1, 0, 1, /**/ 1, 0, 0, 0, 1};
+    static uint32_t names[] = {0, 4000000000, 7};
+    static const uint32_t expected[] = {0, 0, 4000000000, 0, 7, /* unnamed */ 0, 0, 0, 0, 7};
+    const hm_binary_image mask = {pixels, 5, 2, 8, HM_BY_RUNS};
+    const hm_renaming renaming = {names, 2};
+    uint32_t labels[10], count;
+    assert_succeeds(lane->device->kernels->components->label(lane, &mask, &renaming, labels, &count,
+                                                             &hm_test_error));
+    assert_memory_equal(labels, expected, sizeof labels);
+    assert_int_equal(count, 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_all_4x4_images),
+        cmocka_unit_test(test_every_density_and_grain),
+        cmocka_unit_test(test_sizes_around_words_and_lines),
+        cmocka_unit_test(test_shapes_that_wind_or_touch_at_corners),
+        cmocka_unit_test(test_renaming),
+    };
+    return hm_test_every_device(tests, HM_COUNT(tests));
+}
