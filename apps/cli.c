@@ -157,7 +157,7 @@ static bool read_value(parser *p, const hm_flag *flag, const char *text, hm_erro
     default:
         if (p->next < p->end && hm_is_unit(*p->next))
             text = CPLSPrintf("%.100s %.100s", text, *p->next++);
-        if (!hm_parse_quantity(text, flag->kind == HM_FLAG_AREA ? HM_AREA : HM_LENGTH,
+        if (!hm_parse_quantity(text, flag->kind == HM_FLAG_LENGTH ? HM_LENGTH : HM_AREA,
                                &number.value, error))
             return false;
     }
@@ -169,6 +169,15 @@ static bool read_value(parser *p, const hm_flag *flag, const char *text, hm_erro
 static const char *take_value(parser *p)
 {
     return p->next < p->end && !STARTS_WITH(*p->next, "--") ? *p->next++ : NULL;
+}
+
+/* It could also be an operand, such as 2024.tif. */
+static bool next_is_quantity(const parser *p)
+{
+    if (p->next == p->end || !strchr("0123456789.", **p->next))
+        return false;
+    const char *rest = *p->next + strspn(*p->next, "0123456789.,e ");
+    return !*rest || hm_is_unit(rest);
 }
 
 static bool read_switch(const hm_flag *flag, const char *value, void *settings, hm_error *error)
@@ -185,6 +194,10 @@ static bool read_flag(parser *p, const hm_flag *flag, const char *value, hm_erro
     if (*seen && flag->kind != HM_FLAG_LIST)
         return hm_fail(error, "--%s is given twice", flag->name);
     *seen = true;
+    if (flag->kind == HM_FLAG_AREA_LIMIT && !value && !next_is_quantity(p)) {
+        *(hm_number *)(p->settings + flag->offset) = (hm_number){true, INFINITY};
+        return true;
+    }
     value = value ? value : take_value(p);
     if (!value)
         return hm_fail(error, "--%s needs a value: %s", flag->name, flag->value);

@@ -7,14 +7,15 @@
 
 /* How a flag's value is read, and the type of the field that receives it. */
 typedef enum hm_flag_kind {
-    HM_FLAG_SWITCH,  /* bool; it takes no value */
-    HM_FLAG_TEXT,    /* const char *, pointing into argv */
-    HM_FLAG_LIST,    /* char **, a string list that hm_run_command() frees; the flag may repeat */
-    HM_FLAG_CHOICE,  /* int: the place, from 0, of the value among those of `value` ("svm|mlp") */
-    HM_FLAG_INTEGER, /* int, from `least` to `most` */
-    HM_FLAG_NUMBER,  /* hm_number, from `least` to `most` */
-    HM_FLAG_LENGTH,  /* hm_number, in metres; never negative */
-    HM_FLAG_AREA     /* hm_number, in square metres; never negative */
+    HM_FLAG_SWITCH,    /* bool; it takes no value */
+    HM_FLAG_TEXT,      /* const char *, pointing into argv */
+    HM_FLAG_LIST,      /* char **, a string list that hm_run_command() frees; the flag may repeat */
+    HM_FLAG_CHOICE,    /* int: the place, from 0, of the value among those of `value` ("svm|mlp") */
+    HM_FLAG_INTEGER,   /* int, from `least` to `most` */
+    HM_FLAG_NUMBER,    /* hm_number, from `least` to `most` */
+    HM_FLAG_LENGTH,    /* hm_number, in metres; never negative */
+    HM_FLAG_AREA,      /* hm_number, in square metres; never negative */
+    HM_FLAG_AREA_LIMIT /* the same, but infinite if the flag has no value */
 } hm_flag_kind;
 
 typedef struct hm_flag {

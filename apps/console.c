@@ -36,6 +36,14 @@ bool hm_keep_going(hm_error *error)
     return !hm_interrupted() || hm_fail(error, "interrupted");
 }
 
+static int only_cancel(double done, const char *message, void *argument)
+{
+    (void)done, (void)message, (void)argument;
+    return !hm_interrupted();
+}
+
+const hm_progress hm_no_progress_bar = {only_cancel, NULL};
+
 static int draw_bar(double done, const char *message, void *argument)
 {
     (void)message, (void)argument;
@@ -81,6 +89,17 @@ static void print_message(const char *kind, const char *text)
     fflush(stdout);
     fprintf(stderr, "hamlet: %s: %s\n", kind, text);
     pthread_mutex_unlock(&bar_lock);
+}
+
+void hm_tell(const char *format, ...)
+{
+    if (bar_hidden)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
 }
 
 void hm_warn(const char *format, ...)

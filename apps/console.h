@@ -14,6 +14,9 @@ int hm_console_finish(bool ok, const hm_error *error);
 extern const hm_progress hm_progress_bar;
 void hm_hide_progress_bar(void);
 
+/* Draws nothing, and only cancels. */
+extern const hm_progress hm_no_progress_bar;
+
 /* Whether the user has pressed Ctrl-C. Reporting progress checks it too. */
 bool hm_interrupted(void);
 
@@ -28,6 +31,9 @@ typedef struct hm_progress_part {
 } hm_progress_part;
 const hm_progress *hm_part_of(hm_progress_part *part, const hm_progress *whole, double from,
                               double to);
+
+/* Prints a line on standard output, unless the bar is hidden. */
+void hm_tell(const char *format, ...) HM_PRINTF(1);
 
 /* Prints "hamlet: warning: ..." on standard error. */
 void hm_warn(const char *format, ...) HM_PRINTF(1);

@@ -7,7 +7,6 @@
 #include <ogr_api.h>
 
 #include "apps/console.h"
-#include "engine/recipe.h"
 
 enum { MOST_NESTING = 6 };
 
@@ -24,6 +23,48 @@ GDALDatasetH hm_open_raster(const char *name, hm_error *error)
         GDALClose(dataset);
         dataset = NULL;
     }
+    return dataset;
+}
+
+bool hm_read_window(GDALRasterBandH band, hm_window window, void *to, GDALDataType type,
+                    hm_error *error)
+{
+    /* GDAL 3.6 reports a VRT's missing source, and then reads zeroes. */
+    const int width = (int)window.width, height = (int)window.height;
+    GDALRasterIOExtraArg extra;
+    INIT_RASTERIO_EXTRA_ARG(extra);
+    extra.pfnProgress = hm_no_progress_bar.report;
+    CPLErrorReset();
+    if (GDALRasterIOEx(band, GF_Read, (int)window.x, (int)window.y, width, height, to, width,
+                       height, type, 0, 0, &extra) == CE_None &&
+        CPLGetLastErrorType() != CE_Failure)
+        return true;
+    GDALDatasetH dataset = GDALGetBandDataset(band);
+    return hm_fail_gdal(error, "cannot read %s", dataset ? GDALGetDescription(dataset) : "a mask");
+}
+
+bool hm_recipe_of_arguments(const char *source, char **options, const char *default_product,
+                            hm_recipe *recipe, hm_error *error)
+{
+    *recipe = (hm_recipe){NULL, NULL};
+    if (CSLFetchNameValue(options, "product") ||
+        !(hm_is_recipe_string(source) || hm_is_recipe_file(source)))
+        recipe->source = CPLStrdup(source);
+    else if (!hm_recipe_read(source, recipe, error))
+        return false;
+    if (!CSLFetchNameValue(recipe->options, "product"))
+        recipe->options = CSLSetNameValue(recipe->options, "product", default_product);
+    recipe->options = CSLMerge(recipe->options, options);
+    return true;
+}
+
+GDALDatasetH hm_open_recipe(const hm_recipe *recipe, hm_error *error)
+{
+    char *name = hm_recipe_to_string(recipe);
+    GDALDatasetH dataset = hm_open_raster(name, error);
+    CPLFree(name);
+    if (!dataset && CPLGetLastErrorType() == CE_Failure)
+        hm_set_error(error, "%s", CPLGetLastErrorMsg());
     return dataset;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "apps/inputs.h"
 #include "core/patch.h"
 
 enum { MOST_PIXELS_READ = 1 << 22, EDGE_STEPS = 32 };
@@ -30,24 +31,13 @@ bool hm_check_class_raster(GDALDatasetH dataset, hm_error *error)
                    GDALGetDescription(dataset), bands);
 }
 
-static bool read_band(GDALRasterBandH band, hm_window w, void *to, GDALDataType type,
-                      hm_error *error)
-{
-    /* GDAL 3.6 reports a VRT's missing source, and then reads zeroes. */
-    CPLErrorReset();
-    return (GDALRasterIO(band, GF_Read, (int)w.x, (int)w.y, (int)w.width, (int)w.height, to,
-                         (int)w.width, (int)w.height, type, 0, 0) == CE_None &&
-            CPLGetLastErrorType() != CE_Failure) ||
-           hm_fail_gdal(error, "cannot read a raster");
-}
-
 static bool read_wide_classes(GDALDatasetH dataset, hm_window window, const uint8_t *valid,
                               uint8_t *classes, hm_error *error)
 {
     const int64_t count = hm_window_area(window);
     float *values = hm_allocate((size_t)count, sizeof *values, error);
     bool ok =
-        values && read_band(GDALGetRasterBand(dataset, 1), window, values, GDT_Float32, error);
+        values && hm_read_window(GDALGetRasterBand(dataset, 1), window, values, GDT_Float32, error);
     for (int64_t i = 0; ok && i < count; i++) {
         const float value = isnan(values[i]) || (valid && !valid[i]) ? HM_NO_CLASS : values[i];
         if (value >= 0 && value <= HM_NO_CLASS && value == floorf(value))
@@ -72,9 +62,9 @@ bool hm_read_classes(GDALDatasetH dataset, hm_window window, uint8_t *classes, h
         flags != GMF_ALL_VALID &&
         !(is_byte && flags == GMF_NODATA && GDALGetRasterNoDataValue(band, NULL) == HM_NO_CLASS);
     uint8_t *valid = needs_mask ? hm_allocate((size_t)count, 1, error) : NULL;
-    bool ok =
-        !needs_mask || (valid && read_band(GDALGetMaskBand(band), window, valid, GDT_Byte, error));
-    ok = ok && (is_byte ? read_band(band, window, classes, GDT_Byte, error)
+    bool ok = !needs_mask ||
+              (valid && hm_read_window(GDALGetMaskBand(band), window, valid, GDT_Byte, error));
+    ok = ok && (is_byte ? hm_read_window(band, window, classes, GDT_Byte, error)
                         : read_wide_classes(dataset, window, valid, classes, error));
     for (int64_t i = 0; ok && valid && i < count; i++)
         classes[i] = valid[i] ? classes[i] : HM_NO_CLASS;

@@ -1,0 +1,281 @@
+/* hamlet doctor: checks the installation, and names the cure for what is wrong. The command has
+ * its own copy of the driver, so it asks gdalinfo whether other programs get the plugin. */
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cpl_string.h>
+#include <ogr_srs_api.h>
+
+#include "apps/cli.h"
+#include "apps/commands.h"
+#include "apps/inputs.h"
+#include "cpu/device.h"
+#include "cuda/device.h"
+#include "engine/pool.h"
+
+#define PLUGIN "gdal_HAMLET.so"
+
+typedef struct examination {
+    int problems;
+    char tools_version[32]; /* of the GDAL that gdalinfo uses */
+} examination;
+
+/* With a cure, the finding is a problem. */
+static void HM_PRINTF(4)
+    find(examination *exam, const char *topic, const char *cure, const char *format, ...)
+{
+    printf("%-9s%-9s", cure ? "PROBLEM" : "ok", topic);
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+    if (cure)
+        printf("%-9s%-9s%s\n", "", "cure:", cure);
+    exam->problems += cure != NULL;
+}
+
+/* The lines that a fixed command prints, as a string list; NULL if it is not installed. */
+static char **ask(const char *command, bool *succeeded)
+{
+    FILE *pipe = popen(command, "r");
+    char **lines = NULL, line[4096];
+    while (pipe && fgets(line, sizeof line, pipe)) {
+        line[strcspn(line, "\n")] = '\0';
+        lines = CSLAddString(lines, line);
+    }
+    const int status = pipe ? pclose(pipe) : -1;
+    *succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    return lines;
+}
+
+/* What follows `text` in the first line that has it, or NULL. */
+static const char *after(char **lines, const char *text)
+{
+    const int at = CSLPartialFindString(lines, text);
+    return at < 0 ? NULL : strstr(lines[at], text) + strlen(text);
+}
+
+static const char *minor_version(const char *version)
+{
+    const size_t major = strcspn(version, ".");
+    const size_t length =
+        version[major] ? major + 1 + strspn(version + major + 1, "0123456789") : 0;
+    return CPLSPrintf("%.*s", (int)length, version);
+}
+
+static void check_gdal(examination *exam)
+{
+    const char *running = GDALVersionInfo("RELEASE_NAME");
+    const bool same = EQUAL(minor_version(running), minor_version(GDAL_RELEASE_NAME));
+    find(exam, "Hamlet", same ? NULL : "build Hamlet again, in an empty build folder",
+         "%s, built for GDAL %s, running with GDAL %s", HM_VERSION, GDAL_RELEASE_NAME, running);
+
+    OGRSpatialReferenceH crs = OSRNewSpatialReference(NULL);
+    if (OSRImportFromEPSG(crs, 32633) == OGRERR_NONE)
+        find(exam, "PROJ", NULL, "its database opens");
+    else
+        find(exam, "PROJ",
+             "activate the conda environment, or set PROJ_DATA to the folder with proj.db", "%s",
+             CPLGetLastErrorMsg());
+    OSRRelease(crs);
+}
+
+/* The plugin that was built or installed with this command. */
+static bool find_own_plugin(char folder[PATH_MAX])
+{
+    static const char *const places[] = {"gdalplugins", "lib/gdalplugins", "lib64/gdalplugins"};
+    char program[PATH_MAX];
+    if (!realpath("/proc/self/exe", program))
+        return false;
+    *strrchr(program, '/') = '\0';
+    for (size_t i = 0; i < HM_COUNT(places); i++)
+        if (realpath(CPLSPrintf("%s/../%s", program, places[i]), folder) &&
+            access(CPLSPrintf("%s/" PLUGIN, folder), R_OK) == 0)
+            return true;
+    return false;
+}
+
+static const char *rebuild_cure(const examination *exam)
+{
+    return CPLSPrintf("a plugin works with one minor version of GDAL: build Hamlet against GDAL %s "
+                      "(activate its environment and use an empty build folder), and install it",
+                      minor_version(exam->tools_version));
+}
+
+/* GDAL looks in a subfolder named after its version instead of in the folder itself. */
+static bool check_hidden_plugin(examination *exam, const char *folder)
+{
+    char subfolder[PATH_MAX + 32];
+    snprintf(subfolder, sizeof subfolder, "%s/%s", folder, minor_version(exam->tools_version));
+    if (access(subfolder, F_OK) != 0 || access(CPLSPrintf("%s/" PLUGIN, folder), F_OK) != 0)
+        return false;
+    find(exam, "plugin", CPLSPrintf("move " PLUGIN " into %s", subfolder),
+         "GDAL looks only in %s, and the plugin is beside it", subfolder);
+    return true;
+}
+
+static void explain_missing_plugin(examination *exam)
+{
+    const char *path = getenv("GDAL_DRIVER_PATH");
+    char **folders = CSLTokenizeString2(path ? path : "", ":", 0);
+    bool hidden = false;
+    for (char **folder = folders; *folder && !hidden; folder++)
+        hidden = check_hidden_plugin(exam, *folder);
+    CSLDestroy(folders);
+    if (hidden)
+        return;
+
+    char own[PATH_MAX];
+    const char *cure = "install it with cmake --install build";
+    if (!EQUAL(minor_version(exam->tools_version), minor_version(GDAL_RELEASE_NAME)))
+        cure = rebuild_cure(exam);
+    else if (find_own_plugin(own))
+        cure = CPLSPrintf("export GDAL_DRIVER_PATH=\"%s%s\", or %s", own,
+                          path ? ":$GDAL_DRIVER_PATH" : "", cure);
+    else if (path)
+        cure = CPLSPrintf("add its folder to GDAL_DRIVER_PATH, or unset that and %s", cure);
+    find(exam, "plugin", cure, "GDAL does not find " PLUGIN " in %s%.2000s",
+         path ? "GDAL_DRIVER_PATH=" : "its plugin folder", path ? path : "");
+}
+
+static const char *loading_error(char **lines)
+{
+    for (char **line = lines; line && *line; line++)
+        if (STARTS_WITH(*line, "ERROR") && !strstr(*line, "--format") &&
+            (strcasestr(*line, "hamlet") || strstr(*line, "libgdal")))
+            return *line;
+    return NULL;
+}
+
+static void check_plugin(examination *exam)
+{
+    bool loads;
+    char **lines = ask("CPL_DEBUG=ON gdalinfo --format HAMLET 2>&1", &loads);
+    const int at = CSLPartialFindString(lines, PLUGIN " using");
+    const char *file = at < 0 ? NULL : strstr(lines[at], "register ");
+    char place[PATH_MAX] = PLUGIN;
+    if (file)
+        snprintf(place, sizeof place, "%.*s",
+                 (int)(strstr(file, PLUGIN " using") - file) - 9 + (int)strlen(PLUGIN), file + 9);
+    const char *version = after(lines, "HAMLET_VERSION="), *skip = getenv("GDAL_SKIP");
+
+    if (loads && version && !EQUAL(version, HM_VERSION))
+        find(exam, "plugin", "install the plugin and the command from one build",
+             "%s is of Hamlet %s", place, version);
+    else if (loading_error(lines))
+        find(exam, "plugin", loads ? "remove the copy that fails to load" : rebuild_cure(exam),
+             "%s fails to load: %s", loads ? "a second copy" : place, loading_error(lines));
+    else if (loads)
+        find(exam, "plugin", NULL, "%s", place);
+    else if (skip && strcasestr(skip, "HAMLET"))
+        find(exam, "plugin", "take HAMLET out of GDAL_SKIP", "GDAL_SKIP turns the driver off");
+    else
+        explain_missing_plugin(exam);
+    CSLDestroy(lines);
+}
+
+static void check_tools(examination *exam)
+{
+    bool found;
+    char **lines = ask("command -v gdalinfo && gdalinfo --version 2>/dev/null", &found);
+    const char *version = found && lines ? after(lines + 1, "GDAL ") : NULL;
+    if (version) {
+        snprintf(exam->tools_version, sizeof exam->tools_version, "%.*s",
+                 (int)strcspn(version, ", "), version);
+        find(exam, "tools", NULL, "%s is of GDAL %s", lines[0], exam->tools_version);
+        check_plugin(exam);
+    } else {
+        find(exam, "tools",
+             "install GDAL's tools (Debian and Ubuntu: gdal-bin), or activate their "
+             "conda environment",
+             "no working gdalinfo is on the PATH, so the plugin is not checked");
+    }
+    CSLDestroy(lines);
+}
+
+static void check_devices(examination *exam)
+{
+    find(exam, "CPU", NULL, "%s, %d threads", hm_cpu_device(hm_cpu_levels() - 1)->name,
+         hm_thread_count());
+    hm_error error;
+    hm_device_choice choice;
+    if (!hm_parse_device(NULL, &choice, &error)) {
+        find(exam, "GPU", "correct or unset HAMLET_DEVICE", "%s", error.message);
+        return;
+    }
+    bool present;
+    const hm_device *gpu = hm_cuda_device(choice.ordinal, &present, &error);
+    if (gpu)
+        find(exam, "GPU", NULL, "%s%s", gpu->name,
+             choice.kind == HM_DEVICE_CPU ? ", but HAMLET_DEVICE chooses the CPU" : "");
+    else if (choice.kind == HM_DEVICE_CUDA)
+        find(exam, "GPU", "unset HAMLET_DEVICE to use the CPU",
+             "HAMLET_DEVICE asks for one, but %s", error.message);
+    else if (present && choice.kind == HM_DEVICE_AUTO)
+        find(exam, "GPU", "check it with nvidia-smi, or set HAMLET_DEVICE=cpu", "%s",
+             error.message);
+    else
+        find(exam, "GPU", NULL, "none, so the CPU does the work: %s", error.message);
+}
+
+static void check_cache_folder(examination *exam)
+{
+    const char *folder = CPLGetConfigOption("HAMLET_CACHE_DIR", "");
+    VSIStatBufL status;
+    if (!*folder)
+        return;
+    const bool exists = VSIStatL(folder, &status) == 0;
+    const bool usable = exists ? VSI_ISDIR(status.st_mode) && access(folder, W_OK | X_OK) == 0
+                               : access(CPLSPrintf("%s/.", CPLGetDirname(folder)), W_OK) == 0;
+    find(exam, "cache", usable ? NULL : "set HAMLET_CACHE_DIR to a folder that you can write to",
+         "%s%s", folder, usable ? "" : " is not a writable folder");
+}
+
+static void check_mapping(examination *exam)
+{
+    static char source[] = "<VRTDataset rasterXSize='64' rasterYSize='64'>"
+                           "<VRTRasterBand dataType='Byte' band='1'/></VRTDataset>";
+    const hm_recipe recipe = {source, (char *[]){"product=settlement", NULL}};
+    hm_error error;
+    uint8_t cell;
+    GDALDatasetH map = hm_open_recipe(&recipe, &error);
+    if (map &&
+        hm_read_window(GDALGetRasterBand(map, 1), (hm_window){0, 0, 1, 1}, &cell, GDT_Byte, &error))
+        find(exam, "trial", NULL, "the built-in model maps a blank image");
+    else
+        find(exam, "trial", "mend any problem above; otherwise try HAMLET_DEVICE=cpu", "%s",
+             map ? CPLGetLastErrorMsg() : error.message);
+    if (map)
+        GDALClose(map);
+}
+
+static bool run(void *settings, hm_arguments *arguments, hm_error *error)
+{
+    (void)settings, (void)arguments;
+    examination exam = {0};
+    check_gdal(&exam);
+    check_tools(&exam);
+    check_devices(&exam);
+    check_cache_folder(&exam);
+    check_mapping(&exam);
+    return exam.problems == 0 ||
+           hm_fail(error, "found %d problem%s", exam.problems, exam.problems == 1 ? "" : "s");
+}
+
+static const hm_command command = {
+    .name = "doctor",
+    .usage = "",
+    .description =
+        "Checks GDAL, the plugin, PROJ and the GPU, and names the cure for what is wrong.\n"
+        "Having no GPU is not a fault.",
+    .run = run};
+
+int hm_doctor_main(int argc, char **argv)
+{
+    return hm_run_command(&command, NULL, argc, argv);
+}

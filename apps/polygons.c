@@ -1,0 +1,267 @@
+/* hamlet polygons: one feature for each settlement of a map. The map is surveyed into runs of
+ * cells, the runs are grouped, and each group is outlined and written as soon as it is whole. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cpl_string.h>
+
+#include "apps/commands.h"
+#include "apps/inputs.h"
+#include "apps/polygons/outline.h"
+#include "apps/polygons/survey.h"
+#include "apps/polygons/writer.h"
+
+/* Sizes are true ones, which differ from a CRS's by up to this much in an ordinary projection. The
+ * limits give way by it, so that a gap of 32 m on the grid is within --merge 32m. */
+static const double slack = 1e-3;
+enum { ROWS_OF_ONE_SCALE = 16 };
+
+typedef struct settings {
+    const char *output, *format, *area, *class_name, *probability;
+    hm_number merge, min_area, fill_holes, pixel_size;
+} settings;
+
+typedef struct job {
+    const settings *settings;
+    hm_map map;
+    hm_frame frame;
+    GDALDatasetH probability;
+    hm_survey_plan plan;
+    hm_writer writer;
+    double total_area;
+} job;
+
+static void to_crs(const void *frame, int count, double *x, double *y)
+{
+    hm_frame_to_crs(frame, count, x, y);
+}
+
+static bool write_settlement(void *context, hm_runs *runs, double area, hm_error *error)
+{
+    job *j = context;
+    if (area < j->settings->min_area.value * (1 - 2 * slack))
+        return true;
+    double probability = 0, rated = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        probability += runs->items[i].probability;
+        rated += runs->items[i].rated;
+    }
+    OGRGeometryH outline = hm_outline(runs, error);
+    if (!outline)
+        return false;
+    if (j->frame.transformer) /* GCPs bend straight edges */
+        OGR_G_Segmentize(outline, 1);
+    if (!hm_move_geometry(outline, to_crs, &j->frame)) {
+        OGR_G_DestroyGeometry(outline);
+        return hm_fail(error, "the map's GCPs or RPCs cannot place a settlement: warp it first");
+    }
+    j->total_area += area;
+    return hm_writer_add(&j->writer, outline, j->map.has_areas ? area : NAN,
+                         rated > 0 ? probability / rated : NAN, error);
+}
+
+/* The steps u across and v down that are within --merge: a u^2 + 2 b u v + c v^2 <= 1. */
+typedef struct ellipse {
+    double a, b, c;
+} ellipse;
+
+static ellipse merge_ellipse(const job *j, int64_t y)
+{
+    const hm_window *w = &j->plan.window;
+    const double distance = j->settings->merge.value * (1 + slack);
+    double m[6];
+    if (distance == 0 ||
+        !hm_frame_metres(&j->frame, (double)w->x + (double)w->width / 2, (double)y + 0.5, m))
+        return (ellipse){4, 0, 4}; /* half a cell: only cells that touch */
+    const double d2 = pow(fmin(distance, 1e9), 2);
+    return (ellipse){(m[1] * m[1] + m[4] * m[4]) / d2, (m[1] * m[2] + m[4] * m[5]) / d2,
+                     (m[2] * m[2] + m[5] * m[5]) / d2};
+}
+
+static double half_height(ellipse e)
+{
+    return sqrt(e.a / (e.a * e.c - e.b * e.b));
+}
+
+/* The ellipse's greatest u for v from `low` to `high`. */
+static double rightmost(ellipse e, double low, double high)
+{
+    const double determinant = e.a * e.c - e.b * e.b;
+    const double v = fmin(fmax(-e.b / sqrt(e.c * determinant), low), high);
+    return fmin((sqrt(fmax(e.a - determinant * v * v, 0)) - e.b * v) / e.a, INT32_MAX);
+}
+
+/* Points of two cells that are n rows and m columns apart differ by n +- 1 and m +- 1. */
+static void find_reach(ellipse e, int64_t depth, hm_reach *reach)
+{
+    for (int64_t n = 0; n <= depth; n++) {
+        const double low = (double)n - 1, high = (double)n + 1;
+        reach[n] = low > half_height(e) ? (hm_reach){1, 0}
+                                        : (hm_reach){-(int64_t)floor(rightmost(e, -high, -low)) - 1,
+                                                     (int64_t)floor(rightmost(e, low, high)) + 1};
+    }
+}
+
+static bool write_settlements(job *j, hm_survey *survey, const hm_progress *progress,
+                              hm_error *error)
+{
+    const hm_window *w = &j->plan.window;
+    double rows = 0;
+    for (int64_t y = 0; y < w->height; y += ROWS_OF_ONE_SCALE)
+        rows = fmax(rows, half_height(merge_ellipse(j, w->y + y)));
+    const int64_t depth = (int64_t)fmin(rows + 1, (double)w->height);
+    hm_reach *reach = hm_allocate((size_t)depth + 1, sizeof *reach, error);
+    hm_grouper *grouper = hm_grouper_create(depth, INFINITY, write_settlement, j, error);
+    hm_runs row = {0};
+
+    bool ok = reach && grouper;
+    for (int64_t y = 0; ok && y < w->height; y++) {
+        if (y % ROWS_OF_ONE_SCALE == 0)
+            find_reach(merge_ellipse(j, w->y + y), depth, reach);
+        ok = hm_report_progress(progress, (double)y / (double)w->height, error) &&
+             hm_survey_next_row(survey, &row, error) &&
+             hm_grouper_add_row(grouper, &row, reach, error);
+    }
+    free(row.items);
+    free(reach);
+    return hm_grouper_end(grouper, ok, error);
+}
+
+static bool choose_class(job *j, hm_error *error)
+{
+    const char *text = j->settings->class_name;
+    char **names = GDALGetRasterCategoryNames(GDALGetRasterBand(j->map.dataset, 1));
+    j->plan.value = text ? CSLFindString(names, text) : 1;
+    if (j->plan.value >= 0 ||
+        (hm_parse_number(text, &j->plan.value) && j->plan.value == floor(j->plan.value)))
+        return true;
+    char list[1024] = "";
+    for (char **name = names; name && *name; name++)
+        CPLStrlcat(list, CPLSPrintf(", %.100s", *name), sizeof list);
+    return hm_fail(error, "the map has no class '%s': --class takes a whole number%s", text, list);
+}
+
+static bool open_probability(job *j, hm_error *error)
+{
+    const char *name = j->settings->probability;
+    if (name ? !(j->probability = hm_open_raster(name, error))
+             : !hm_map_open_probability(&j->map, &j->probability, error))
+        return false;
+    if (!j->probability)
+        return true;
+    if (!hm_same_grid(j->probability, j->map.dataset))
+        return hm_fail(error, "%s is not on the map's grid", name);
+    const int bands = GDALGetRasterCount(j->probability);
+    if (bands > 1 && (j->plan.value < 0 || j->plan.value >= bands))
+        return hm_fail(error, "there is no class %.15g: the classes are 0 to %d", j->plan.value,
+                       bands - 1);
+    j->plan.probability = GDALGetRasterBand(j->probability, bands > 1 ? (int)j->plan.value + 1 : 1);
+    return true;
+}
+
+static bool make_plan(job *j, const char *map_name, hm_error *error)
+{
+    const settings *s = j->settings;
+    if (!hm_map_open(&j->map, map_name, s->pixel_size.value, error) ||
+        !hm_frame_open(&j->frame, j->map.dataset, j->map.grid.pixel_size, error))
+        return false;
+    if (!j->map.has_areas && (s->merge.value > 0 || s->min_area.value > 0 ||
+                              (s->fill_holes.given && isfinite(s->fill_holes.value))))
+        return hm_fail(error,
+                       "%s has no CRS, so it has no lengths or areas: give --pixel-size, such as "
+                       "0.5m",
+                       map_name);
+
+    const hm_canvas canvas = {&j->frame, 1, j->map.grid.width, j->map.grid.height, 1};
+    j->plan = (hm_survey_plan){.map = &j->map,
+                               .window = {0, 0, canvas.width, canvas.height},
+                               .largest_hole = s->fill_holes};
+    j->plan.largest_hole.value *= 1 + 2 * slack;
+    if (s->area) {
+        j->plan.area = hm_shapes_of_area(s->area, &canvas, error);
+        if (!j->plan.area)
+            return false;
+        j->plan.window = hm_shapes_reach(j->plan.area);
+    }
+    return choose_class(j, error) && open_probability(j, error);
+}
+
+static bool write_layer(job *j, const hm_arguments *arguments, hm_error *error)
+{
+    const settings *s = j->settings;
+    const char *map_name = arguments->operands[0];
+    const char *const inputs[] = {map_name, s->area ? s->area : map_name, s->probability, NULL};
+    hm_output *output = hm_output_begin(s->output, arguments->overwrite, inputs, error);
+    const double split = j->probability && !s->probability ? 0.95 : 0.5; /* lazy maps are slow */
+    hm_progress_part reading, writing;
+    hm_survey *survey = NULL;
+    if (output && hm_writer_open(&j->writer, output, s->output, s->format, j->frame.crs, error))
+        survey =
+            hm_survey_map(&j->plan, hm_part_of(&reading, arguments->progress, 0, split), error);
+    const bool ok =
+        survey &&
+        write_settlements(j, survey, hm_part_of(&writing, arguments->progress, split, 1), error);
+    hm_survey_free(survey);
+    return hm_output_end(output, hm_writer_close(&j->writer, ok, error), error);
+}
+
+static bool run(void *context, hm_arguments *arguments, hm_error *error)
+{
+    job j = {.settings = context};
+    if (!j.settings->output)
+        return hm_fail(error, "name the output with -o, such as -o settlements.gpkg");
+    const bool ok =
+        make_plan(&j, arguments->operands[0], error) && write_layer(&j, arguments, error);
+    if (ok) {
+        arguments->progress->report(1, NULL, arguments->progress->argument);
+        hm_tell("%lld settlement%s%s in %s", (long long)j.writer.count,
+                j.writer.count == 1 ? "" : "s",
+                j.map.has_areas ? CPLSPrintf(", %.2f ha,", j.total_area / 1e4) : "",
+                j.settings->output);
+    }
+    hm_shapes_free(j.plan.area);
+    if (j.probability)
+        GDALClose(j.probability);
+    hm_frame_close(&j.frame);
+    hm_map_close(&j.map);
+    return ok;
+}
+
+static const hm_flag flags[] = {
+    {"output", HM_FLAG_TEXT, offsetof(settings, output), "FILE", "the vector file to write", 0, 0},
+    {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
+     "its format, such as GPKG; by default, from the extension", 0, 0},
+    {"merge", HM_FLAG_LENGTH, offsetof(settings, merge), "LENGTH",
+     "parts that are at most this far apart are one settlement", 0, 0},
+    {"min-area", HM_FLAG_AREA, offsetof(settings, min_area), "AREA",
+     "leave out smaller settlements, after merging and filling", 0, 0},
+    {"fill-holes", HM_FLAG_AREA_LIMIT, offsetof(settings, fill_holes), "[AREA]",
+     "fill all holes, or those up to this size", 0, 0},
+    {"area", HM_FLAG_TEXT, offsetof(settings, area), "FILE|BOX",
+     "work only within these polygons, or XMIN,YMIN,XMAX,YMAX in the map's CRS", 0, 0},
+    {"class", HM_FLAG_TEXT, offsetof(settings, class_name), "CLASS",
+     "the class to outline, by value or name (default 1)", 0, 0},
+    {"probability", HM_FLAG_TEXT, offsetof(settings, probability), "RASTER",
+     "the probabilities of a saved map; a settlement product has its own", 0, 0},
+    HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
+    {0}};
+
+static const hm_command command = {
+    .name = "polygons",
+    .usage = "MAP -o FILE",
+    .description =
+        "Writes one MultiPolygon for each settlement of a settlement product or any raster\n"
+        "of classes, with its id, its area in square metres (area_m2) and its mean\n"
+        "probability (mean_prob). Cells that touch, even at a corner, are one settlement.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = flags,
+    .writes = true,
+    .run = run};
+
+int hm_polygons_main(int argc, char **argv)
+{
+    settings s = {0};
+    return hm_run_command(&command, &s, argc, argv);
+}
