@@ -9,6 +9,15 @@
 enum { SLOT_GREY, SLOT_VALID, SLOT_COLOUR, SLOT_WIDE };
 enum { RUN = 640, NO_NDVI = 128 };
 
+/* Beside a GPU, these loops are most of what the host adds to decoding. Their AVX2 versions have
+ * no fused multiply-add, so the bits are the same. Sanitizers cannot start with such clones. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define WIDE_LOOPS __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_LOOPS
+#endif
+
 /* A run of a row, as floats. */
 typedef struct run {
     int count;
@@ -33,19 +42,27 @@ static inline float clamp(float value, float most)
 typedef void converter(const hm_look *look, const hm_view *tile, int64_t x, int64_t y, int count,
                        void *to);
 
-static void to_grey(const hm_look *look, const hm_view *tile, int64_t x, int64_t y, int count,
-                    void *to)
+WIDE_LOOPS static void to_grey(const hm_look *look, const hm_view *tile, int64_t x, int64_t y,
+                               int count, void *to)
 {
+    const float low = (float)look->range.low,
+                scale = (float)(1 / (look->range.high - look->range.low));
+    float *restrict grey = to;
+    if (look->type == GDT_Byte && look->selection.grey_count == 3) {
+        const uint8_t *red = hm_view_at(tile, 0, x, y), *green = hm_view_at(tile, 1, x, y),
+                      *blue = hm_view_at(tile, 2, x, y);
+        for (int i = 0; i < count; i++)
+            grey[i] = clamp((hm_grey(red[i], green[i], blue[i]) - low) * scale, 1);
+        return;
+    }
+
     run values;
     values.count = count;
     load(look, tile, look->selection.grey_count, x, y, &values);
-    const float low = (float)look->range.low,
-                scale = (float)(1 / (look->range.high - look->range.low));
-    float *restrict grey = to, *first = values.planes[0];
+    float *first = values.planes[0];
     if (look->selection.grey_count == 3)
         for (int i = 0; i < count; i++)
-            first[i] = HM_RED_WEIGHT * first[i] + HM_GREEN_WEIGHT * values.planes[1][i] +
-                       HM_BLUE_WEIGHT * values.planes[2][i];
+            first[i] = hm_grey(first[i], values.planes[1][i], values.planes[2][i]);
     for (int i = 0; i < count; i++)
         grey[i] = clamp((first[i] - low) * scale, 1);
 }
@@ -62,8 +79,8 @@ static void ndvi_bytes(const hm_look *look, const run *values, uint8_t *bytes)
     }
 }
 
-static void to_colour(const hm_look *look, const hm_view *tile, int64_t x, int64_t y, int count,
-                      void *to)
+WIDE_LOOPS static void to_colour(const hm_look *look, const hm_view *tile, int64_t x, int64_t y,
+                                 int count, void *to)
 {
     const hm_selection *selection = &look->selection;
     const bool as_they_are =

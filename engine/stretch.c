@@ -38,8 +38,7 @@ static void keep_square(const sample *self, const char *planes, const uint8_t *v
             if (valid[first + i])
                 greys[i] = self->selection->grey_count == 1
                                ? values[0][i]
-                               : HM_RED_WEIGHT * values[0][i] + HM_GREEN_WEIGHT * values[1][i] +
-                                     HM_BLUE_WEIGHT * values[2][i];
+                               : hm_grey(values[0][i], values[1][i], values[2][i]);
     }
 }
 

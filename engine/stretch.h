@@ -4,10 +4,10 @@
 
 #include "engine/selection.h"
 
-/* The weights of red, green and blue in grey. */
-#define HM_RED_WEIGHT 0.299f
-#define HM_GREEN_WEIGHT 0.587f
-#define HM_BLUE_WEIGHT 0.114f
+static inline float hm_grey(float red, float green, float blue)
+{
+    return 0.299f * red + 0.587f * green + 0.114f * blue;
+}
 
 /* From a fixed, evenly spread sample of the grey values. The range is left not given if no pixel
  * of the sample is valid. */
