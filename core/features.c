@@ -8,14 +8,80 @@ const char *const hm_group_names[HM_GROUPS] = {"textons", "dsift", "structure", 
 
 typedef struct statistic {
     const char *name;
-    hm_form form;
-    int a, b, c;
+    hm_formula formula;
 } statistic;
+
+// clang-format off
+#define ROOT(a) {HM_ROOT, 0, a, 0, 0}
+#define AMOUNT(a, over) {HM_AMOUNT, 1.0f / (over), a, 0, 0}
+#define SPREAD(a, square) {HM_SPREAD, 1.0f / 128, a, square, 0}
+#define RATIO(a, b, over) {HM_RATIO, 1.0f / (over), a, b, 0}
+#define RESULTANT(x, y, length) {HM_RESULTANT, 1.0f / 512, x, length, y}
+
+#define OCTAVE(name, at)                                                                           \
+    {name "_edges", AMOUNT((at) + HM_EDGE_LENGTH, 128)},                                           \
+    {name "_root_edges", AMOUNT((at) + HM_EDGE_ROOT, 16)},                                         \
+    {name "_evenness", RATIO((at) + HM_EDGE_LENGTH, (at) + HM_EDGE_RMS, 128)},                     \
+    {name "_steps", RATIO((at) + HM_EDGE_STEP, (at) + HM_EDGE_RMS, 128)},                          \
+    {name "_lines", RATIO((at) + HM_EDGE_LINE, (at) + HM_EDGE_RMS, 128)},                          \
+    {name "_squares", RATIO((at) + HM_EDGE_SQUARE, (at) + HM_EDGE_RMS, 128)},                      \
+    {name "_corners", RATIO((at) + HM_EDGE_CORNER, (at) + HM_EDGE_RMS, 128)},                      \
+    {name "_straightness", AMOUNT((at) + HM_EDGE_STRAIGHT, 256)},                                  \
+    {name "_flatness", ROOT((at) + HM_EDGE_FLAT)},                                                 \
+    {name "_parallelism",                                                                          \
+     RESULTANT((at) + HM_EDGE_LINE_COS, (at) + HM_EDGE_LINE_SIN, (at) + HM_EDGE_LINE)},            \
+    {name "_rectilinearity",                                                                       \
+     RESULTANT((at) + HM_EDGE_SQUARE_COS, (at) + HM_EDGE_SQUARE_SIN, (at) + HM_EDGE_SQUARE)}
+// clang-format on
+
+enum { FINE = HM_MOMENT_EDGES, MEDIUM = FINE + HM_EDGE_MOMENTS, COARSE = MEDIUM + HM_EDGE_MOMENTS };
+
+static const statistic structure[] = {
+    OCTAVE("fine", FINE),
+    OCTAVE("medium", MEDIUM),
+    OCTAVE("coarse", COARSE),
+    {"shadows", AMOUNT(HM_MOMENT_SHADOW, 1024)},
+    {"highlights", AMOUNT(HM_MOMENT_HIGHLIGHT, 1024)},
+    {"straight_shadows", AMOUNT(HM_MOMENT_SHADOW_LINE, 1024)},
+    {"straight_highlights", AMOUNT(HM_MOMENT_HIGHLIGHT_LINE, 1024)},
+    {"facets", AMOUNT(HM_MOMENT_FACET, 1024)},
+    {"facet_contrast", RATIO(HM_MOMENT_FACET_GREY, HM_MOMENT_FACET, 512)},
+    {"smoothness", AMOUNT(HM_MOMENT_SMOOTH, 1024)},
+    {"aligned_smoothness", AMOUNT(HM_MOMENT_SMOOTH_ALIGNED, 1024)},
+    {"smooth_shadows", AMOUNT(HM_MOMENT_SMOOTH_SHADOW, 1024)},
+    {"smooth_highlights", AMOUNT(HM_MOMENT_SMOOTH_HIGHLIGHT, 1024)}};
+
+static const statistic colour[] = {
+    {"brightness", AMOUNT(HM_MOMENT_GREY, 32)},
+    {"brightness_spread", SPREAD(HM_MOMENT_GREY, HM_MOMENT_GREY_SQUARED)},
+    {"greenness", {.form = HM_MEAN, .a = HM_MOMENT_GREEN}},
+    {"greenness_spread", SPREAD(HM_MOMENT_GREEN, HM_MOMENT_GREEN_SQUARED)},
+    {"warmth", {.form = HM_MEAN, .a = HM_MOMENT_WARM}},
+    {"warmth_spread", SPREAD(HM_MOMENT_WARM, HM_MOMENT_WARM_SQUARED)},
+    {"reds", ROOT(HM_MOMENT_HUES)},
+    {"yellows", ROOT(HM_MOMENT_HUES + 1)},
+    {"greens", ROOT(HM_MOMENT_HUES + 2)},
+    {"blues", ROOT(HM_MOMENT_HUES + 3)},
+    {"greys", ROOT(HM_MOMENT_NEUTRAL)},
+    {"edge_greenness", RATIO(HM_MOMENT_LINE_GREEN, MEDIUM + HM_EDGE_SQUARE, 512)},
+    {"edge_warmth", RATIO(HM_MOMENT_LINE_WARM, MEDIUM + HM_EDGE_SQUARE, 512)},
+    {"facet_greenness", RATIO(HM_MOMENT_FACET_GREEN, HM_MOMENT_FACET, 512)},
+    {"facet_warmth", RATIO(HM_MOMENT_FACET_WARM, HM_MOMENT_FACET, 512)},
+    {"highlight_greenness", RATIO(HM_MOMENT_HIGHLIGHT_GREEN, HM_MOMENT_HIGHLIGHT, 512)},
+    {"highlight_warmth", RATIO(HM_MOMENT_HIGHLIGHT_WARM, HM_MOMENT_HIGHLIGHT, 512)},
+    {"bare_squares", AMOUNT(HM_MOMENT_BARE_SQUARE, 1024)},
+    {"bare_corners", AMOUNT(HM_MOMENT_BARE_CORNER, 1024)}};
+
+static const statistic ndvi[] = {{"ndvi", {.form = HM_MEAN, .a = HM_MOMENT_NDVI}},
+                                 {"ndvi_spread", SPREAD(HM_MOMENT_NDVI, HM_MOMENT_NDVI_SQUARED)},
+                                 {"vegetation", ROOT(HM_MOMENT_VEGETATION)}};
 
 static const struct {
     const statistic *list;
     int count;
-} statistics[HM_GROUPS];
+} statistics[HM_GROUPS] = {[HM_GROUP_STRUCTURE] = {structure, HM_COUNT(structure)},
+                           [HM_GROUP_COLOUR] = {colour, HM_COUNT(colour)},
+                           [HM_GROUP_NDVI] = {ndvi, HM_COUNT(ndvi)}};
 
 static const char *const word_prefixes[HM_TEXTURES] = {"texton", "dsift"};
 
@@ -34,10 +100,9 @@ hm_feature hm_make_feature(hm_feature_group group, int index, int scale,
 {
     if (counts_words(group)) {
         const int entry = hm_record_layout_for(codebooks).first_word[group] + index;
-        return (hm_feature){group, index, scale, HM_ROOT, entry, 0, 0};
+        return (hm_feature){group, index, scale, ROOT(entry)};
     }
-    const statistic *s = &statistics[group].list[index];
-    return (hm_feature){group, index, scale, s->form, s->a, s->b, s->c};
+    return (hm_feature){group, index, scale, statistics[group].list[index].formula};
 }
 
 void hm_list_shares(hm_texture texture, const hm_codebook codebooks[HM_TEXTURES],
@@ -46,7 +111,7 @@ void hm_list_shares(hm_texture texture, const hm_codebook codebooks[HM_TEXTURES]
     for (int scale = 0; scale < HM_SCALES; scale++)
         for (int word = 0; word < codebooks[texture].words; word++, features++) {
             *features = hm_make_feature((hm_feature_group)texture, word, scale, codebooks);
-            features->form = HM_MEAN;
+            features->formula.form = HM_MEAN;
         }
 }
 

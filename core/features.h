@@ -23,21 +23,29 @@ typedef enum hm_feature_group {
 
 extern const char *const hm_group_names[HM_GROUPS];
 
-/* How a feature comes from the means a, b and c of three entries of the record. */
+/* How a feature comes from the means a, b and c of three entries of the record. Amounts are
+ * compressed by 8 (x^(1/8) - 1): that is nearly a logarithm, so contrast all but adds a constant,
+ * and every device computes it exactly. The floor keeps noise from being magnified. */
 typedef enum hm_form {
     HM_MEAN,     /* a */
     HM_ROOT,     /* sqrt(a) */
-    HM_SPREAD,   /* sqrt(b - a^2): a standard deviation, where b is the mean square */
-    HM_RATIO,    /* a / (b + 1/512) */
-    HM_RESULTANT /* sqrt(a^2 + c^2) / (b + 1/512): how far vectors of length b agree */
+    HM_AMOUNT,   /* a + floor, compressed */
+    HM_SPREAD,   /* sqrt(b - a^2 + floor^2), compressed: b is the mean square */
+    HM_RATIO,    /* a / (b + floor) */
+    HM_RESULTANT /* sqrt(a^2 + c^2) / (b + floor): how far vectors of length b agree */
 } hm_form;
+
+typedef struct hm_formula {
+    hm_form form;
+    float floor;
+    int a, b, c;
+} hm_formula;
 
 typedef struct hm_feature {
     hm_feature_group group;
     int statistic; /* within its group; for a texture, the word */
     int scale;     /* the window is 2 scale + 1 cells a side */
-    hm_form form;
-    int a, b, c;
+    hm_formula formula;
 } hm_feature;
 
 /* How many statistics a group has, given the codebooks. */
@@ -56,24 +64,24 @@ void hm_feature_name(hm_feature feature, char name[HM_FEATURE_NAME_SIZE]);
 bool hm_parse_feature(const char *name, const hm_codebook codebooks[HM_TEXTURES],
                       hm_feature *feature);
 
-/* What the record's entry holds for one pixel of value 1. */
-HM_INLINE float hm_entry_unit(int entry)
+HM_INLINE float hm_compress(float amount)
 {
-    return entry > HM_MOMENT_PIXELS && entry < HM_MOMENTS ? (float)HM_MOMENT_UNIT : 1.0f;
+    return 8 * (sqrtf(sqrtf(sqrtf(amount))) - 1);
 }
 
-HM_INLINE float hm_feature_value(hm_form form, float a, float b, float c)
+HM_INLINE float hm_feature_value(hm_form form, float floor, float a, float b, float c)
 {
-    const float least = 1.0f / 512;
     switch (form) {
     case HM_ROOT:
         return sqrtf(a);
+    case HM_AMOUNT:
+        return hm_compress(a + floor);
     case HM_SPREAD:
-        return sqrtf(hm_positive(b - a * a));
+        return hm_compress(sqrtf(hm_positive(b - a * a) + floor * floor));
     case HM_RATIO:
-        return a / (b + least);
+        return a / (b + floor);
     case HM_RESULTANT:
-        return sqrtf(a * a + c * c) / (b + least);
+        return sqrtf(a * a + c * c) / (b + floor);
     default:
         return a;
     }

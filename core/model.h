@@ -9,6 +9,7 @@ HM_BEGIN_C
 enum {
     HM_MAX_CLASSES = 255,
     HM_NO_CLASS = 255,
+    HM_MAX_CLASS_NAME = 255, /* bytes */
     HM_MAX_CONTEXT = 6,
     HM_MAX_FEATURES = 4096,
     HM_MAX_LAYERS = 4,
@@ -31,8 +32,8 @@ typedef struct hm_model {
     int feature_count;
     int class_count;
     char **class_names; /* ends with NULL */
-    double threshold; /* with two classes, the probability from which a cell is class 1 */
-    char hash[65];    /* SHA-256 of the model's file, in hex */
+    double threshold;   /* with two classes, the probability from which a cell is class 1 */
+    char hash[65];      /* SHA-256 of the model's file, in hex */
 
     /* The classifier: (feature - centre) * scale goes through the layers, with max(0, x) between
      * them and softmax after the last. A linear SVM is one layer. */

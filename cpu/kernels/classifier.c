@@ -75,20 +75,22 @@ static inline hm_floats window_sums(const tables *t, int entry, int scale, int y
     return __builtin_convertvector((hm_ints)sums, hm_floats);
 }
 
-HM_INLINE void fill_plane(const tables *t, hm_feature f, hm_form form, int width, int height,
+HM_INLINE void fill_plane(const tables *t, hm_feature feature, hm_form form, int width, int height,
                           float *plane)
 {
+    const hm_formula f = feature.formula;
+    const int scale = feature.scale;
     for (int y = 0; y < height; y++)
         for (int x = 0; x < width; x += HM_WIDTH) {
             const hm_floats whole =
-                window_sums(t, HM_MOMENT_PIXELS, f.scale, y, x) * hm_entry_unit(f.a);
+                window_sums(t, HM_MOMENT_PIXELS, scale, y, x) * hm_entry_unit(f.a);
             float a[HM_WIDTH], b[HM_WIDTH], c[HM_WIDTH], values[HM_WIDTH];
-            hm_store(a, window_sums(t, f.a, f.scale, y, x) / whole);
-            hm_store(b, window_sums(t, f.b, f.scale, y, x) / whole);
-            hm_store(c, window_sums(t, f.c, f.scale, y, x) / whole);
+            hm_store(a, window_sums(t, f.a, scale, y, x) / whole);
+            hm_store(b, window_sums(t, f.b, scale, y, x) / whole);
+            hm_store(c, window_sums(t, f.c, scale, y, x) / whole);
 #pragma GCC unroll 1 /* or it is unrolled first, and then not vectorised */
             for (int i = 0; i < HM_WIDTH; i++)
-                values[i] = hm_feature_value(form, a[i], b[i], c[i]);
+                values[i] = hm_feature_value(form, f.floor, a[i], b[i], c[i]);
 
             const hm_ints empty = window_sums(t, HM_MOMENT_PIXELS, 0, y, x) == 0;
             const hm_floats result = hm_select(empty, hm_splat(NAN), hm_load(values));
@@ -109,12 +111,15 @@ static bool compute_features(hm_lane *lane, const hm_model *model, const hm_feat
         return false;
     /* A constant form lets each loop drop the sums that it does not use. */
     for (int i = 0; i < count; i++, planes += (size_t)width * height)
-        switch (list[i].form) {
+        switch (list[i].formula.form) {
         case HM_MEAN:
             fill_plane(&t, list[i], HM_MEAN, width, height, planes);
             break;
         case HM_ROOT:
             fill_plane(&t, list[i], HM_ROOT, width, height, planes);
+            break;
+        case HM_AMOUNT:
+            fill_plane(&t, list[i], HM_AMOUNT, width, height, planes);
             break;
         case HM_SPREAD:
             fill_plane(&t, list[i], HM_SPREAD, width, height, planes);
