@@ -9,8 +9,6 @@
 #include "engine/builtin_model.h"
 #include "engine/json.h"
 
-enum { MAX_FILE_SIZE = 32 << 20, MAX_NAME_SIZE = 255 };
-
 /* Nothing that training makes comes near it, and it keeps every sum of products finite. */
 static const double LARGEST = 1e6;
 
@@ -97,9 +95,9 @@ static bool read_classes(json_object *list, hm_model *model, hm_error *error)
         return false;
     for (int k = 0; k < model->class_count; k++) {
         const char *name = text_of(json_object_array_get_idx(list, k));
-        if (!name || strlen(name) > MAX_NAME_SIZE)
+        if (!name || strlen(name) > HM_MAX_CLASS_NAME)
             return hm_fail(error, "the name of class %d must be text of at most %d bytes", k,
-                           MAX_NAME_SIZE);
+                           HM_MAX_CLASS_NAME);
         if (!(model->class_names[k] = strdup(name)))
             return hm_fail(error, "out of memory");
     }
@@ -239,13 +237,12 @@ static hm_model *open_builtin(hm_error *error)
     return hm_model_retain(model);
 }
 
-hm_model *hm_model_open(const char *path, int grey_count, hm_error *error)
+hm_model *hm_model_open(const char *path, hm_error *error)
 {
-    (void)grey_count;
     if (!strcasecmp(path, "builtin"))
         return open_builtin(error);
     size_t size;
-    char *text = hm_read_text_file("model", path, MAX_FILE_SIZE, &size, error);
+    char *text = hm_read_text_file("model", path, HM_MAX_MODEL_SIZE, &size, error);
     hm_model *model = text ? hm_model_parse(text, size, path, error) : NULL;
     free(text);
     return model;

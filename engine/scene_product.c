@@ -46,7 +46,7 @@ bool hm_open_on_working_grid(hm_product *product, hm_error *error)
 {
     hm_scene_state *state = product->state;
     const hm_options *options = &product->options;
-    if (!(state->model = hm_model_open(options->model, 3, error)) ||
+    if (!(state->model = hm_model_open(options->model, error)) ||
         !hm_open_on_source_grid(product, error))
         return false;
     if ((options->band_scale.given || options->band_offset.given) && !state->model->needs_ndvi)
