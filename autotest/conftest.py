@@ -1,15 +1,19 @@
 """Fixtures for all tests. HAMLET_BUILD names the build folder; by default, build/."""
 
+import json
 import os
+from pathlib import Path
 
 import pytest
-from support import BUILD, DATA
 
-os.environ["GDAL_DRIVER_PATH"] = str(BUILD / "gdalplugins")
-os.environ["PATH"] = f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"
+# GDAL looks for plugins when it is imported.
+os.environ.setdefault("HAMLET_BUILD", str(Path(__file__).parent.parent / "build"))
+os.environ["GDAL_DRIVER_PATH"] = os.path.abspath(f"{os.environ['HAMLET_BUILD']}/gdalplugins")
 
 from osgeo import gdal
+from support import BUILD, DATA, ROOT
 
+os.environ["PATH"] = f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"
 gdal.UseExceptions()
 
 
@@ -52,3 +56,8 @@ def data():
         return DATA / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def builtin_pixel_size():
+    return json.loads((ROOT / "models" / "builtin.json").read_text())["pixel_size"]

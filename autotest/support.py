@@ -76,3 +76,32 @@ def config(**options):
 def pixels_computed(log, what):
     """Adds up the lines "computed N pixels of WHAT on DEVICE" that CPL_DEBUG=HAMLET prints."""
     return sum(int(n) for n in re.findall(rf"computed (\d+) pixels of {what} on", log))
+
+
+class Log:
+    """What the plugin reports on this thread while it is used as a context manager."""
+
+    def __init__(self):
+        self.text = ""
+        self.warnings = []
+        self._stack = contextlib.ExitStack()
+
+    def __enter__(self):
+        self._stack.enter_context(config(CPL_DEBUG="HAMLET"))
+        gdal.PushErrorHandler(self._handle)
+        self._stack.callback(gdal.PopErrorHandler)
+        return self
+
+    def __exit__(self, *exception):
+        self._stack.close()
+
+    def _handle(self, kind, number, message):
+        self.text += message + "\n"
+        if kind == gdal.CE_Warning:
+            self.warnings.append(message)
+
+    def computed(self, what="records"):
+        return pixels_computed(self.text, what)
+
+    def decoded(self):
+        return sum(int(n) for n in re.findall(r"decoded (\d+) pixels", self.text))
