@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <iterator>
 #include <memory>
 
+#include "core/contenders.h"
 #include "core/lm_factors.h"
 #include "cuda/table.cuh"
 
@@ -66,18 +66,6 @@ int weight_count(hm_texture texture)
     return texture == HM_TEXTONS ? int(HM_LM_WEIGHTS) : int(HM_DSIFT_VALUES);
 }
 
-/* Fills in each word's offset, and gives the word with the highest: the shortest. */
-int find_offsets(const hm_codebook &codebook, int length, float *offsets)
-{
-    for (int word = 0; word < codebook.words; word++) {
-        double square = 0;
-        for (int i = 0; i < length; i++)
-            square += std::pow(double(codebook.centres[word * length + i]), 2);
-        offsets[word] = float(-square / 2);
-    }
-    return int(std::max_element(offsets, offsets + codebook.words) - offsets);
-}
-
 /* Taking one codeword from all lowers every score alike. It saves fp16's digits when the codewords
  * crowd together, and if it is the shortest it never costs more than a bit. */
 void find_weights(hm_texture texture, const float *centre, const float *shortest, float *weights)
@@ -109,15 +97,18 @@ void fill_tables(hm_texture texture, const hm_codebook &codebook, int groups, fl
                  scorer_tables *tables)
 {
     const int length = hm_texture_length(texture), count = weight_count(texture);
-    std::fill(std::begin(tables->offsets), std::end(tables->offsets), -INFINITY);
-    const int shortest = find_offsets(codebook, length, tables->offsets);
-    for (int word = 0; word < codebook.words; word++)
-        find_weights(texture, &codebook.centres[word * length],
-                     &codebook.centres[shortest * length], &weights[word * count]);
+    const hm_contenders contenders = hm_find_contenders(texture, &codebook);
+    const float *squares = contenders.half_squares;
+    const int shortest =
+        contenders.words[std::min_element(squares, squares + contenders.count) - squares];
+    for (int i = 0; i < contenders.count; i++)
+        find_weights(texture, &codebook.centres[contenders.words[i] * length],
+                     &codebook.centres[shortest * length], &weights[contenders.words[i] * count]);
 
     const float gain = gain_for(weights, size_t(codebook.words) * count);
-    for (float &offset : tables->offsets)
-        offset *= gain;
+    std::fill_n(tables->offsets, HM_COUNT(tables->offsets), -INFINITY);
+    for (int i = 0; i < contenders.count; i++)
+        tables->offsets[contenders.words[i]] = -gain * squares[i];
     auto *packed = reinterpret_cast<mma::right *>(tables + 1);
     for (int group = 0; group < groups; group++, weights += hm_group_words * count) {
         const auto weight = [=](int i, int word) { return gain * weights[word * count + i]; };

@@ -22,7 +22,7 @@ constexpr int hm_step_operands = hm_group_words / mma::depth * mma::warp_size; /
 struct hm_scorer {
     int groups;
     const mma::right *weights; /* for each group, a packed matrix with a column for each word */
-    const float2 *offsets;     /* each word's score for the vector 0; -infinity past the last */
+    const float2 *offsets;     /* each word's score for the vector 0; -infinity if it cannot win */
     const mma::right *basis;   /* textons only: a packed matrix for each pass */
 };
 
