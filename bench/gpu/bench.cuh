@@ -22,7 +22,7 @@ inline void check(cudaError_t status)
 
 template <typename T> class device_array
 {
-  public:
+public:
     explicit device_array(size_t count) : count(count), memory(nullptr, cudaFree)
     {
         T *data;
@@ -53,7 +53,7 @@ template <typename T> class device_array
             throw std::runtime_error("cannot write " + path);
     }
 
-  private:
+private:
     size_t count;
     std::unique_ptr<T, decltype(&cudaFree)> memory;
 };

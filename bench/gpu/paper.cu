@@ -168,7 +168,8 @@ term take_term(std::vector<double> &rest)
         for (double &tap : across)
             tap /= length;
         for (int row = 0; row < taps_side; row++)
-            down[row] = std::inner_product(across.begin(), across.end(), &rest[row * taps_side], 0.);
+            down[row] =
+                std::inner_product(across.begin(), across.end(), &rest[row * taps_side], 0.);
     }
     for (int at = 0; at < HM_LM_TAPS; at++)
         rest[at] -= down[at / taps_side] * across[at % taps_side];
@@ -195,10 +196,12 @@ std::vector<separable_filter> separate_bank(double tolerance)
 
 class filtering
 {
-  public:
+public:
     explicit filtering(const hm_patch &patch)
-        : side(patch.width), turned_side((int(side * 1.37) / run_length + 1) * run_length),
-          grey{const_cast<float *>(patch.grey), side + 2 * HM_HALO},
+        : side(patch.width),
+          turned_side((int(side * 1.37) / run_length + 1) * run_length), grey{const_cast<float *>(
+                                                                                  patch.grey),
+                                                                              side + 2 * HM_HALO},
           room(size_t(turned_side + 2 * HM_HALO) * (turned_side + 2 * HM_HALO)),
           responses(size_t(HM_LM_FILTERS) * side * side), scratch(most_streams * room),
           bank(whole_bank())
@@ -234,7 +237,8 @@ class filtering
         const plane turned = {scratch.get() + room, turned_side + 2 * HM_HALO};
         const plane filtered = {scratch.get() + 2 * room, turned_side};
         for (int turn = 1; turn < turns / 2; turn++) {
-            const float cosine = std::cos(turn * M_PI / turns), sine = std::sin(turn * M_PI / turns);
+            const float cosine = std::cos(turn * M_PI / turns),
+                        sine = std::sin(turn * M_PI / turns);
             launch(rotate, turned.side, turned.side, streams[0], grey, cosine, sine, turned);
             for (int filter = 0; filter < oriented_filters; filter += turns / 2) {
                 apply(filters[filter], turned, filtered, 0);
@@ -244,7 +248,7 @@ class filtering
         }
     }
 
-  private:
+private:
     int side, turned_side;
     plane grey;
     size_t room; /* for one plane of scratch */
@@ -293,6 +297,7 @@ void run_paper_steps(const hm_patch &patch, const std::vector<float> &codebook,
     step("all_terms", 3, [&] { filter.separably(all_terms, 1); });
     step("rotation", 3, [&] { filter.by_turning(all_terms); });
     for (int streams = 1; streams <= most_streams; streams++)
-        step("one_term_" + std::to_string(streams), 5, [&] { filter.separably(one_term, streams); });
+        step("one_term_" + std::to_string(streams), 5,
+             [&] { filter.separably(one_term, streams); });
     report("assign", time_median(5, assign_words));
 }

@@ -115,7 +115,8 @@ void run(const std::string &folder, int side, bool with_paper)
     const size_t with_halo = side + 2 * HM_HALO;
     if (side < HM_TILE || side > HM_MAX_PATCH || side % HM_CELL ||
         grey.size() != with_halo * with_halo)
-        throw std::runtime_error("SIDE must be a multiple of 16 from 512 to 4096, and fit grey.f32");
+        throw std::runtime_error(
+            "SIDE must be a multiple of 16 from 512 to 4096, and fit grey.f32");
     bool present;
     hm_device *device = must(hm_cuda_device(0, &present, &error));
     hm_lane *lane = must(hm_lane_take(device, &error));
