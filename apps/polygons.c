@@ -1,4 +1,4 @@
-/* hamlet polygons: one feature for each settlement of a map. The map is surveyed into runs of
+/* hamlet polygons: one feature for each settlement of a map. The map is spooled as runs of
  * cells, the runs are grouped, and each group is outlined and written as soon as it is whole. */
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "apps/commands.h"
 #include "apps/inputs.h"
 #include "apps/polygons/outline.h"
-#include "apps/polygons/survey.h"
+#include "apps/polygons/spool.h"
 #include "apps/polygons/writer.h"
 
 /* Sizes are true ones, which differ from a CRS's by up to this much in an ordinary projection. The
@@ -27,7 +27,7 @@ typedef struct job {
     hm_map map;
     hm_frame frame;
     GDALDatasetH probability;
-    hm_survey_plan plan;
+    hm_polygon_plan plan;
     hm_writer writer;
     double total_area;
 } job;
@@ -103,8 +103,7 @@ static void find_reach(ellipse e, int64_t depth, hm_reach *reach)
     }
 }
 
-static bool write_settlements(job *j, hm_survey *survey, const hm_progress *progress,
-                              hm_error *error)
+static bool write_settlements(job *j, hm_spool *spool, const hm_progress *progress, hm_error *error)
 {
     const hm_window *w = &j->plan.window;
     double rows = 0;
@@ -120,7 +119,7 @@ static bool write_settlements(job *j, hm_survey *survey, const hm_progress *prog
         if (y % ROWS_OF_ONE_SCALE == 0)
             find_reach(merge_ellipse(j, w->y + y), depth, reach);
         ok = hm_report_progress(progress, (double)y / (double)w->height, error) &&
-             hm_survey_next_row(survey, &row, error) &&
+             hm_spool_next_row(spool, &row, error) &&
              hm_grouper_add_row(grouper, &row, reach, error);
     }
     free(row.items);
@@ -174,9 +173,9 @@ static bool make_plan(job *j, const char *map_name, hm_error *error)
                        map_name);
 
     const hm_canvas canvas = {&j->frame, 1, j->map.grid.width, j->map.grid.height, 1};
-    j->plan = (hm_survey_plan){.map = &j->map,
-                               .window = {0, 0, canvas.width, canvas.height},
-                               .largest_hole = s->fill_holes};
+    j->plan = (hm_polygon_plan){.map = &j->map,
+                                .window = {0, 0, canvas.width, canvas.height},
+                                .largest_hole = s->fill_holes};
     j->plan.largest_hole.value *= 1 + 2 * slack;
     if (s->area) {
         j->plan.area = hm_shapes_of_area(s->area, &canvas, error);
@@ -195,14 +194,13 @@ static bool write_layer(job *j, const hm_arguments *arguments, hm_error *error)
     hm_output *output = hm_output_begin(s->output, arguments->overwrite, inputs, error);
     const double split = j->probability && !s->probability ? 0.95 : 0.5; /* lazy maps are slow */
     hm_progress_part reading, writing;
-    hm_survey *survey = NULL;
+    hm_spool *spool = NULL;
     if (output && hm_writer_open(&j->writer, output, s->output, s->format, j->frame.crs, error))
-        survey =
-            hm_survey_map(&j->plan, hm_part_of(&reading, arguments->progress, 0, split), error);
+        spool = hm_spool_map(&j->plan, hm_part_of(&reading, arguments->progress, 0, split), error);
     const bool ok =
-        survey &&
-        write_settlements(j, survey, hm_part_of(&writing, arguments->progress, split, 1), error);
-    hm_survey_free(survey);
+        spool &&
+        write_settlements(j, spool, hm_part_of(&writing, arguments->progress, split, 1), error);
+    hm_spool_free(spool);
     return hm_output_end(output, hm_writer_close(&j->writer, ok, error), error);
 }
 
