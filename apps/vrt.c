@@ -1,4 +1,5 @@
 /* hamlet vrt: a product as a VRT, with the recipe that it reads beside it. */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,9 @@
 #include "apps/inputs.h"
 #include "apps/output.h"
 #include "apps/vrt_derived.h"
+#include "engine/product.h"
+
+enum { CHEAP_PIXELS = 16 << 20 };
 
 typedef struct settings {
     const char *output;
@@ -23,6 +27,22 @@ static void set_block_size(CPLXMLNode *band, const char *attribute, int size)
     while (side < size && side < 16384)
         side *= 2;
     CPLSetXMLValue(band, attribute, CPLSPrintf("%d", side));
+}
+
+/* For approximate statistics, a VRT passes the question on to its source, unless it has overviews:
+ * then it reads one, which costs as much as the whole product. So where that is costly the answer
+ * is stored with it. GDAL marks it as approximate, and still computes exact ones when asked. */
+static void store_statistics(GDALDatasetH dataset)
+{
+    const hm_product *product = GDALGetInternalHandle(dataset, HM_PRODUCT_HANDLE);
+    const double pixels = (double)product->width * (double)product->height * product->pixel_span *
+                          product->pixel_span;
+    GDALRasterBandH band = GDALGetRasterBand(dataset, 1);
+    if (GDALGetOverviewCount(band) == 0 || (pixels <= CHEAP_PIXELS && !product->sampling_is_slow))
+        return;
+    const double low = product->known.low, high = product->known.given ? product->known.high : 1;
+    GDALSetRasterStatistics(band, low, high, (low + high) / 2, (high - low) / sqrt(12));
+    GDALSetMetadataItem(band, "STATISTICS_APPROXIMATE", "YES", NULL);
 }
 
 /* GDAL's copy has the product's georeferencing, names, colours and one SimpleSource a band, in
@@ -56,12 +76,17 @@ static char *describe_product(GDALDatasetH product, const char *recipe_name, hm_
     return xml;
 }
 
-static bool make_texts(const hm_recipe *recipe, const char *recipe_path, hm_derived_vrt *texts,
-                       hm_error *error)
+static bool make_texts(hm_recipe *recipe, const char *recipe_path, bool for_vrt,
+                       hm_derived_vrt *texts, hm_error *error)
 {
     GDALDatasetH product = hm_open_recipe(recipe, error);
     if (!product)
         return false;
+    /* A VRT's grid is fixed, so a model that is replaced later must not change the product's. */
+    const char *factor = GDALGetMetadataItem(product, "pixel_factor", NULL);
+    if (factor && for_vrt)
+        recipe->options = CSLSetNameValue(recipe->options, "pixel_factor", factor);
+    store_statistics(product);
     texts->xml = describe_product(product, CPLGetFilename(recipe_path), error);
     texts->recipe_json = texts->xml ? hm_recipe_to_json(recipe, recipe_path, error) : NULL;
     GDALClose(product);
@@ -118,14 +143,14 @@ static bool run(void *context, hm_arguments *arguments, hm_error *error)
         return false;
     const char *source = arguments->operands[0], *nir = arguments->operands[1];
     char *recipe_path = recipe_path_of(s->output);
+    const bool only_recipe = hm_is_recipe_file(s->output);
     hm_recipe recipe;
     hm_derived_vrt made = {NULL, NULL};
     bool ok = hm_recipe_of_arguments(source, arguments->options,
                                      s->pixel_function ? "ndvi" : "settlement", &recipe, error) &&
               (s->pixel_function ? hm_derive_vrt(&recipe, nir, s->output, recipe_path, &made, error)
-                                 : make_texts(&recipe, recipe_path, &made, error));
+                                 : make_texts(&recipe, recipe_path, !only_recipe, &made, error));
 
-    const bool only_recipe = hm_is_recipe_file(s->output);
     const bool has_recipe = !only_recipe && !s->pixel_function && !arguments->options &&
                             strcmp(source, recipe_path) == 0;
     const char *const paths[] = {s->output, recipe_path};
