@@ -1,0 +1,12 @@
+/* The part of `hamlet info` that counts and measures components. */
+#ifndef HAMLET_APPS_INFO_COMPONENTS_H
+#define HAMLET_APPS_INFO_COMPONENTS_H
+
+#include "engine/product.h"
+
+/* Counts the components of a `components` product. Unless `table` is NULL, it also writes a CSV
+ * file there, with a row for each. */
+bool hm_info_components(hm_product *product, const char *table, const hm_progress *progress,
+                        uint32_t *count, hm_error *error);
+
+#endif
