@@ -1,0 +1,58 @@
+#include <nppi_filtering_functions.h>
+
+#include "bench/components/baselines.cuh"
+
+namespace
+{
+
+NppStreamContext context_for(const hm_lane *lane)
+{
+    static cudaDeviceProp gpu;
+    if (!gpu.major)
+        cudaGetDeviceProperties(&gpu, lane->device->ordinal);
+    return {hm_stream(lane),
+            lane->device->ordinal,
+            gpu.multiProcessorCount,
+            gpu.maxThreadsPerMultiProcessor,
+            gpu.maxThreadsPerBlock,
+            gpu.sharedMemPerBlock,
+            gpu.major,
+            gpu.minor,
+            cudaStreamNonBlocking,
+            0};
+}
+
+bool npp_ok(NppStatus status, hm_error *error)
+{
+    return status == NPP_SUCCESS || hm_fail(error, "NPP failed with status %d", status);
+}
+
+} // namespace
+
+bool label_npp(hm_lane *lane, const hm_labelling &job, hm_error *error)
+{
+    const NppiSize size = {job.mask.width, job.mask.height};
+    int bytes;
+    Npp8u *buffer;
+    return npp_ok(nppiLabelMarkersUFGetBufferSize_32u_C1R(size, &bytes), error) &&
+           (buffer = hm_scratch<Npp8u>(lane, HM_SLOT_PARENTS, bytes, error)) &&
+           npp_ok(nppiLabelMarkersUF_8u32u_C1R_Ctx(
+                      const_cast<Npp8u *>(job.mask.pixels), 32 * job.mask.words(), job.labels,
+                      size.width * sizeof(Npp32u), size, nppiNormInf, buffer, context_for(lane)),
+                  error);
+}
+
+bool label_and_compress_npp(hm_lane *lane, const hm_labelling &job, hm_error *error)
+{
+    const NppiSize size = {job.mask.width, job.mask.height};
+    const int pixels = size.width * size.height;
+    int bytes, count;
+    Npp8u *buffer;
+    return label_npp(lane, job, error) &&
+           npp_ok(nppiCompressMarkerLabelsGetBufferSize_32u_C1R(pixels, &bytes), error) &&
+           (buffer = hm_scratch<Npp8u>(lane, HM_SLOT_LABELLER, bytes, error)) &&
+           npp_ok(nppiCompressMarkerLabelsUF_32u_C1IR_Ctx(job.labels, size.width * sizeof(Npp32u),
+                                                          size, pixels, &count, buffer,
+                                                          context_for(lane)),
+                  error);
+}
