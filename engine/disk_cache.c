@@ -82,14 +82,15 @@ bool hm_disk_cache_configured(const hm_disk_cache **cache, hm_error *error)
         hm_unlock();
     }
     CPLFree(folder);
-    if (!*cache)
-        return false;
+    return *cache != NULL;
+}
 
-    usage *use = (*cache)->usage;
-    if (use->failure && !atomic_exchange(&use->warned, true))
-        CPLError(CE_Warning, CPLE_FileIO, "Hamlet cannot keep tiles in %s: %s", given,
+void hm_disk_cache_warn(const hm_disk_cache *cache)
+{
+    usage *use = cache->usage;
+    if (use->failure && !hm_is_in_job() && !atomic_exchange(&use->warned, true))
+        CPLError(CE_Warning, CPLE_FileIO, "Hamlet cannot keep tiles in %s: %s", cache->folder,
                  VSIStrerror(use->failure));
-    return true;
 }
 
 static hm_digest locate(const hm_disk_cache *cache, const hm_tile_name *name, char path[PATH_MAX])

@@ -13,7 +13,8 @@ bool hm_disk_cache_configured(const hm_disk_cache **cache, hm_error *error);
 /* False if the tile is not there, or is damaged. */
 bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *data, size_t size);
 
-/* A tile that cannot be written costs one warning, at the next read, and nothing else. */
+/* Tiles that cannot be written cost one warning, which the reader's thread raises. */
+void hm_disk_cache_warn(const hm_disk_cache *cache);
 void hm_disk_store(const hm_disk_cache *cache, const hm_tile_name *name, const void *data,
                    size_t size);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/devices.h"
+#include "engine/disk_cache.h"
 #include "engine/lookahead.h"
 
 enum { TILES_PER_THREAD = 3, IN_FLIGHT_BYTES = 256 << 20 };
@@ -110,6 +111,8 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
     while (asked > visited)
         hm_tile_release(ring[--asked % depth], false);
     hm_flush_work_log();
+    if (self->settings.disk)
+        hm_disk_cache_warn(self->settings.disk);
     return ok;
 }
 

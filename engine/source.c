@@ -72,13 +72,14 @@ static GDALDatasetH open_dataset(const char *name)
 
 static bool open_described(hm_source *source, hm_error *error)
 {
-    if (hm_nesting >= HM_MAX_NESTING)
-        return hm_fail(error, "%s refers to itself, or its sources are nested more than %d deep",
-                       source->name, HM_MAX_NESTING);
     hm_error failure;
     catch_failures(&failure);
-    source->dataset = open_dataset(source->absolute_name);
+    const bool too_deep = hm_nesting > HM_MAX_NESTING;
+    source->dataset = too_deep ? NULL : open_dataset(source->absolute_name);
     stop_catching();
+    if (too_deep || (!source->dataset && strstr(failure.message, " recursively")))
+        return hm_fail(error, "%s refers to itself, or its sources are nested more than %d deep",
+                       source->name, HM_MAX_NESTING);
     if (!source->dataset)
         return hm_is_recipe_string(source->name) || hm_is_recipe_file(source->name)
                    ? hm_fail(error, "%s", failure.message)

@@ -35,6 +35,10 @@ HamletDataset::HamletDataset(std::shared_ptr<hm_product> product, int step)
 
     Locate();
     PublishMetadata();
+    /* In a domain of its own, so that no path is copied into saved maps. */
+    char *source = hm_recipe_absolute_name(m_product->recipe.source);
+    GDALDataset::SetMetadataItem("source", source, "RECIPE");
+    CPLFree(source);
     const int64_t side = hm_max(nRasterXSize, nRasterYSize);
     for (int level = 1; m_product->categorical && side > smallestOverview * level; level *= 2)
         m_overviews.push_back(std::make_unique<HamletDataset>(m_product, 2 * level));
