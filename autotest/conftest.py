@@ -11,6 +11,7 @@ os.environ.setdefault("HAMLET_BUILD", str(Path(__file__).parent.parent / "build"
 os.environ["GDAL_DRIVER_PATH"] = os.path.abspath(f"{os.environ['HAMLET_BUILD']}/gdalplugins")
 
 from osgeo import gdal
+from server import serve
 from support import BUILD, DATA, ROOT
 
 os.environ["PATH"] = f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"
@@ -61,3 +62,11 @@ def data():
 @pytest.fixture(scope="session")
 def builtin_pixel_size():
     return json.loads((ROOT / "models" / "builtin.json").read_text())["pixel_size"]
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """The test's folder, as GDAL reaches it over HTTP on loopback."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serve(tmp_path) as name:
+        yield name

@@ -1,0 +1,53 @@
+"""Serves a folder on loopback, with byte ranges, in a process of its own.
+
+While a file named FAIL is in the folder, all but the first 64 KiB of any file is an error.
+"""
+
+import contextlib
+import http.server
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_HEAD(self):
+        path = Path(unquote(urlsplit(self.path).path).lstrip("/"))
+        if not path.is_file():
+            self.send_error(404)
+            return b""
+        content = path.read_bytes()
+        first, last = self.headers.get("Range", "bytes=0-").removeprefix("bytes=").split("-")
+        first, last = int(first), min(int(last or len(content)), len(content) - 1)
+        if self.command == "GET" and last >= 65536 and Path("FAIL").exists():
+            self.send_error(500)
+            return b""
+        self.send_response(206 if "Range" in self.headers else 200)
+        self.send_header("Content-Range", f"bytes {first}-{last}/{len(content)}")
+        self.send_header("Content-Length", str(last + 1 - first))
+        self.send_header("Last-Modified", self.date_time_string(path.stat().st_mtime))
+        self.end_headers()
+        return content[first : last + 1]
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+
+@contextlib.contextmanager
+def serve(folder):
+    """Gives the folder's name under /vsicurl/."""
+    with subprocess.Popen([sys.executable, __file__], cwd=folder, stdout=subprocess.PIPE) as server:
+        try:
+            yield f"/vsicurl/http://127.0.0.1:{int(server.stdout.readline())}"
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        print(listener.server_port, flush=True)
+        listener.serve_forever()
