@@ -28,7 +28,7 @@ static void compare(const hm_lane *lane, hm_texture texture, const hm_codebook *
     if (word == nearest)
         return;
     total->unequal++;
-    assert_in_range(word, 0, codebook->words - 1);
+    assert_true(word < codebook->words);
     const double size = hm_reference_distance(vector, origin, length);
     const double excess =
         hm_reference_distance(vector, codebook->centres + word * length, length) -
@@ -133,8 +133,8 @@ static void the_lowest_of_equal_codewords_wins(void **state)
         uint8_t *given = nearest_words(*state, &codebook, length, planes, sample->count);
         uint8_t *words = hm_test_words(*state, texture, &codebook, &sample->patch);
         for (int at = 0; at < sample->count; at++) {
-            assert_in_range(words[at], 0, DISTINCT - 1);
-            assert_in_range(given[at], 0, DISTINCT - 1);
+            assert_true(words[at] < DISTINCT);
+            assert_true(given[at] < DISTINCT);
         }
         free(words);
         free(given);
