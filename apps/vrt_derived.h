@@ -13,6 +13,6 @@ typedef struct hm_derived_vrt {
 /* Makes the texts that belong at `vrt_path` and `recipe_path`, and writes nothing. `nir_source` is
  * NULL, or for NDVI the file with the near-infrared band; the recipe's source then has the red. */
 bool hm_derive_vrt(const hm_recipe *recipe, const char *nir_source, const char *vrt_path,
-                   const char *recipe_path, hm_derived_vrt *vrt, hm_error *error) HM_PENDING;
+                   const char *recipe_path, hm_derived_vrt *vrt, hm_error *error);
 
 #endif

@@ -1,0 +1,144 @@
+#include "apps/vrt_derived.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include <cpl_string.h>
+#include <json-c/json.h>
+
+#include "apps/derived/ndvi.h"
+#include "apps/derived/xml.h"
+#include "apps/inputs.h"
+
+/* A function that applies a model, the product that it equals, and the one whose bands it reads. */
+typedef struct derivation {
+    const char *function;
+    hm_product_id product, sources;
+} derivation;
+
+static const derivation derivations[] = {
+    {"hamlet_texton_word", HM_TEXTON_WORDS, HM_LM_RESPONSES},
+    {"hamlet_dsift_word", HM_DSIFT_WORDS, HM_DSIFT_DESCRIPTORS},
+    {"hamlet_probability", HM_PROBABILITY, HM_FEATURES},
+    {"hamlet_settlement", HM_SETTLEMENT, HM_FEATURES},
+};
+
+/* A function is not told where its VRT is, so it needs the model's absolute path. */
+static char **arguments_for(const hm_recipe *recipe, const hm_options *options)
+{
+    char path[PATH_MAX];
+    const bool is_file = !EQUAL(options->model, "builtin") && realpath(options->model, path);
+    char **list = CSLSetNameValue(NULL, "model", is_file ? path : options->model);
+    list = CSLSetNameValue(list, "threshold", CSLFetchNameValue(recipe->options, "threshold"));
+    return CSLSetNameValue(list, "device", CSLFetchNameValue(recipe->options, "device"));
+}
+
+/* The same source and options, for another product. It borrows the source's name. */
+static hm_recipe recipe_for(const hm_recipe *recipe, hm_product_id product)
+{
+    hm_recipe other = {recipe->source, NULL};
+    for (const hm_option *option = hm_option_table; option->key; option++)
+        if (hm_option_applies(option, product))
+            other.options = CSLSetNameValue(other.options, option->key,
+                                            CSLFetchNameValue(recipe->options, option->key));
+    other.options = CSLSetNameValue(other.options, "product", hm_product_name(product));
+    return other;
+}
+
+/* The recipe names the model as the function does. By a relative path, a copy of the folder could
+ * feed one model's features to another's classifier. */
+static char *spell_recipe(const hm_recipe *recipe, const char *model, const char *path,
+                          hm_error *error)
+{
+    char *text = hm_recipe_to_json(recipe, path, error);
+    if (!text || !CSLFetchNameValue(recipe->options, "model"))
+        return text;
+    json_object *root = json_tokener_parse(text);
+    CPLFree(text);
+    text = NULL;
+    if (root && json_object_object_add(root, "model", json_object_new_string(model)) == 0)
+        text = CPLStrdup(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
+                                                                  JSON_C_TO_STRING_SPACED |
+                                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
+    else
+        hm_set_error(error, "out of memory");
+    json_object_put(root);
+    return text;
+}
+
+static CPLXMLNode *describe(const derivation *how, GDALDatasetH product, GDALDatasetH sources,
+                            const char *recipe_name, char ***arguments, hm_error *error)
+{
+    const int width = GDALGetRasterXSize(product), height = GDALGetRasterYSize(product);
+    if (GDALGetRasterXSize(sources) != width || GDALGetRasterYSize(sources) != height) {
+        hm_set_error(error,
+                     "%s works on the source's own pixels, and the model wants others: add "
+                     "--pixel-factor 1, or leave out --pixel-function",
+                     how->function);
+        return NULL;
+    }
+    CPLXMLNode *root = hm_vrt_outline(product, (hm_window){0, 0, width, height}, true, error);
+    const hm_vrt_source source = {.dataset = sources,
+                                  .name = recipe_name,
+                                  .relative = true,
+                                  .width = width,
+                                  .height = height};
+    int class = 0;
+    for (CPLXMLNode *band = root ? root->psChild : NULL; band; band = band->psNext) {
+        if (band->eType != CXT_Element || !EQUAL(band->pszValue, "VRTRasterBand"))
+            continue;
+        if (how->product == HM_PROBABILITY)
+            *arguments = CSLSetNameValue(*arguments, "class", CPLSPrintf("%d", class ++));
+        hm_vrt_derive_band(band, how->function, *arguments, GDT_Float32);
+        for (int number = 1; number <= GDALGetRasterCount(sources); number++)
+            hm_vrt_add_source(root, band, &source, number, false);
+    }
+    return root;
+}
+
+static CPLXMLNode *derive_by_model(const derivation *how, const hm_recipe *recipe,
+                                   const hm_options *options, const char *recipe_path,
+                                   char **recipe_json, hm_error *error)
+{
+    const hm_recipe inner = recipe_for(recipe, how->sources);
+    char **arguments = arguments_for(recipe, options);
+    GDALDatasetH product = hm_open_recipe(recipe, error);
+    GDALDatasetH sources = product ? hm_open_recipe(&inner, error) : NULL;
+    if (sources)
+        *recipe_json =
+            spell_recipe(&inner, CSLFetchNameValue(arguments, "model"), recipe_path, error);
+    CPLXMLNode *root = *recipe_json ? describe(how, product, sources, CPLGetFilename(recipe_path),
+                                               &arguments, error)
+                                    : NULL;
+    if (sources)
+        GDALClose(sources);
+    if (product)
+        GDALClose(product);
+    CSLDestroy(arguments);
+    CSLDestroy(inner.options);
+    return root;
+}
+
+bool hm_derive_vrt(const hm_recipe *recipe, const char *nir_source, const char *vrt_path,
+                   const char *recipe_path, hm_derived_vrt *vrt, hm_error *error)
+{
+    *vrt = (hm_derived_vrt){NULL, NULL};
+    hm_options options;
+    if (!hm_parse_options((const char *const *)recipe->options, &options, error))
+        return false;
+    const derivation *how = NULL;
+    for (size_t i = 0; i < HM_COUNT(derivations); i++)
+        how = derivations[i].product == options.product ? &derivations[i] : how;
+    if (options.product != HM_NDVI && !how)
+        return hm_fail(error, "this product has no pixel function: leave out --pixel-function, or "
+                              "choose ndvi, texton_words, dsift_words, probability or settlement");
+    if (nir_source && how)
+        return hm_fail(error, "only ndvi takes a second file: stack the bands with gdalbuildvrt");
+
+    CPLXMLNode *root =
+        how ? derive_by_model(how, recipe, &options, recipe_path, &vrt->recipe_json, error)
+            : hm_derive_ndvi(recipe, &options, nir_source, vrt_path, error);
+    vrt->xml = root ? CPLSerializeXMLTree(root) : NULL;
+    CPLDestroyXMLNode(root);
+    return vrt->xml != NULL;
+}
