@@ -6,6 +6,7 @@ Run it with the Python of the GDAL that the plugin was built for. It makes its o
 """
 
 import argparse
+import ctypes
 import os
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from osgeo import gdal
+from osgeo import _gdal, gdal
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -24,7 +25,11 @@ Floats: TypeAlias = NDArray[np.float32]
 Method = Callable[[], Floats]
 
 FLOOR = "read both bands, fill a buffer"
+IDLE = "a function that does nothing"
 PEER = "GDAL's norm_diff"
+
+# What GDAL spends before it calls a pixel function bounds the speed of any.
+DO_NOTHING = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 0)
 
 
 def write_pair(path: Path, size: int) -> None:
@@ -96,6 +101,7 @@ def methods(path: Path, size: int, rows: int, with_gpu: bool) -> dict[str, Metho
         "product, CPU, one thread": product("cpu", "1"),
         "hamlet_ndvi, CPU": function("cpu"),
         "hamlet_ndvi, CPU, one thread": function("cpu", "1"),
+        IDLE: lambda: read(derived_vrt(path, size, "do_nothing", [1, 2]), rows),
     }
     if with_gpu:
         table |= {"product, GPU": product("cuda"), "hamlet_ndvi, GPU": function("cuda")}
@@ -112,7 +118,7 @@ def compare(table: dict[str, Method], pixels: int, repeats: int, expected: Float
             start = time.perf_counter()
             ndvi = method()
             best[name] = min(best[name], time.perf_counter() - start)
-            if repeat == 0 and name != FLOOR and not np.array_equal(ndvi, expected):
+            if repeat == 0 and name not in (FLOOR, IDLE) and not np.array_equal(ndvi, expected):
                 raise SystemExit(f"{name} gives another NDVI than NumPy")
             del ndvi
     for name, seconds in best.items():
@@ -144,6 +150,7 @@ def main() -> None:
     gdal.AllRegister()
     gdal.UseExceptions()
     gdal.SetCacheMax(256 << 20)
+    ctypes.CDLL(_gdal.__file__).GDALAddDerivedBandPixelFunc(b"do_nothing", DO_NOTHING)
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "pair.tif"
