@@ -233,7 +233,7 @@ void hm_disk_store(const hm_disk_cache *cache, const hm_tile_name *name, const v
     usage *use = cache->usage;
     if (failure)
         use->failure = failure;
-    if ((use->unswept += length) >= cache->cap / SWEEP_SHARE &&
-        atomic_exchange(&use->unswept, 0) > 0)
+    use->unswept += length;
+    if (use->unswept >= cache->cap / SWEEP_SHARE && atomic_exchange(&use->unswept, 0) > 0)
         sweep(cache);
 }
