@@ -40,7 +40,7 @@ def test_a_truncated_source(tmp_path, scene, driver, product):
     dataset = gdal.Open(url(path, product, **PRODUCTS[product]))
     with config(HAMLET_CACHE_DIR=tmp_path / "cache"):
         for _ in range(2):
-            with pytest.raises(RuntimeError, match="cannot read the source .*cut"):
+            with pytest.raises(RuntimeError, match=r"cannot read the source .*cut"):
                 dataset.ReadAsArray()
         path.write_bytes(whole)
         np.testing.assert_array_equal(read(path, product, **PRODUCTS[product]), expected)

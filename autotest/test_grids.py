@@ -78,7 +78,7 @@ def test_a_palette_is_expanded(tmp_path):
 def test_bands_that_cannot_be_told_apart_are_asked_for(tmp_path):
     pixels = np.concatenate([town(40, 50)[::-1], town(40, 50, seed=1)[:1]]).astype(np.uint16)
     path = write_raster(tmp_path / "bgrn.tif", pixels)
-    with pytest.raises(RuntimeError, match="which of its 4 bands .* set bands="):
+    with pytest.raises(RuntimeError, match=r"which of its 4 bands .* set bands="):
         gdal.Open(url(path, "settlement"))
     dataset = gdal.Open(path, gdal.GA_Update)
     for number, name in enumerate(["Blue", "Green", "Red", "NIR"], 1):
@@ -240,7 +240,7 @@ def test_the_factor_is_the_nearest_as_a_ratio(tmp_path, builtin_pixel_size, rati
 
 def test_coarse_imagery_is_refused(tmp_path):
     path = write_town(tmp_path / "a.tif", 20, 20, transform=(5e5, 10, 0, 0, 0, -10), epsg=METRES)
-    with pytest.raises(RuntimeError, match="over four times coarser.*pixel_factor"):
+    with pytest.raises(RuntimeError, match=r"over four times coarser.*pixel_factor"):
         gdal.Open(url(path, "settlement"))
     assert read(path, "settlement", pixel_factor=1).shape == (2, 2)
 
