@@ -46,9 +46,12 @@ else()
 endif()
 hamlet_add_to_kernels(hamlet_cuda)
 
-file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.c)
-if(engine_sources)
-  include(cmake/Plugin.cmake)
+include(cmake/Plugin.cmake)
+include(cmake/Install.cmake)
+
+find_library(Cmocka_LIBRARY cmocka)
+if(NOT Cmocka_LIBRARY)
+  option(BUILD_TESTING "Build the tests" OFF)
 endif()
 
 file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)

@@ -1,4 +1,4 @@
-# GDAL, PROJ and json-c, from the system or from the active conda environment.
+# GDAL (and PROJ, through it) and json-c, from the system or from the active conda environment.
 
 if(DEFINED ENV{CONDA_PREFIX})
   list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
@@ -10,9 +10,12 @@ if(NOT GDAL_FOUND)
   find_package(GDAL MODULE REQUIRED)
 endif()
 if(GDAL_VERSION VERSION_LESS 3.6)
-  message(FATAL_ERROR "Hamlet needs GDAL 3.6 or later, and found ${GDAL_VERSION}")
+  message(FATAL_ERROR "Hamlet needs GDAL 3.6 or later, and found ${GDAL_VERSION}: "
+          "activate a conda environment, where scripts/demo installs a recent one")
 endif()
 message(STATUS "Building for GDAL ${GDAL_VERSION}")
+# Conda's GDAL needs a newer C++ library than the system's linker sees. It lies beside it at run time.
+target_link_options(GDAL::GDAL INTERFACE LINKER:--allow-shlib-undefined)
 
 # Not every distribution ships CMake files for these small libraries.
 function(hamlet_find_library target library header)
@@ -23,5 +26,4 @@ function(hamlet_find_library target library header)
                         INTERFACE_INCLUDE_DIRECTORIES ${${target}_INCLUDE_DIR})
 endfunction()
 
-hamlet_find_library(Proj proj geodesic.h)
 hamlet_find_library(JsonC json-c json-c/json.h)

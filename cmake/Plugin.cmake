@@ -3,10 +3,10 @@
 file(GLOB sources CONFIGURE_DEPENDS engine/*.c engine/products/*.c gdal_plugins/*.cpp
      pixelfunctions/*.c)
 add_library(hamlet_engine OBJECT ${sources})
-target_link_libraries(hamlet_engine PRIVATE GDAL::GDAL Proj JsonC)
+target_link_libraries(hamlet_engine PRIVATE GDAL::GDAL JsonC)
 add_library(hamlet_gdal INTERFACE)
 target_sources(hamlet_gdal INTERFACE $<TARGET_OBJECTS:hamlet_engine>)
-target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL Proj JsonC)
+target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL JsonC)
 
 add_library(gdal_HAMLET MODULE)
 target_link_libraries(gdal_HAMLET PRIVATE hamlet_gdal)
@@ -17,10 +17,6 @@ target_link_options(gdal_HAMLET PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/gdal_plugins/exports.map)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS apps/*.c)
-if(sources)
-  add_executable(hamlet ${sources})
-  target_link_libraries(hamlet PRIVATE hamlet_gdal)
-  set_target_properties(hamlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-endif()
-# A conda GDAL needs a newer C++ library than the system's linker looks at. It has its own, beside it.
-target_link_options(hamlet_gdal INTERFACE LINKER:--allow-shlib-undefined)
+add_executable(hamlet ${sources})
+target_link_libraries(hamlet PRIVATE hamlet_gdal)
+set_target_properties(hamlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

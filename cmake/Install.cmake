@@ -1,0 +1,36 @@
+# Installing, and the Debian package.
+
+if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT AND DEFINED ENV{CONDA_PREFIX})
+  set(CMAKE_INSTALL_PREFIX $ENV{CONDA_PREFIX} CACHE PATH "" FORCE)
+endif()
+include(GNUInstallDirs)
+
+# GDAL looks beside its library, whatever the prefix: in a folder of its version if there is one.
+get_target_property(gdal_library GDAL::GDAL LOCATION)
+get_filename_component(gdal_folder ${gdal_library} DIRECTORY)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" gdal_series ${GDAL_VERSION})
+set(plugin_folder ${gdal_folder}/gdalplugins)
+if(IS_DIRECTORY ${plugin_folder}/${gdal_series})
+  string(APPEND plugin_folder /${gdal_series})
+endif()
+set(HAMLET_PLUGIN_DIR ${plugin_folder} CACHE STRING "Where to install the plugin")
+
+set_target_properties(gdal_HAMLET hamlet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS gdal_HAMLET LIBRARY DESTINATION ${HAMLET_PLUGIN_DIR})
+install(TARGETS hamlet)
+install(FILES docs/hamlet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES models/builtin.json DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet PATTERN *.1 EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME gdal-hamlet)
+set(CPACK_PACKAGE_CONTACT "The Hamlet developers" CACHE STRING "The package's maintainer")
+set(CPACK_PACKAGE_DESCRIPTION "A GDAL driver, VRT pixel functions and the hamlet command.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS gdal-bin)
+include(CPack)

@@ -1,0 +1,48 @@
+# rattler-build build --recipe packaging/conda -c conda-forge
+#
+# The CUDA back end is built if CUDACXX names an nvcc; its runtime is linked statically.
+context:
+  version: 0.1.0
+
+package:
+  name: gdal-hamlet
+  version: ${{ version }}
+
+source:
+  path: ../..
+
+build:
+  script:
+    env:
+      HAMLET_NVCC: ${{ env.get("CUDACXX", default="") }}
+    content:
+      - >-
+        cmake -B conda-build -G Ninja $CMAKE_ARGS -DBUILD_TESTING=OFF
+        -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
+        -DHAMLET_CUDA=OFF ${HAMLET_NVCC:+-DHAMLET_CUDA=ON -DCMAKE_CUDA_COMPILER=$HAMLET_NVCC}
+      - cmake --build conda-build
+      - cmake --install conda-build
+
+requirements:
+  build:
+    - ${{ compiler("c") }}
+    - ${{ compiler("cxx") }}
+    - cmake >=3.22
+    - ninja
+  host:
+    - libgdal-core
+    - json-c
+  run:
+    # A plugin loads only in the GDAL series that it was built for.
+    - ${{ pin_compatible("libgdal-core", upper_bound="x.x") }}
+
+tests:
+  - script:
+      - gdal_create -outsize 64 64 -bands 3 -burn 90 scene.tif
+      - gdal_translate "hamlet://scene.tif?product=settlement" map.tif
+      - hamlet doctor
+
+about:
+  summary: GDAL plugin that maps human settlements in high-resolution imagery
+  license: MIT
+  license_file: LICENSE
