@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
+from osgeo import gdal
 from scipy import ndimage
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,7 +31,7 @@ def noise_cases(side: int, percents: Sequence[int], grains: Sequence[int]) -> li
 
 def read_mask(path: Path) -> np.ndarray:
     """The foreground is settlement in a label raster, and elsewhere the rarer value."""
-    pixels = np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
+    pixels = gdal.Open(str(path)).ReadAsArray(band_list=[1])
     mask = pixels == 1 if path.suffix == ".tif" else (pixels > 0) ^ (np.mean(pixels > 0) > 0.5)
     return mask.view(np.uint8)
 
