@@ -54,6 +54,7 @@ typedef struct hm_stage_type {
     /* Frees what the stage owns, but neither it nor its input. May be NULL; runs on any thread. */
     void (*destroy)(hm_stage *stage);
     bool transient; /* a tile leaves the cache once the next stage has no more use for it */
+    bool cheap;     /* likewise once a reader is done with it: fresh memory costs more than it */
     bool costly;    /* its tiles are worth keeping in HAMLET_CACHE_DIR */
 } hm_stage_type;
 

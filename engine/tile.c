@@ -25,7 +25,7 @@ struct hm_tile {
     hm_tile **inputs;
     size_t input_count, inputs_done;
 
-    bool transient;
+    bool transient, cheap;
     int64_t uses_left; /* by tiles of the next stage; -1 until the first of them has been made */
 };
 
@@ -260,7 +260,8 @@ static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_d
                   .view = {.window = window, .item_size = stage->item_size},
                   .stage = hm_stage_retain(stage),
                   .disk = disk,
-                  .transient = stage->type->transient,
+                  .transient = stage->type->transient || stage->type->cheap,
+                  .cheap = stage->type->cheap,
                   .uses_left = -1};
     stage->unfinished++;
     if (is_kept_on_disk(tile)) {
@@ -327,7 +328,7 @@ const hm_view *hm_tile_wait(hm_tile *tile, const hm_settings *settings, hm_error
 void hm_tile_release(hm_tile *tile, bool unfinished)
 {
     hm_lock();
-    release(tile, unfinished ? HM_UNFINISHED : HM_ORDINARY);
+    release(tile, unfinished ? HM_UNFINISHED : tile->cheap ? HM_SPENT : HM_ORDINARY);
     hm_unlock();
 }
 

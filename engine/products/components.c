@@ -86,7 +86,8 @@ static const hm_stage_type outline_type = {
 static const hm_stage_type label_type = {.name = "components",
                                          .needs = hm_stage_tiles_in,
                                          .compute = compute_labels,
-                                         .destroy = destroy_labels};
+                                         .destroy = destroy_labels,
+                                         .cheap = true};
 
 static labeller_stage *make_labeller(const hm_product *product, const hm_stage_type *type,
                                      hm_stage *foreground, hm_error *error)
