@@ -56,10 +56,18 @@ static bool occurs(const hm_confusion *confusion, int number)
     return number < 2 || f.reference + f.mapped > 0;
 }
 
+static int count_characters(const char *utf8)
+{
+    int count = 0;
+    for (; *utf8; utf8++)
+        count += (*utf8 & 0xC0) != 0x80;
+    return count;
+}
+
 /* Pads to a width in characters, not bytes: on the left, or if it is negative on the right. */
 static void print_padded(const char *text, int width)
 {
-    const int padding = (int)hm_max(abs(width) - CPLStrlenUTF8(text), 0);
+    const int padding = (int)hm_max(abs(width) - count_characters(text), 0);
     printf("%*s%s%*s", width > 0 ? padding : 0, "", text, width > 0 ? 0 : padding, "");
 }
 
@@ -87,7 +95,7 @@ void hm_print_accuracy(const hm_confusion *confusion, const hm_classes *classes)
     for (int i = 0; i < HM_MAX_CLASSES; i++) {
         if (occurs(confusion, i)) {
             shown[count++] = i;
-            width = (int)hm_max(width, CPLStrlenUTF8(hm_class_name(classes, i)));
+            width = (int)hm_max(width, count_characters(hm_class_name(classes, i)));
         }
     }
     printf("Overall accuracy %.2f%%, over %lld cells\n", 100 * overall_accuracy(confusion),

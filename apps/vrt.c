@@ -29,20 +29,37 @@ static void set_block_size(CPLXMLNode *band, const char *attribute, int size)
     CPLSetXMLValue(band, attribute, CPLSPrintf("%d", side));
 }
 
-/* For approximate statistics, a VRT passes the question on to its source, unless it has overviews:
- * then it reads one, which costs as much as the whole product. So where that is costly the answer
- * is stored with it. GDAL marks it as approximate, and still computes exact ones when asked. */
-static void store_statistics(GDALDatasetH dataset)
+/* A VRT passes a call for approximate statistics on to its source, unless it has overviews. Then it
+ * reads one, which costs as much as the whole product. */
+static bool overviews_are_costly(GDALDatasetH dataset)
 {
     const hm_product *product = GDALGetInternalHandle(dataset, HM_PRODUCT_HANDLE);
-    const double pixels = (double)product->width * (double)product->height * product->pixel_span *
-                          product->pixel_span;
-    GDALRasterBandH band = GDALGetRasterBand(dataset, 1);
-    if (GDALGetOverviewCount(band) == 0 || (pixels <= CHEAP_PIXELS && !product->sampling_is_slow))
+    const double span = product->pixel_span;
+    const double pixels = (double)product->width * (double)product->height * span * span;
+    return product->categorical && (pixels > CHEAP_PIXELS || product->sampling_is_slow);
+}
+
+/* GDAL never blends a band that has a palette, so that can do without overviews. Words and labels
+ * need theirs, and get the answer stored instead; it is marked as approximate, and GDAL still
+ * computes exact statistics when asked. */
+static void bound_statistics(GDALDatasetH dataset, CPLXMLNode *band)
+{
+    const hm_product *product = GDALGetInternalHandle(dataset, HM_PRODUCT_HANDLE);
+    if (product->class_names) {
+        CPLSetXMLValue(band, "SimpleSource.OpenOptions.OOI.#key", "OVERVIEW_LEVEL");
+        CPLSetXMLValue(band, "SimpleSource.OpenOptions.OOI", "NONE");
         return;
-    const double low = product->known.low, high = product->known.given ? product->known.high : 1;
-    GDALSetRasterStatistics(band, low, high, (low + high) / 2, (high - low) / sqrt(12));
-    GDALSetMetadataItem(band, "STATISTICS_APPROXIMATE", "YES", NULL);
+    }
+    const double high = product->known.given ? product->known.high : 1;
+    const char *const items[][2] = {{"STATISTICS_APPROXIMATE", "YES"},
+                                    {"STATISTICS_MINIMUM", "0"},
+                                    {"STATISTICS_MAXIMUM", CPLSPrintf("%g", high)},
+                                    {"STATISTICS_MEAN", CPLSPrintf("%g", high / 2)},
+                                    {"STATISTICS_STDDEV", CPLSPrintf("%g", high / sqrt(12))}};
+    CPLXMLNode *metadata = CPLCreateXMLNode(band, CXT_Element, "Metadata");
+    for (size_t i = 0; i < HM_COUNT(items); i++)
+        CPLAddXMLAttributeAndValue(CPLCreateXMLElementAndValue(metadata, "MDI", items[i][1]), "key",
+                                   items[i][0]);
 }
 
 /* GDAL's copy has the product's georeferencing, names, colours and one SimpleSource a band, in
@@ -70,6 +87,8 @@ static char *describe_product(GDALDatasetH product, const char *recipe_name, hm_
         set_block_size(band, "#blockYSize", block_height);
         CPLSetXMLValue(band, "SimpleSource.SourceFilename", recipe_name);
         CPLSetXMLValue(band, "SimpleSource.SourceFilename.#relativeToVRT", "1");
+        if (overviews_are_costly(product))
+            bound_statistics(product, band);
     }
     char *xml = CPLSerializeXMLTree(root);
     CPLDestroyXMLNode(root);
@@ -86,7 +105,6 @@ static bool make_texts(hm_recipe *recipe, const char *recipe_path, bool for_vrt,
     const char *factor = GDALGetMetadataItem(product, "pixel_factor", NULL);
     if (factor && for_vrt)
         recipe->options = CSLSetNameValue(recipe->options, "pixel_factor", factor);
-    store_statistics(product);
     texts->xml = describe_product(product, CPLGetFilename(recipe_path), error);
     texts->recipe_json = texts->xml ? hm_recipe_to_json(recipe, recipe_path, error) : NULL;
     GDALClose(product);

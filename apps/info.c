@@ -1,0 +1,184 @@
+/* hamlet info: what a product would make of a source. */
+#include <stdio.h>
+#include <string.h>
+
+#include <cpl_string.h>
+#include <ogr_srs_api.h>
+
+#include "apps/cli.h"
+#include "apps/commands.h"
+#include "apps/info_components.h"
+#include "apps/inputs.h"
+#include "apps/json_output.h"
+#include "apps/output.h"
+#include "engine/ground.h"
+#include "engine/product.h"
+
+enum { LABEL_WIDTH = 16, MOST_BANDS_SHOWN = 16 };
+
+typedef struct settings {
+    const char *table;
+    bool json;
+} settings;
+
+static const char *describe_band(GDALRasterBandH band)
+{
+    int has_nodata;
+    const double nodata = GDALGetRasterNoDataValue(band, &has_nodata);
+    const char *name = GDALGetDescription(band);
+    return CPLSPrintf("%s, %s%s%.200s%s", GDALGetDataTypeName(GDALGetRasterDataType(band)),
+                      GDALGetColorInterpretationName(GDALGetRasterColorInterpretation(band)),
+                      *name ? ", " : "", name, has_nodata ? CPLSPrintf(", nodata %g", nodata) : "");
+}
+
+static void add_size(json_object *object, int64_t width, int64_t height, double pixel_size)
+{
+    json_object_object_add(object, "width", json_object_new_int64(width));
+    json_object_object_add(object, "height", json_object_new_int64(height));
+    json_object_object_add(object, "pixel_size_m", pixel_size ? hm_json_number(pixel_size) : NULL);
+}
+
+static void print_size(int64_t width, int64_t height, double pixel_size)
+{
+    printf("  %-*s%lld x %lld pixels", LABEL_WIDTH, "size", (long long)width, (long long)height);
+    if (pixel_size)
+        printf(" of %.4g m", pixel_size);
+    puts(pixel_size ? "" : ", of no known size on the ground");
+}
+
+/* `components` is their number, or negative for another product. */
+static void print_text(const hm_product *product, int64_t components)
+{
+    GDALDatasetH source = hm_source_dataset(product->source);
+    OGRSpatialReferenceH crs = GDALGetSpatialRef(source);
+    const double pixel_size = hm_ground_pixel_size(source);
+    const int bands = GDALGetRasterCount(source);
+    printf("Source %s\n", product->recipe.source);
+    print_size(GDALGetRasterXSize(source), GDALGetRasterYSize(source), pixel_size);
+    printf("  %-*s%s\n", LABEL_WIDTH, "CRS", crs ? OSRGetName(crs) : "none");
+    for (int band = 1; band <= hm_min(bands, MOST_BANDS_SHOWN); band++)
+        printf("  band %-*d%s\n", LABEL_WIDTH - 5, band,
+               describe_band(GDALGetRasterBand(source, band)));
+    if (bands > MOST_BANDS_SHOWN)
+        printf("  and %d more bands\n", bands - MOST_BANDS_SHOWN);
+
+    printf("\nProduct %s\n", hm_product_name(product->options.product));
+    print_size(product->width, product->height, pixel_size * product->pixel_span);
+    printf("  %-*s%d %s band%s\n", LABEL_WIDTH, "gives", product->band_count,
+           GDALGetDataTypeName(product->data_type), product->band_count == 1 ? "" : "s");
+    for (int i = 0; i < CSLCount(product->class_names); i++)
+        printf("  class %-*d%s\n", LABEL_WIDTH - 6, i, product->class_names[i]);
+    if (components >= 0)
+        printf("  %-*s%lld\n", LABEL_WIDTH, "components", (long long)components);
+
+    puts("\nAs resolved");
+    for (char **item = product->metadata; item && *item; item++) {
+        const int length = (int)strcspn(*item, "=");
+        printf("  %-*.*s %s\n", LABEL_WIDTH - 1, length, *item, *item + length + 1);
+    }
+}
+
+static void print_json(const hm_product *product, int64_t components)
+{
+    GDALDatasetH dataset = hm_source_dataset(product->source);
+    const double pixel_size = hm_ground_pixel_size(dataset);
+    json_object *source = json_object_new_object(), *made = json_object_new_object();
+    json_object_object_add(source, "name", hm_json_text(product->recipe.source));
+    add_size(source, GDALGetRasterXSize(dataset), GDALGetRasterYSize(dataset), pixel_size);
+    json_object_object_add(source, "bands", json_object_new_int(GDALGetRasterCount(dataset)));
+
+    json_object_object_add(made, "name", hm_json_text(hm_product_name(product->options.product)));
+    add_size(made, product->width, product->height, pixel_size * product->pixel_span);
+    json_object_object_add(made, "bands", json_object_new_int(product->band_count));
+    if (components >= 0)
+        json_object_object_add(made, "components", json_object_new_int64(components));
+
+    json_object *resolved = json_object_new_object();
+    for (char **item = product->metadata; item && *item; item++) {
+        const int length = (int)strcspn(*item, "=");
+        json_object_object_add(resolved, CPLSPrintf("%.*s", length, *item),
+                               hm_json_text(*item + length + 1));
+    }
+    json_object *report = json_object_new_object();
+    json_object_object_add(report, "source", source);
+    json_object_object_add(report, "product", made);
+    json_object_object_add(report, "resolved", resolved);
+    hm_print_json(report);
+}
+
+static bool count_components(hm_product *product, const char *table, const hm_arguments *arguments,
+                             int64_t *components, hm_error *error)
+{
+    const char *const inputs[] = {arguments->operands[0], NULL};
+    hm_output *output = table ? hm_output_begin(table, arguments->overwrite, inputs, error) : NULL;
+    uint32_t count = 0;
+    const bool ok =
+        (output || !table) && hm_info_components(product, output ? hm_output_path(output) : NULL,
+                                                 arguments->progress, &count, error);
+    *components = count;
+    return output ? hm_output_end(output, ok, error) : ok;
+}
+
+static bool report(hm_product *product, const settings *s, const hm_arguments *arguments,
+                   hm_error *error)
+{
+    int64_t components = -1;
+    if (product->options.product == HM_COMPONENTS) {
+        if (!count_components(product, s->table, arguments, &components, error))
+            return false;
+    } else if (s->table) {
+        return hm_fail(error, "--table lists components: add --product components");
+    } else if (!hm_product_start(product, &hm_no_progress_bar, error)) {
+        return false;
+    }
+    if (!s->table || !EQUAL(s->table, "-"))
+        (s->json ? print_json : print_text)(product, components);
+    return true;
+}
+
+static bool run(void *context, hm_arguments *arguments, hm_error *error)
+{
+    const settings *s = context;
+    if (s->json)
+        hm_hide_progress_bar();
+    hm_recipe recipe;
+    hm_product *product = NULL;
+    if (hm_recipe_of_arguments(arguments->operands[0], arguments->options, "settlement", &recipe,
+                               error)) {
+        char *name = hm_recipe_to_string(&recipe);
+        product = hm_product_open(name, NULL, error);
+        CPLFree(name);
+    }
+    hm_recipe_free(&recipe);
+    if (!product)
+        return false;
+    const bool ok = report(product, s, arguments, error);
+    hm_product_close(product);
+    return ok;
+}
+
+static const hm_flag flags[] = {
+    {"table", HM_FLAG_TEXT, offsetof(settings, table), "FILE.csv",
+     "write each component's size, box, centroid and area", 0, 0},
+    {"json", HM_FLAG_SWITCH, offsetof(settings, json), NULL, "print JSON", 0, 0},
+    {0}};
+
+static const hm_command command = {
+    .name = "info",
+    .usage = "SOURCE",
+    .description =
+        "Shows the bands, stretch, pixel factor, model and device that a source would get\n"
+        "for a product, by default settlement. For components, it counts them. SOURCE\n"
+        "may also be a recipe or a hamlet:// string.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = flags,
+    .products = UINT32_MAX,
+    .writes = true,
+    .run = run};
+
+int hm_info_main(int argc, char **argv)
+{
+    settings s = {0};
+    return hm_run_command(&command, &s, argc, argv);
+}
