@@ -2,15 +2,13 @@
 
 import csv
 import math
-import re
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from osgeo import gdal
 from scipy import ndimage
-from support import config, pixels_computed, read, run, url, write_raster
+from support import Log, config, read, run, url, write_raster
 
 TILE = 512
 HEIGHT, WIDTH = 2 * TILE + 7, 2 * TILE + 45
@@ -214,29 +212,31 @@ def test_a_source_that_changes_after_the_pass_is_an_error(save):
     assert not read(source, "components").any()
 
 
-def log_of(name, script, **env):
-    code = f"from osgeo import gdal; gdal.UseExceptions(); name = {name!r}\n{script}"
-    return run(sys.executable, "-c", code, env={"CPL_DEBUG": "HAMLET", **env}).stderr
-
-
 def test_looking_at_the_product_computes_nothing(save):
-    name = url(save(noise(0.3)), "components")
-    script = "d = gdal.Open(name); gdal.Info(d); d.GetRasterBand(1).GetStatistics(True, True)"
-    assert "computed" not in log_of(name, script)
+    with Log() as log:
+        dataset = gdal.Open(url(save(noise(0.3)), "components"))
+        gdal.Info(dataset)
+        dataset.GetRasterBand(1).GetStatistics(True, True)
+    assert (log.decoded(), log.computed("outlines")) == (0, 0)
 
 
 def test_later_handles_share_the_pass(save):
     name = url(save(noise(0.3)), "components")
-    script = "for x in 0, 512: gdal.Open(name).ReadRaster(x, 0, 1, 1)"
-    log = log_of(name, script, HAMLET_CACHEMAX="0")
-    assert pixels_computed(log, "outlines") == HEIGHT * WIDTH
-    assert pixels_computed(log, "components") == 2 * TILE * TILE
+    with config(HAMLET_CACHEMAX=0), Log() as log:
+        for x in (0, TILE):
+            gdal.Open(name).ReadRaster(x, 0, 1, 1)
+    assert log.computed("outlines") == HEIGHT * WIDTH
+    assert log.computed("components") == 2 * TILE * TILE
 
 
-def test_the_source_is_decoded_once(save):
-    log = log_of(url(save(noise(0.3)), "components"), "gdal.Open(name).ReadRaster()")
-    decoded = re.findall(r"decoded (\d+) pixels of the source", log)
-    assert sum(map(int, decoded)) == HEIGHT * WIDTH
+@pytest.mark.parametrize("overview", [False, True])
+def test_reading_row_by_row_decodes_and_labels_each_pixel_once(save, overview):
+    with Log() as log:
+        dataset = gdal.Open(url(save(noise(0.3)), "components"))
+        band = dataset.GetRasterBand(1).GetOverview(0) if overview else dataset.GetRasterBand(1)
+        for y in range(band.YSize):
+            band.ReadRaster(0, y, band.XSize, 1)
+    assert log.decoded() == log.computed("components") == HEIGHT * WIDTH
 
 
 def test_overviews_of_a_cog_hold_only_labels_that_are_there(save, tmp_path):

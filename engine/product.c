@@ -220,7 +220,7 @@ bool hm_product_choose_device(hm_product *product, hm_preference preference, hm_
                        : 0;
     product->device = hm_choose_device(product->options.device, preference, error);
     while (count > 0)
-        hm_tile_release(tiles[--count], false);
+        hm_tile_release(tiles[--count], HM_NOT_SCANNED);
     if (!product->device)
         return false;
     if (product->device->ordinal < 0)

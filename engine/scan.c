@@ -31,7 +31,7 @@ void hm_lookahead_clear(hm_lookahead *lookahead)
 {
     /* Last first, or each would free the pool to start the next. */
     while (lookahead->count > 0)
-        hm_tile_release(lookahead->held[--lookahead->count], false);
+        hm_tile_release(lookahead->held[--lookahead->count], HM_NOT_SCANNED);
 }
 
 static size_t most_in_flight(const scan *self)
@@ -80,10 +80,11 @@ static bool guess_next(scan *self)
     return tile != NULL;
 }
 
-static bool reaches_past(hm_window tile, hm_window window)
+static hm_tile_use use_of(hm_window tile, hm_window window)
 {
-    return tile.x + tile.width > window.x + window.width ||
-           tile.y + tile.height > window.y + window.height;
+    const bool reaches_past = tile.x + tile.width > window.x + window.width ||
+                              tile.y + tile.height > window.y + window.height;
+    return reaches_past ? HM_PARTLY_READ : HM_WHOLLY_READ;
 }
 
 static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress *progress,
@@ -106,10 +107,11 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
         const hm_view *view = hm_tile_wait(tile, &self->settings, error);
         ok = view && visit(context, view, error) &&
              hm_report_progress(progress, (double)visited / (double)self->count, error);
-        hm_tile_release(tile, view && !self->list && reaches_past(view->window, self->window));
+        hm_tile_release(tile,
+                        view && !self->list ? use_of(view->window, self->window) : HM_NOT_SCANNED);
     }
     while (asked > visited)
-        hm_tile_release(ring[--asked % depth], false);
+        hm_tile_release(ring[--asked % depth], HM_NOT_SCANNED);
     hm_flush_work_log();
     if (self->settings.disk)
         hm_disk_cache_warn(self->settings.disk);

@@ -25,7 +25,7 @@ struct hm_tile {
     hm_tile **inputs;
     size_t input_count, inputs_done;
 
-    bool transient, cheap;
+    bool transient, cheap, wholly_read;
     int64_t uses_left; /* by tiles of the next stage; -1 until the first of them has been made */
 };
 
@@ -325,10 +325,15 @@ const hm_view *hm_tile_wait(hm_tile *tile, const hm_settings *settings, hm_error
     return tile->state == READY || report_failure(tile, error) ? &tile->view : NULL;
 }
 
-void hm_tile_release(hm_tile *tile, bool unfinished)
+void hm_tile_release(hm_tile *tile, hm_tile_use use)
 {
     hm_lock();
-    release(tile, unfinished ? HM_UNFINISHED : tile->cheap ? HM_SPENT : HM_ORDINARY);
+    if (use != HM_NOT_SCANNED)
+        tile->wholly_read = use == HM_WHOLLY_READ;
+    if (use == HM_PARTLY_READ)
+        release(tile, HM_UNFINISHED);
+    else
+        release(tile, tile->cheap && tile->wholly_read ? HM_SPENT : HM_ORDINARY);
     hm_unlock();
 }
 

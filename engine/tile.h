@@ -23,9 +23,11 @@ hm_tile *hm_tile_request(hm_stage *stage, int64_t column, int64_t row, const hm_
 /* The pixels last as long as the reference. A failure is never cached. */
 const hm_view *hm_tile_wait(hm_tile *tile, const hm_settings *settings, hm_error *error);
 
-/* Cancels the tile if it has not started and nobody else wants it. `unfinished` says that the
- * reader is likely to be back for more of it. */
-void hm_tile_release(hm_tile *tile, bool unfinished);
+/* How far a reader has come through a tile. It is likely to be back for one that is partly read. */
+typedef enum hm_tile_use { HM_NOT_SCANNED, HM_PARTLY_READ, HM_WHOLLY_READ } hm_tile_use;
+
+/* Cancels the tile if it has not started and nobody else wants it. */
+void hm_tile_release(hm_tile *tile, hm_tile_use use);
 
 /* Waits a bounded time for the tiles of a chain of stages that are still being computed. */
 void hm_tiles_settle(const hm_stage *stage);
