@@ -14,7 +14,7 @@
 #include "engine/ground.h"
 #include "engine/product.h"
 
-enum { LABEL_WIDTH = 16, MOST_BANDS_SHOWN = 16 };
+enum { LABEL_WIDTH = 19, MOST_BANDS_SHOWN = 16 };
 
 typedef struct settings {
     const char *table;

@@ -11,6 +11,7 @@
 #include "apps/inputs.h"
 #include "apps/output.h"
 #include "apps/vrt_derived.h"
+#include "engine/paths.h"
 #include "engine/product.h"
 
 enum { CHEAP_PIXELS = 16 << 20 };
@@ -62,6 +63,19 @@ static void bound_statistics(GDALDatasetH dataset, CPLXMLNode *band)
                                    items[i][0]);
 }
 
+/* The overviews that a VRT takes from its source stop at 128 pixels on its shorter side, so a tool
+ * would blend the labels of a narrow raster. */
+static void list_overviews(GDALRasterBandH band, CPLXMLNode *root)
+{
+    const int shorter = (int)hm_min(GDALGetRasterBandXSize(band), GDALGetRasterBandYSize(band));
+    char factors[256] = "";
+    for (int level = 0; level < GDALGetOverviewCount(band) && shorter >> (level + 1); level++)
+        CPLStrlcat(factors, CPLSPrintf("%s%d", level ? " " : "", 2 << level), sizeof factors);
+    if (*factors && !GDALGetRasterColorTable(band))
+        CPLAddXMLAttributeAndValue(CPLCreateXMLElementAndValue(root, "OverviewList", factors),
+                                   "resampling", "nearest");
+}
+
 /* GDAL's copy has the product's georeferencing, names, colours and one SimpleSource a band, in
  * order, which lets a read of all bands through as one call. It refers to a string, though, in
  * which GDAL would not resolve a relative path. */
@@ -90,6 +104,7 @@ static char *describe_product(GDALDatasetH product, const char *recipe_name, hm_
         if (overviews_are_costly(product))
             bound_statistics(product, band);
     }
+    list_overviews(GDALGetRasterBand(product, 1), root);
     char *xml = CPLSerializeXMLTree(root);
     CPLDestroyXMLNode(root);
     return xml;
@@ -105,6 +120,12 @@ static bool make_texts(hm_recipe *recipe, const char *recipe_path, bool for_vrt,
     const char *factor = GDALGetMetadataItem(product, "pixel_factor", NULL);
     if (factor && for_vrt)
         recipe->options = CSLSetNameValue(recipe->options, "pixel_factor", factor);
+    const char *model = GDALGetMetadataItem(product, "model", NULL);
+    if (model && !EQUAL(model, "builtin")) {
+        char *relative = hm_relative_name(model, recipe_path);
+        GDALSetMetadataItem(product, "model", relative, NULL);
+        CPLFree(relative);
+    }
     texts->xml = describe_product(product, CPLGetFilename(recipe_path), error);
     texts->recipe_json = texts->xml ? hm_recipe_to_json(recipe, recipe_path, error) : NULL;
     GDALClose(product);
