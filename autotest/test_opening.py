@@ -61,7 +61,7 @@ def test_settlement_has_names_and_colours(scene):
 def test_the_three_forms_agree_and_ignore_case(scene, tmp_path):
     expected = read(scene, "textons", bands=2, range="10,200")
     recipe = write_recipe(
-        tmp_path / "a.HAMLET", Source="scene.tif", PRODUCT="Textons", bands=2, range=[10, 200]
+        tmp_path / "a.HAMLET", Source="scene.tif", PRODUCT="Textons", bands=2, range=[10, "200"]
     )
     options = ["Product=TEXTONS", "BANDS=2", "range=10,200"]
     for dataset in (

@@ -84,7 +84,8 @@ static bool join_numbers(json_object *array, char *text, size_t size)
     for (size_t i = 0; i < count; i++) {
         json_object *item = json_object_array_get_idx(array, i);
         CPLStrlcat(text, i ? "," : "", size);
-        if (!is_number(item) || CPLStrlcat(text, json_object_get_string(item), size) >= size)
+        if ((!is_number(item) && !is_text(item)) ||
+            CPLStrlcat(text, json_object_get_string(item), size) >= size)
             return false;
     }
     return count <= MAX_ITEMS;
