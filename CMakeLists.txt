@@ -54,11 +54,6 @@ if(NOT Cmocka_LIBRARY)
   option(BUILD_TESTING "Build the tests" OFF)
 endif()
 
-file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
-foreach(part ${parts})
-  include(${part})
-endforeach()
-
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)

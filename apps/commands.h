@@ -2,14 +2,12 @@
 #ifndef HAMLET_APPS_COMMANDS_H
 #define HAMLET_APPS_COMMANDS_H
 
-#include "core/error.h"
-
-HM_PENDING int hm_train_main(int argc, char **argv);
-HM_PENDING int hm_assess_main(int argc, char **argv);
-HM_PENDING int hm_vrt_main(int argc, char **argv);
-HM_PENDING int hm_polygons_main(int argc, char **argv);
-HM_PENDING int hm_psrm_main(int argc, char **argv);
-HM_PENDING int hm_info_main(int argc, char **argv);
-HM_PENDING int hm_doctor_main(int argc, char **argv);
+int hm_train_main(int argc, char **argv);
+int hm_assess_main(int argc, char **argv);
+int hm_vrt_main(int argc, char **argv);
+int hm_polygons_main(int argc, char **argv);
+int hm_psrm_main(int argc, char **argv);
+int hm_info_main(int argc, char **argv);
+int hm_doctor_main(int argc, char **argv);
 
 #endif

@@ -95,7 +95,7 @@ int main(int argc, char **argv)
         return hm_console_finish(argc > 1, &error);
     }
     for (size_t i = 0; i < HM_COUNT(subcommands); i++) {
-        if (EQUAL(argv[1], subcommands[i].name) && subcommands[i].main) {
+        if (EQUAL(argv[1], subcommands[i].name)) {
             register_drivers();
             return subcommands[i].main(argc - 1, argv + 1);
         }

@@ -20,3 +20,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS apps/*.c)
 add_executable(hamlet ${sources})
 target_link_libraries(hamlet PRIVATE hamlet_gdal)
 set_target_properties(hamlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The built-in model is compiled into the engine.
+set(builtin_model ${PROJECT_SOURCE_DIR}/models/builtin.json)
+set_source_files_properties(engine/builtin_model.c PROPERTIES OBJECT_DEPENDS ${builtin_model}
+                            COMPILE_DEFINITIONS HM_BUILTIN_MODEL="${builtin_model}")

@@ -15,7 +15,6 @@
 
 #define HM_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define HM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define HM_PENDING __attribute__((weak))
 
 HM_BEGIN_C
 

@@ -5,12 +5,12 @@
 #include "core/cells.h"
 #include "cuda/lane.cuh"
 
-extern const struct hm_texture_kernels hm_texture_cuda HM_PENDING;
+extern const struct hm_texture_kernels hm_texture_cuda;
 extern const struct hm_cell_kernels hm_cells_cuda;
-extern const struct hm_classifier_kernels hm_classifier_cuda HM_PENDING;
-extern const struct hm_ndvi_kernels hm_ndvi_cuda HM_PENDING;
-extern const struct hm_component_kernels hm_components_cuda HM_PENDING;
-extern const struct hm_psrm_kernels hm_psrm_cuda HM_PENDING;
+extern const struct hm_classifier_kernels hm_classifier_cuda;
+extern const struct hm_ndvi_kernels hm_ndvi_cuda;
+extern const struct hm_component_kernels hm_components_cuda;
+extern const struct hm_psrm_kernels hm_psrm_cuda;
 
 /* The scratch slots that a resident patch and its result occupy. */
 enum { HM_SLOT_GREY, HM_SLOT_VALID, HM_SLOT_COLOUR, HM_SLOT_RESULT, HM_FIRST_FREE_SLOT };
@@ -22,8 +22,7 @@ bool hm_cuda_upload_patch(hm_lane *lane, const hm_patch *patch, hm_patch *reside
 /* Both queue work on a resident patch, for zeroed records `length` apart in device memory.
  * `counts` points at the count of word 0 in the first record. */
 bool hm_cuda_count_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *resident,
-                         uint32_t *counts, int length, hm_error *error) HM_PENDING;
-void hm_cuda_sum_moments(hm_lane *lane, const hm_patch *resident, uint32_t *records,
-                         int length) HM_PENDING;
+                         uint32_t *counts, int length, hm_error *error);
+void hm_cuda_sum_moments(hm_lane *lane, const hm_patch *resident, uint32_t *records, int length);
 
 #endif

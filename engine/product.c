@@ -60,8 +60,6 @@ static bool describe(hm_product *product, hm_error *error)
         return true;
 
     const hm_product_type *type = hm_product_types[product->options.product];
-    if (!type)
-        return hm_fail(error, "not built"); /* HM_PENDING */
     if (!(product->state = hm_allocate(1, type->state_size, error)) ||
         !(product->reader = hm_allocate(1, sizeof(hm_reader), error)))
         return false;

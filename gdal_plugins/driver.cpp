@@ -55,6 +55,5 @@ void GDALRegister_HAMLET(void)
     driver->pfnIdentify = Identify;
     driver->pfnOpen = Open;
     GetGDALDriverManager()->RegisterDriver(driver);
-    if (hm_register_pixel_functions) /* HM_PENDING */
-        hm_register_pixel_functions();
+    hm_register_pixel_functions();
 }

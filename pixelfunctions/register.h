@@ -7,7 +7,7 @@
 HM_BEGIN_C
 
 /* Makes them known to GDAL. Calling it again does no harm. */
-void hm_register_pixel_functions(void) HM_PENDING;
+void hm_register_pixel_functions(void);
 
 HM_END_C
 #endif

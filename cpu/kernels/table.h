@@ -5,14 +5,14 @@
 #include "core/cells.h"
 #include "cpu/kernels/simd.h"
 
-extern const struct hm_texture_kernels HM_AT_LEVEL(hm_texture) HM_PENDING;
+extern const struct hm_texture_kernels HM_AT_LEVEL(hm_texture);
 extern const struct hm_cell_kernels HM_AT_LEVEL(hm_cells);
-extern const struct hm_classifier_kernels HM_AT_LEVEL(hm_classifier) HM_PENDING;
-extern const struct hm_ndvi_kernels HM_AT_LEVEL(hm_ndvi) HM_PENDING;
-extern const struct hm_component_kernels HM_AT_LEVEL(hm_components) HM_PENDING;
-extern const struct hm_psrm_kernels HM_AT_LEVEL(hm_psrm) HM_PENDING;
+extern const struct hm_classifier_kernels HM_AT_LEVEL(hm_classifier);
+extern const struct hm_ndvi_kernels HM_AT_LEVEL(hm_ndvi);
+extern const struct hm_component_kernels HM_AT_LEVEL(hm_components);
+extern const struct hm_psrm_kernels HM_AT_LEVEL(hm_psrm);
 
 /* Writes the moments of each cell of the patch, into zeroed records `length` apart. */
-void HM_AT_LEVEL(hm_sum_moments)(const hm_patch *patch, uint32_t *records, int length) HM_PENDING;
+void HM_AT_LEVEL(hm_sum_moments)(const hm_patch *patch, uint32_t *records, int length);
 
 #endif
