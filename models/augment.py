@@ -1,0 +1,96 @@
+"""Random views of labelled imagery, as other sensors, skies and processing would have shown it."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+
+UNKNOWN = 255
+SIDE = 512
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def cut(
+    image: Pixels, labels: Pixels, centre: tuple[int, int], zoom: float, rng: np.random.Generator
+) -> tuple[Pixels, Pixels]:
+    """Up to SIDE x SIDE pixels around a row and column, enlarged by `zoom` and turned."""
+    reach = int(0.75 * SIDE / zoom)
+    top, left = (
+        int(np.clip(at - reach, 0, max(size - 2 * reach, 0)))
+        for at, size in zip(centre, labels.shape, strict=True)
+    )
+    window = np.s_[top : top + 2 * reach, left : left + 2 * reach]
+    method = cv2.INTER_AREA if zoom < 1 else int(rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC]))
+    image = cv2.resize(image[window], None, fx=zoom, fy=zoom, interpolation=method)
+    labels = cv2.resize(labels[window], image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+    height, width = labels.shape
+    size = (min(width, SIDE) // 16 * 16, min(height, SIDE) // 16 * 16)
+    angle = rng.uniform(-45, 45) if rng.random() < 0.7 else 0.0
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), angle, 1)
+    matrix[:, 2] -= (width - size[0]) // 2, (height - size[1]) // 2
+    # Mirrored surroundings fill the corners of a small image, and teach nothing.
+    image = cv2.warpAffine(image, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
+    labels = cv2.warpAffine(
+        labels, matrix, size, None, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT, (UNKNOWN,)
+    )
+    turns, step = int(rng.integers(4)), int(rng.choice([-1, 1]))
+    return np.rot90(image, turns)[::step].copy(), np.rot90(labels, turns)[::step].copy()
+
+
+def recolour(rgb: Floats, rng: np.random.Generator) -> Floats:
+    """Another exposure, haze, tone curve and colour balance."""
+    if rng.random() < 0.35:  # as a viewer would stretch it, which brings dull scenes to life
+        low, high = np.percentile(rgb[::4, ::4], [0.5, 99.5], axis=(0, 1)).astype(np.float32)
+        amount = np.float32(rng.uniform(0.4, 1))
+        stretched = (rgb - low) / np.maximum(high - low, 0.3) * 0.8 + 0.05
+        rgb = np.clip(amount * stretched + (1 - amount) * rgb, 0, 1)
+    saturation = log_uniform(rng, 0.6, 1.5)
+    mixing = saturation * np.eye(3) + (1 - saturation) * LUMA
+    rgb = np.maximum(cv2.transform(rgb, mixing), 1e-4) ** np.float32(log_uniform(rng, 0.7, 1.4))
+    gain = log_uniform(rng, 0.3, 0.8) if rng.random() < 0.25 else log_uniform(rng, 0.75, 1.3)
+    haze = rng.uniform(0, max(0.9 - gain, 0.1) * 0.6) if rng.random() < 0.5 else 0.0
+    cast = gain * np.exp(rng.normal(0, 0.06, 3))
+    veil = haze * np.exp(rng.normal((-0.1, 0, 0.1), 0.15))
+    return cv2.transform(rgb, np.column_stack([np.diag(cast), veil]))
+
+
+def panchromatic(rgb: Floats, rng: np.random.Generator) -> Floats:
+    """One band. A satellite's reaches into the infrared, where vegetation is bright."""
+    grey = rgb @ LUMA
+    if rng.random() < 0.5:
+        greenness = np.clip(rgb @ np.array([-1, 2, -1], np.float32) / (grey + 0.1), 0, 0.5)
+        grey *= 1 + np.float32(rng.uniform(0, 1.5)) * cv2.GaussianBlur(greenness, (0, 0), 1)
+    return grey
+
+
+def refocus(image: Floats, rng: np.random.Generator) -> Floats:
+    """Another sharpness and noise."""
+    chance = rng.random()
+    if chance < 0.3:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2))
+    elif chance < 0.55:
+        image = image + np.float32(rng.uniform(0.3, 1.2)) * (image - cv2.blur(image, (3, 3)))
+    if rng.random() < 0.3:
+        noise = rng.standard_normal(image.shape[:2], np.float32) * np.float32(rng.uniform(0, 0.012))
+        image = image + (noise[..., None] if image.ndim == 3 else noise)
+    return image
+
+
+def repaint(image: Pixels, rng: np.random.Generator) -> Pixels:
+    """The same ground in RGB or, one time in four, in one band."""
+    values = image.astype(np.float32) / 255
+    if rng.random() < 0.85:
+        values = recolour(values, rng)
+    if rng.random() < 0.25:
+        values = panchromatic(values, rng)
+    if rng.random() < 0.15:  # as Hamlet stretches imagery that is not Byte
+        sample = values[::4, ::4] @ LUMA if values.ndim == 3 else values[::4, ::4]
+        values = values / np.float32(max(float(np.percentile(sample, 99.5)), 0.2))
+    return (np.clip(refocus(values, rng), 0, 1) * 255 + 0.5).astype(np.uint8)
