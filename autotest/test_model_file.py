@@ -124,7 +124,9 @@ def test_a_huge_file_is_refused_unread(tmp_path, image):
 def test_builtin_is_its_file(image):
     digest = hashlib.sha256(BUILTIN.read_bytes()).hexdigest()
     for model in ("builtin", "BuiltIn", BUILTIN):
-        assert gdal.Open(url(image, "settlement", model=model)).GetMetadataItem("model_hash") == digest
+        assert (
+            gdal.Open(url(image, "settlement", model=model)).GetMetadataItem("model_hash") == digest
+        )
     saved = json.loads(BUILTIN.read_text())
     assert BUILTIN.stat().st_size < 2_000_000
     assert np.shape(saved["textons"]["codebook"]) == (32, 48)
@@ -138,7 +140,9 @@ def test_the_file_says_all_that_the_classifier_does(image, device):
     assert names == saved["features"]
 
     classifier = saved["classifier"]
-    values = (np.moveaxis(features.ReadAsArray(), 0, -1) - classifier["centres"]) * classifier["scales"]
+    values = (np.moveaxis(features.ReadAsArray(), 0, -1) - classifier["centres"]) * classifier[
+        "scales"
+    ]
     for layer in classifier["layers"]:
         scores = values @ np.transpose(layer["weights"]) + layer["biases"]
         values = np.maximum(scores, 0)

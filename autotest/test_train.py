@@ -189,7 +189,9 @@ def test_images_of_different_resolutions_meet_at_the_first(tmp_path, pair, model
 
 def test_images_with_no_crs(tmp_path, model):
     image = write_raster(tmp_path / "plain.tif", land(stripes(2)))
-    labels = write_raster(tmp_path / "labels.tif", np.kron(stripes(2), np.ones((16, 16))).astype("u1"))
+    labels = write_raster(
+        tmp_path / "labels.tif", np.kron(stripes(2), np.ones((16, 16))).astype("u1")
+    )
     hamlet("train", image, labels, *QUICK, "-o", model)
     assert load(model)["pixel_size"] is None
     hamlet("train", image, labels, *QUICK, "--pixel-size=30cm", "--overwrite", "-o", model)
@@ -213,7 +215,9 @@ def test_ndvi_tells_what_colour_cannot(tmp_path, pair, model, device):
     flags = ["--features=ndvi", "--classifier=svm", f"--device={device}"]
     hamlet("train", image, pair[1], *flags, "--nir=4", "-o", model)
     assert agreement(image, model, stripes(2), **bands) == 1
-    assert read(image, "features", model=model, **bands)[0, 5, 5] == pytest.approx(120 / 280, abs=0.01)
+    assert read(image, "features", model=model, **bands)[0, 5, 5] == pytest.approx(
+        120 / 280, abs=0.01
+    )
     with pytest.raises(RuntimeError, match="near-infrared"):
         read(pair[0], "settlement", model=model)
 
@@ -242,7 +246,7 @@ def test_only_labelled_tiles_are_computed(tmp_path, pair, model):
     labels = write_layer(tmp_path / "labels.gpkg", shapes, [0, 1])
     words = ["train", huge_scene(tmp_path, pair[0]), labels, "--field=kind", *QUICK, "-o", model]
     log = hamlet(*words, env={"CPL_DEBUG": "HAMLET"}).stderr
-    assert 0 < pixels_computed(log, "cells") <= 5 * 512 * 512
+    assert 0 < pixels_computed(log, "records") <= 5 * 512 * 512
 
 
 def test_ctrl_c_leaves_no_file(tmp_path, pair, model):
@@ -280,10 +284,14 @@ def test_bad_labels(tmp_path, pair, model):
     def refuse(image, labels, *flags):
         return refusal("train", image, labels, *QUICK, *flags, "-o", model)
 
-    far = write_layer(tmp_path / "far.gpkg", [box(9000, 0, 9100, 100), box(9200, 0, 9300, 100)], [0, 1])
-    assert "outside" in refuse(pair[0], far, "--field=kind")
+    far = write_layer(
+        tmp_path / "far.gpkg", [box(9000, 0, 9100, 100), box(9200, 0, 9300, 100)], [0, 1]
+    )
+    assert "lies inside the image" in refuse(pair[0], far, "--field=kind")
     assert "only one class" in refuse(pair[0], write_labels(tmp_path / "one.tif", stripes(1)))
-    assert "two classes" in refuse(pair[0], write_labels(tmp_path / "3.tif", stripes(3)), "--threshold=0.3")
+    assert "two classes" in refuse(
+        pair[0], write_labels(tmp_path / "3.tif", stripes(3)), "--threshold=0.3"
+    )
     blank = write_image(tmp_path / "blank.tif", 0 * land(stripes(2)), nodata=0)
     assert "nodata" in refuse(blank, pair[1])
     assert "invalid pixels" in refusal("train", blank, pair[1], "-o", model)

@@ -43,7 +43,9 @@ def main() -> None:
         for flags, seeds in (SETTINGS[name] for name in names):
             model = Path(folder) / "model.json"
             runs = [figures for seed in range(seeds) for figures in two_rounds(model, flags, seed)]
-            print_row(f"`{' '.join(flags)}`" if flags else "none", str(seeds), *accuracy_cells(runs))
+            print_row(
+                f"`{' '.join(flags)}`" if flags else "none", str(seeds), *accuracy_cells(runs)
+            )
 
 
 if __name__ == "__main__":
