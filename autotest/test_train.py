@@ -187,7 +187,7 @@ def test_images_of_different_resolutions_meet_at_the_first(tmp_path, pair, model
     assert agreement(finer, model, stripes(2)) > 0.97
 
 
-def test_images_with_no_crs(tmp_path, model):
+def test_images_with_no_crs(tmp_path, pair, model):
     image = write_raster(tmp_path / "plain.tif", land(stripes(2)))
     labels = write_raster(
         tmp_path / "labels.tif", np.kron(stripes(2), np.ones((16, 16))).astype("u1")
@@ -196,6 +196,9 @@ def test_images_with_no_crs(tmp_path, model):
     assert load(model)["pixel_size"] is None
     hamlet("train", image, labels, *QUICK, "--pixel-size=30cm", "--overwrite", "-o", model)
     assert load(model)["pixel_size"] == 0.3
+    again = [*QUICK, "--overwrite", "-o", model]
+    assert "same pixel_factor" in hamlet("train", image, labels, "--pixel-factor=2", *again).stderr
+    assert "pixels of 0.5 m" in hamlet("train", image, labels, *pair, *again).stderr
 
 
 def test_a_model_needs_colour_only_if_it_saw_nothing_else(tmp_path, pair, model):

@@ -1,11 +1,13 @@
 """Random views of labelled imagery, as other sensors, skies and processing would have shown it."""
 
+from typing import TypeAlias
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Pixels = NDArray[np.uint8]
-Floats = NDArray[np.float32]
+Pixels: TypeAlias = NDArray[np.uint8]
+Floats: TypeAlias = NDArray[np.float32]
 
 UNKNOWN = 255
 SIDE = 512

@@ -96,7 +96,7 @@ def write_views(region: str, folder: Path) -> list[Pair]:
         n = rng.choice(len(scenes), p=chances)
         row, column = rng.choice(places[n])
         zoom = pixel_size / augment.log_uniform(rng, *VIEW_SIZES)
-        image, labels = augment.cut(*scenes[n], (row, column), zoom, rng)
+        image, labels = augment.cut(scenes[n][0], scenes[n][1], (row, column), zoom, rng)
         if (labelled := np.count_nonzero(labels != UNKNOWN)) > labels.size / 20:
             stem = f"{region}_{len(views)}"
             image_path = save(augment.repaint(image, rng), folder / f"{stem}.tif")

@@ -1,4 +1,4 @@
-"""What the accuracy benchmarks share. They run Hamlet as a user would, by its command and driver."""
+"""What the accuracy benchmarks share. They run Hamlet as a user would."""
 
 import json
 import os

@@ -35,9 +35,8 @@ def main() -> None:
             alarms.append(settled_share(assess(empty, model)))
             print_row(region, *accuracy_cells(runs[-1:]), f"{alarms[-1]:.2%}")
     print_row("mean", *accuracy_cells(runs), f"{sum(alarms) / len(alarms):.2%}")
-    print(
-        f"\nThe built-in model calls {settled_share(assess(empty)):.2%} of the empty land settlement."
-    )
+    share = settled_share(assess(empty))
+    print(f"\nThe built-in model calls {share:.2%} of the empty land settlement.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times training on 70 Mpixel beside computing the same features. HAMLET_DEVICE picks the device."""
+"""Times training on 70 Mpixel beside computing the same features."""
 
 import os
 import tempfile
