@@ -55,8 +55,8 @@ typedef struct hm_classifier_kernels {
 /* Turns `class_count` scores, `step` apart, into probabilities. */
 HM_INLINE void hm_softmax(float *scores, int class_count, size_t step)
 {
-    float highest = scores[0], total = 0;
-    for (int k = 1; k < class_count; k++)
+    float highest = -INFINITY, total = 0;
+    for (int k = 0; k < class_count; k++)
         highest = scores[k * step] > highest ? scores[k * step] : highest;
     for (int k = 0; k < class_count; k++)
         total += scores[k * step] = expf(scores[k * step] - highest);

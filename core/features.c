@@ -6,10 +6,10 @@
 
 const char *const hm_group_names[HM_GROUPS] = {"textons", "dsift", "structure", "colour", "ndvi"};
 
-typedef struct statistic {
+typedef struct definition {
     const char *name;
     hm_formula formula;
-} statistic;
+} definition;
 
 // clang-format off
 #define ROOT(a) {HM_ROOT, 0, a, 0, 0}
@@ -36,7 +36,7 @@ typedef struct statistic {
 
 enum { FINE = HM_MOMENT_EDGES, MEDIUM = FINE + HM_EDGE_MOMENTS, COARSE = MEDIUM + HM_EDGE_MOMENTS };
 
-static const statistic structure[] = {
+static const definition structure[] = {
     OCTAVE("fine", FINE),
     OCTAVE("medium", MEDIUM),
     OCTAVE("coarse", COARSE),
@@ -51,7 +51,7 @@ static const statistic structure[] = {
     {"smooth_shadows", AMOUNT(HM_MOMENT_SMOOTH_SHADOW, 1024)},
     {"smooth_highlights", AMOUNT(HM_MOMENT_SMOOTH_HIGHLIGHT, 1024)}};
 
-static const statistic colour[] = {
+static const definition colour[] = {
     {"brightness", AMOUNT(HM_MOMENT_GREY, 32)},
     {"brightness_spread", SPREAD(HM_MOMENT_GREY, HM_MOMENT_GREY_SQUARED)},
     {"greenness", {.form = HM_MEAN, .a = HM_MOMENT_GREEN}},
@@ -72,12 +72,12 @@ static const statistic colour[] = {
     {"bare_squares", AMOUNT(HM_MOMENT_BARE_SQUARE, 1024)},
     {"bare_corners", AMOUNT(HM_MOMENT_BARE_CORNER, 1024)}};
 
-static const statistic ndvi[] = {{"ndvi", {.form = HM_MEAN, .a = HM_MOMENT_NDVI}},
+static const definition ndvi[] = {{"ndvi", {.form = HM_MEAN, .a = HM_MOMENT_NDVI}},
                                  {"ndvi_spread", SPREAD(HM_MOMENT_NDVI, HM_MOMENT_NDVI_SQUARED)},
                                  {"vegetation", ROOT(HM_MOMENT_VEGETATION)}};
 
 static const struct {
-    const statistic *list;
+    const definition *list;
     int count;
 } statistics[HM_GROUPS] = {[HM_GROUP_STRUCTURE] = {structure, HM_COUNT(structure)},
                            [HM_GROUP_COLOUR] = {colour, HM_COUNT(colour)},
@@ -95,14 +95,14 @@ int hm_group_size(hm_feature_group group, const hm_codebook codebooks[HM_TEXTURE
     return counts_words(group) ? codebooks[group].words : statistics[group].count;
 }
 
-hm_feature hm_make_feature(hm_feature_group group, int index, int scale,
+hm_feature hm_make_feature(hm_feature_group group, int statistic, int scale,
                            const hm_codebook codebooks[HM_TEXTURES])
 {
     if (counts_words(group)) {
-        const int entry = hm_record_layout_for(codebooks).first_word[group] + index;
-        return (hm_feature){group, index, scale, ROOT(entry)};
+        const int entry = hm_record_layout_for(codebooks).first_word[group] + statistic;
+        return (hm_feature){group, statistic, scale, ROOT(entry)};
     }
-    return (hm_feature){group, index, scale, statistics[group].list[index].formula};
+    return (hm_feature){group, statistic, scale, statistics[group].list[statistic].formula};
 }
 
 void hm_list_shares(hm_texture texture, const hm_codebook codebooks[HM_TEXTURES],

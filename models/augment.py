@@ -21,7 +21,7 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def cut(
     image: Pixels, labels: Pixels, centre: tuple[int, int], zoom: float, rng: np.random.Generator
 ) -> tuple[Pixels, Pixels]:
-    """Up to SIDE x SIDE pixels around a row and column, enlarged by `zoom` and turned."""
+    """Up to SIDE x SIDE pixels around a row and column, enlarged by `zoom`, turned and stretched."""
     reach = int(0.75 * SIDE / zoom)
     top, left = (
         int(np.clip(at - reach, 0, max(size - 2 * reach, 0)))
@@ -36,6 +36,10 @@ def cut(
     size = (min(width, SIDE) // 16 * 16, min(height, SIDE) // 16 * 16)
     angle = rng.uniform(-45, 45) if rng.random() < 0.7 else 0.0
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), angle, 1)
+    if rng.random() < 0.25:  # square degrees are oblong on the ground: 2 to 1 at latitude 60
+        stretch = log_uniform(rng, 1, 2) ** np.array([0.5, -0.5])
+        matrix *= stretch[:, None]
+        matrix[:, 2] += (1 - stretch) * (width / 2, height / 2)
     matrix[:, 2] -= (width - size[0]) // 2, (height - size[1]) // 2
     # Mirrored surroundings fill the corners of a small image, and teach nothing.
     image = cv2.warpAffine(image, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
