@@ -137,6 +137,19 @@ def test_probabilities_are_as_sure_as_the_labels(tmp_path, model, classifier):
     assert probability[classes.T == 0].mean() == pytest.approx(0.2, abs=0.09)
 
 
+def test_the_threshold_gives_the_labelled_area(tmp_path, model):
+    random = np.random.default_rng(5)
+    classes = (random.random((48, 48)) < 0.2).astype(int)
+    greys = np.kron(100 + 35 * classes + random.normal(0, 15, classes.shape), np.ones((16, 16)))
+    image = write_image(tmp_path / "grey.tif", greys.astype(np.uint8))
+    labels = write_labels(tmp_path / "labels.tif", classes)
+    hamlet("train", image, labels, *QUICK, "-o", model)
+    assert read(image, "settlement", model=model).sum() == pytest.approx(classes.sum(), rel=0.03)
+    assert read(image, "settlement", model=model, threshold=0.5).sum() < 0.97 * classes.sum()
+    hamlet("train", image, labels, *QUICK, "--threshold=0.9", "--overwrite", "-o", model)
+    assert load(model)["threshold"] == 0.9
+
+
 def test_the_hold_out_is_not_trained_on(tmp_path, model):
     image, labels, *_ = mislabelled(tmp_path, 0.5)
     hamlet("train", image, labels, "--features=colour", "-o", model)

@@ -33,7 +33,7 @@ def cut(
     labels = cv2.resize(labels[window], image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
     height, width = labels.shape
-    size = (min(width, SIDE) // 16 * 16, min(height, SIDE) // 16 * 16)
+    size = (min(width, SIDE) - int(rng.integers(16)), min(height, SIDE) - int(rng.integers(16)))
     angle = rng.uniform(-45, 45) if rng.random() < 0.7 else 0.0
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), angle, 1)
     if rng.random() < 0.25:  # square degrees are oblong on the ground: 2 to 1 at latitude 60
@@ -100,3 +100,39 @@ def repaint(image: Pixels, rng: np.random.Generator) -> Pixels:
         sample = values[::4, ::4] @ LUMA if values.ndim == 3 else values[::4, ::4]
         values = values / np.float32(max(float(np.percentile(sample, 99.5)), 0.2))
     return (np.clip(refocus(values, rng), 0, 1) * 255 + 0.5).astype(np.uint8)
+
+
+def add_cloud(image: Pixels, labels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Ground under thick cloud becomes other, and under thinner cloud unknown."""
+    size = labels.shape[::-1]
+    billows = sum(
+        cv2.resize(rng.standard_normal((n, n), np.float32), size, interpolation=cv2.INTER_CUBIC) / n
+        for n in (3, 6, 12, 24, 48)
+    )
+    cover = np.clip(billows * np.float32(rng.uniform(0.8, 2.5)), 0, 1)
+    labels[(cover > 0.5) & (labels == 1)] = UNKNOWN
+    labels[cover > 0.9] = 0
+    cover = cover[..., None] if image.ndim == 3 else cover
+    return (image + cover * (np.float32(rng.uniform(150, 255)) - image)).astype(np.uint8)
+
+
+def add_collar(image: Pixels, labels: Pixels, rng: np.random.Generator) -> None:
+    """Blacks out a thin strip along an edge, or a slanted part, as tiling and warping leave."""
+    turns = int(rng.integers(4))
+    image, labels = np.rot90(image, turns), np.rot90(labels, turns)
+    rows, columns = np.indices(labels.shape)
+    if rng.random() < 0.6:
+        black = rows < rng.integers(1, 12)
+    else:
+        black = rows < rng.uniform(0, 0.3) * len(labels) + rng.uniform(-0.5, 0.5) * columns
+    image[black] = labels[black] = 0
+
+
+def obscure(image: Pixels, labels: Pixels, rng: np.random.Generator) -> tuple[Pixels, bool]:
+    """May add cloud and a collar, and changes the labels to match. Says whether 0 is nodata."""
+    if rng.random() < 0.12:
+        image = add_cloud(image, labels, rng)
+    collars = rng.choice([0, 1, 2], p=[0.65, 0.2, 0.15])
+    for _ in range(collars):
+        add_collar(image, labels, rng)
+    return image, bool(collars and rng.random() < 0.3)

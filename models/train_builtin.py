@@ -75,9 +75,10 @@ def load(region: str) -> list[tuple[Pixels, Pixels]]:
     return [(image, np.full(image.shape[:2], label, np.uint8)) for image, label in chips]
 
 
-def save(pixels: Pixels, path: Path) -> Path:
+def save(pixels: Pixels, path: Path, flagged: bool = False) -> Path:
     planes = np.moveaxis(pixels, -1, 0) if pixels.ndim == 3 else pixels
-    gdal_array.SaveArray(np.ascontiguousarray(planes), str(path))
+    dataset = gdal_array.OpenArray(np.ascontiguousarray(planes))
+    gdal.Translate(str(path), dataset, noData=0 if flagged else None)
     return path
 
 
@@ -99,7 +100,8 @@ def write_views(region: str, folder: Path) -> list[Pair]:
         image, labels = augment.cut(scenes[n][0], scenes[n][1], (row, column), zoom, rng)
         if (labelled := np.count_nonzero(labels != UNKNOWN)) > labels.size / 20:
             stem = f"{region}_{len(views)}"
-            image_path = save(augment.repaint(image, rng), folder / f"{stem}.tif")
+            image, flagged = augment.obscure(augment.repaint(image, rng), labels, rng)
+            image_path = save(image, folder / f"{stem}.tif", flagged)
             views.append((image_path, save(labels, folder / f"{stem}_reference.tif")))
             wanted -= labelled
     return views

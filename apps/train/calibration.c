@@ -142,6 +142,28 @@ void hm_calibrate(const hm_scores *scores, bool free_slope, hm_calibration *cali
     }
 }
 
+double hm_fair_threshold(const hm_calibration *calibration, const hm_scores *scores)
+{
+    enum { STEPS = 100, LOWEST = 35, HIGHEST = 65 };
+    double mapped[STEPS + 1] = {0}, labelled = 0;
+    for (size_t row = 0; row < scores->count; row++) {
+        float probabilities[HM_MAX_CLASSES] = {0};
+        hm_calibrated(calibration, scores, row, probabilities);
+        mapped[(int)(fmaxf(probabilities[1], 0) * STEPS)]++;
+        labelled += scores->labels[row];
+    }
+    for (int step = STEPS; step > 0; step--)
+        mapped[step - 1] += mapped[step];
+
+    const double slack = 0.01 * fmin(labelled, scores->count - labelled) + 1;
+    int step = STEPS / 2;
+    while (step < HIGHEST && mapped[step] > labelled + slack)
+        step++;
+    while (step > LOWEST && mapped[step] < labelled - slack)
+        step--;
+    return (double)step / STEPS;
+}
+
 void hm_apply_calibration(const hm_calibration *calibration, hm_model *model)
 {
     const hm_layer *last = &model->layers[model->layer_count - 1];

@@ -31,6 +31,10 @@ void hm_calibrate(const hm_scores *scores, bool free_slope, hm_calibration *cali
 void hm_calibrated(const hm_calibration *calibration, const hm_scores *scores, size_t row,
                    float *probabilities);
 
+/* Of two classes, the threshold nearest to a half at which about as many cells are mapped as
+ * class 1 as are labelled so. At a half, the area of the rarer class comes out too small. */
+double hm_fair_threshold(const hm_calibration *calibration, const hm_scores *scores);
+
 /* Makes the calibration part of the model's last layer. */
 void hm_apply_calibration(const hm_calibration *calibration, hm_model *model);
 

@@ -34,6 +34,7 @@ static hm_model *copy_inputs(const hm_model *model, hm_error *error)
         return NULL;
     }
     copy->class_count = model->class_count;
+    copy->threshold = model->threshold;
     memcpy(copy->centres, model->centres, model->feature_count * sizeof(float));
     memcpy(copy->scales, model->scales, model->feature_count * sizeof(float));
     return copy;
@@ -62,21 +63,23 @@ static bool calibrate_on_own_samples(const hm_fit *fit, bool free_slope,
     const bool ok = hm_score(fit->model, fit->samples, fit->subset, &scores, error);
     if (ok)
         hm_calibrate(&scores, free_slope, calibration);
+    if (ok && isnan(fit->model->threshold))
+        fit->model->threshold =
+            scores.class_count == 2 ? hm_fair_threshold(calibration, &scores) : 0.5;
     hm_scores_free(&scores);
     return ok;
 }
 
 /* Scores the trial with nothing that was learnt from the held-out land, then finds the slope there.
  * The offsets found there are of no use: a few squares say little of how common each class is. */
-static bool hold_trial(const hm_fit *fit, hm_subset held, double threshold, hm_outcome *outcome,
-                       hm_error *error)
+static bool hold_trial(const hm_fit *fit, hm_subset held, hm_outcome *outcome, hm_error *error)
 {
     hm_calibration calibration = {.slope = 1};
     hm_scores scores = {0};
     const bool ok = calibrate_on_own_samples(fit, true, &calibration, error) &&
                     hm_score(fit->model, fit->samples, held, &scores, error);
     if (ok) {
-        count_hits(&scores, &calibration, threshold, &outcome->trial);
+        count_hits(&scores, &calibration, fit->model->threshold, &outcome->trial);
         hm_calibrate(&scores, true, &calibration);
         outcome->calibration.slope = calibration.slope;
     }
@@ -98,7 +101,7 @@ bool hm_learn(hm_classifier_type type, const hm_samples *samples, uint64_t seed,
                   [TRIAL] = {samples, holdout.rest, seed, &silent, trial}}};
     *outcome = (hm_outcome){.trial.side = holdout.side, .calibration.slope = 1};
     ok = ok && hm_parallel_for(tried ? FITS : 1, run_fit, &f, error) &&
-         (!tried || hold_trial(&f.fits[TRIAL], holdout.held, model->threshold, outcome, error)) &&
+         (!tried || hold_trial(&f.fits[TRIAL], holdout.held, outcome, error)) &&
          calibrate_on_own_samples(&f.fits[FINAL], !tried, &outcome->calibration, error);
     if (ok)
         hm_apply_calibration(&outcome->calibration, model);

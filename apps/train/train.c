@@ -118,8 +118,7 @@ static bool prepare(const settings *s, hm_arguments *arguments, hm_survey *surve
         survey->images[i].name = arguments->operands[2 * i];
         survey->images[i].labels = arguments->operands[2 * i + 1];
     }
-    if (survey->options.threshold.given)
-        model->threshold = survey->options.threshold.value;
+    model->threshold = survey->options.threshold.given ? survey->options.threshold.value : NAN;
     return choose_features(s, &survey->options, model, error);
 }
 

@@ -21,7 +21,10 @@ os.environ["GDAL_DRIVER_PATH"] = str(recipe.BUILD / "gdalplugins")
 
 def run(*command: object) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+    result = subprocess.run(words, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(result.stderr)
+    return result.stdout
 
 
 def hamlet(*arguments: object) -> str:
