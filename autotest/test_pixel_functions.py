@@ -10,6 +10,7 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 import pytest
 from osgeo import gdal
+from small_model import write_model
 from support import ROOT, pixels_computed, read, run, url, write_raster
 
 NAN = np.nan
@@ -40,34 +41,6 @@ def write_vrt(path, *arguments, fails=False, cwd=None):
     command = ["hamlet", "vrt", *arguments, "--pixel-function", "-o", path]
     result = run(*command, fails=fails, cwd=cwd)
     return result.stderr if fails else gdal.Open(str(path))
-
-
-def write_model(path, classes=2, seed=0):
-    """A small model of random numbers: four words of each texture, and twelve features."""
-    random = np.random.default_rng(seed)
-    features = [
-        f"{name}{word}_{side}x{side}"
-        for name in ("texton", "dsift")
-        for word in range(3)
-        for side in (1, 3)
-    ]
-    layer = {"weights": random.normal(0, 5, (classes, 12)).tolist(), "biases": [0] * classes}
-    model = {
-        "hamlet_model": 1,
-        "pixel_size": 0.5,
-        "classes": [f"class <{number}>" for number in range(classes)],
-        "textons": {"codebook": random.normal(0, 0.01, (4, 48)).tolist()},
-        "dsift": {"codebook": random.uniform(0, 0.2, (4, 128)).tolist()},
-        "features": features,
-        "classifier": {
-            "type": "svm",
-            "centres": [0.25] * 12,
-            "scales": [1] * 12,
-            "layers": [layer],
-        },
-    }
-    path.write_text(json.dumps(model))
-    return path
 
 
 @pytest.fixture

@@ -120,7 +120,8 @@ def test_counts_do_not_overflow(tmp_path, gpu):
 def test_only_the_squares_read_are_computed(tmp_path):
     path = write_raster(tmp_path / "a.tif", noise(1024, 1024))
     source = url(path, "psrm", projections=1)
-    log = run("gdallocationinfo", "-valonly", source, 2, 1, env={"CPL_DEBUG": "HAMLET"})
+    command = ["gdal_translate", "-srcwin", 2, 1, 1, 1, source, tmp_path / "square.tif"]
+    log = run(*command, env={"CPL_DEBUG": "HAMLET"})
     assert pixels_computed(log.stderr, "psrm") == 256 * 256
 
 

@@ -93,7 +93,7 @@ def error_rates(covers: np.ndarray, stegos: np.ndarray, photographs: np.ndarray)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--tile", type=int, default=128, help="the side of a tile in pixels")
+    parser.add_argument("--tile", type=int, default=256, help="the side of a tile in pixels")
     arguments = parser.parse_args()
 
     photographs, covers = zip(*tiles(arguments.tile), strict=True)

@@ -1,0 +1,104 @@
+"""The command `python -m hamlet.cluster`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+import xml.etree.ElementTree as ET
+from typing import Any
+
+from distributed import Client, SpecCluster
+
+from hamlet.cluster.local import local_cluster
+from hamlet.cluster.run import Report, map_mosaic
+from hamlet.product import HamletError, driver
+
+PROGRAM = "python -m hamlet.cluster"
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1, not '{text}'")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=PROGRAM,
+        description="Maps a mosaic to COG shards under FOLDER/map.vrt, and labels its settlements "
+        "under FOLDER/labels.vrt. The same command again finishes a run that was stopped.",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("source", help="imagery, a recipe file or a hamlet:// string")
+    add("-o", "--output", metavar="FOLDER", required=True, help="on a disk that all workers share")
+    add("--shard", metavar="N", type=_count, help="a shard's side, in the product's pixels")
+    add("--overwrite", action="store_true", help="replace another run's results in the folder")
+    add("-q", "--quiet", action="store_true", help="print only errors")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where(
+        "--scheduler", metavar="ADDRESS", help="of a Dask cluster; by default, a local one starts"
+    )
+    where("--workers", metavar="N", type=_count, help="local workers; by default, one for each GPU")
+
+    group = parser.add_argument_group("options of the product, which by default is settlement")
+    for option in ET.fromstring(driver().GetMetadataItem("DMD_OPENOPTIONLIST")):
+        choices = ", ".join(value.text or "" for value in option)
+        meaning = option.attrib["description"] + (f" ({choices})" if choices else "")
+        flag = "--" + option.attrib["name"].replace("_", "-")
+        group.add_argument(flag, metavar="VALUE", help=meaning.replace("%", "%%"))
+    return parser
+
+
+def _progress_printer() -> Report:
+    shown = set()
+
+    def report(name: str, done: int, total: int) -> None:
+        if (step := (name, 100 * done // total)) not in shown:
+            shown.add(step)
+            print(f"{name}: {done} of {total} shards", file=sys.stderr, flush=True)
+
+    return report
+
+
+def _start_cluster(workers: int | None, device: str) -> SpecCluster:
+    """Ctrl-C reaches the workers too. They inherit ignoring it, and the run stops them itself."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return local_cluster(workers, device)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _run(flags: dict[str, Any]) -> None:
+    scheduler, workers = flags.pop("scheduler", None), flags.pop("workers", None)
+    quiet = flags.pop("quiet", False)
+    if not quiet:
+        flags["report"] = _progress_printer()
+    with contextlib.ExitStack() as stack:
+        device = flags.get("device") or os.environ.get("HAMLET_DEVICE") or "auto"
+        cluster = scheduler or stack.enter_context(_start_cluster(workers, device))
+        results = map_mosaic(stack.enter_context(Client(cluster)), **flags)
+    if not quiet:
+        print(*results, sep="\n")
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # how batch systems stop a job
+    try:
+        _run(vars(_parser().parse_args()))
+    except (HamletError, OSError, ValueError) as error:
+        print(f"{PROGRAM}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"{PROGRAM}: stopped; the same command finishes the run", file=sys.stderr)
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
