@@ -24,28 +24,40 @@ constexpr int steps = HM_DSIFT_VALUES / mma::depth;
 constexpr float plane_gain = 64;
 constexpr float bin_gain = plane_gain * HM_DSIFT_BIN_SIZE * HM_DSIFT_BIN_SIZE;
 
-/* Rows are padded against bank conflicts. */
+/* The planes' rows are padded against bank conflicts. */
 struct alignas(16) workspace {
     __half2 planes[plane_side][plane_side + 1][pairs];
-    float squares[bin_side][bin_side + 2]; /* each bin's sum of squares */
+    float squares[bin_side][bin_side]; /* each bin's sum of squares */
 };
 
 static_assert(plane_side * pairs <= threads, "each line has a thread");
 
+/* A thread takes a run down a column. Runs that would leave the patch serve no pixel of it. */
 __device__ void orient(workspace &work, const hm_patch &patch, int left, int top)
 {
-    constexpr int margin = HM_HALO - (HM_DSIFT_REACH - 1);
-    const ptrdiff_t stride = patch.width + 2 * HM_HALO;
-#pragma unroll 5
-    for (int i = threadIdx.x; i < plane_side * plane_side; i += threads) {
-        const int row = i / plane_side, column = i % plane_side;
-        const int x = min(left + margin + column, patch.width + 2 * HM_HALO - 2);
-        const int y = min(top + margin + row, patch.height + 2 * HM_HALO - 2);
-        float planes[HM_DSIFT_ORIENTATIONS];
-        hm_orient(patch.grey + y * stride + x, stride, plane_gain, planes);
-        *reinterpret_cast<uint4 *>(work.planes[row][column]) = {
-            mma::pair(planes[0], planes[1]), mma::pair(planes[2], planes[3]),
-            mma::pair(planes[4], planes[5]), mma::pair(planes[6], planes[7])};
+    constexpr int run = plane_side / (threads / plane_side), margin = HM_HALO - HM_DSIFT_REACH + 1;
+    const int column = threadIdx.x % plane_side, first = threadIdx.x / plane_side * run;
+    if (first >= plane_side)
+        return;
+    const int stride = patch.width + 2 * HM_HALO;
+    const int x = min(left + margin + column, stride - 2);
+    const int y = min(top + margin + first, patch.height + 2 * HM_HALO - 1 - run);
+    const float *grey = patch.grey + ptrdiff_t(y - 1) * stride + x;
+    float middles[run + 2], lefts[run + 2], rights[run + 2];
+#pragma unroll
+    for (int i = 0; i < run + 2; i++, grey += stride) {
+        lefts[i] = __ldg(grey - 1);
+        middles[i] = __ldg(grey);
+        rights[i] = __ldg(grey + 1);
+    }
+#pragma unroll
+    for (int i = 0; i < run; i++) {
+        const hm_orientations found =
+            hm_orient(lefts[i + 1], rights[i + 1], middles[i], middles[i + 2], plane_gain);
+        auto *planes = reinterpret_cast<__half *>(work.planes[first + i][column]);
+        memset(__builtin_assume_aligned(planes, sizeof(uint4)), 0, sizeof(uint4));
+        planes[found.lower] = found.lower_share;
+        planes[found.upper] = found.upper_share;
     }
 }
 
@@ -96,29 +108,26 @@ __device__ void make_bins(workspace &work, const hm_patch &patch, int left, int 
     __syncthreads();
 }
 
-/* What takes the weighted bins of the pixel (x, y) to 1 at the cap. Each thread of a quad adds up
- * one row of bins. */
+/* What takes the weighted bins of the pixel (x, y) to 1 at the cap. */
 __device__ float cap_factor(const workspace &work, int x, int y)
 {
-    const int j = mma::thread_in_quad();
     float sum = 0;
 #pragma unroll
-    for (int i = 0; i < HM_DSIFT_BINS; i++)
-        sum += HM_DSIFT_WEIGHT(i) * HM_DSIFT_WEIGHT(i) *
-               work.squares[y + HM_DSIFT_BIN_SIZE * j][x + HM_DSIFT_BIN_SIZE * i];
-    sum *= HM_DSIFT_WEIGHT(j) * HM_DSIFT_WEIGHT(j) / (bin_gain * bin_gain);
-    for (int distance = 1; distance < 4; distance *= 2)
-        sum += __shfl_xor_sync(mma::whole_warp, sum, distance);
+    for (int bin = 0; bin < HM_DSIFT_BINS * HM_DSIFT_BINS; bin++) {
+        const int i = bin % HM_DSIFT_BINS, j = bin / HM_DSIFT_BINS;
+        const float weight = HM_DSIFT_WEIGHT(i) * HM_DSIFT_WEIGHT(j) / bin_gain;
+        sum += weight * weight * work.squares[y + HM_DSIFT_BIN_SIZE * j][x + HM_DSIFT_BIN_SIZE * i];
+    }
     return __fdividef(1 / (HM_DSIFT_CAP * bin_gain), hm_dsift_root(sum) + HM_DSIFT_EPSILON);
 }
 
-/* Scores the 16 pixels from (left, y). The second normalisation waits until after the product;
- * its sum of squares is one more product, with a matrix of ones. */
+/* Scores the 16 pixels from (left, y); `factors` are those of the pixels q and q + 8. The second
+ * normalisation waits until after the product; its sum of squares is one more product, with a
+ * matrix of ones. */
 __device__ void score_row(hm_scores &scores, const workspace &work, int left, int y,
-                          const hm_weights (&weights)[steps])
+                          const float (&factors)[2], const hm_weights (&weights)[steps])
 {
     const int x = left + mma::quad();
-    const float factors[2] = {cap_factor(work, x, y), cap_factor(work, x + 8, y)};
     const uint32_t ones = mma::pair(1, 1);
     hm_scores products = {};
     mma::sums lengths = {};
@@ -164,11 +173,17 @@ __global__ void __launch_bounds__(threads, 2)
 #pragma unroll
         for (int step = 0; step < steps; step++)
             mma::load(weights[step], scorer.weights, group * steps + step);
+        float own = 0; /* a quad finds the factors of its four pixels in two rows at once */
 #pragma unroll 1
         for (int row = 0; row < hm_strip_rows; row++) {
+            if (row % 2 == 0)
+                own = cap_factor(work, x + words.x(), y + words.y(row / 2));
+            float factors[2];
+            for (int half = 0; half < 2; half++)
+                factors[half] = __shfl_sync(mma::whole_warp, own, 2 * (row % 2) + half, 4);
             hm_scores scores;
             hm_load_offsets(scores, scorer, group);
-            score_row(scores, work, x, y + row, weights);
+            score_row(scores, work, x, y + row, factors, weights);
             words.consider(row, group, scores);
         }
     }

@@ -45,6 +45,15 @@ __device__ inline int thread_in_quad()
     return threadIdx.x % 4;
 }
 
+/* Between two threads `distance` apart, a power of 2: the lower gets the greater of their firsts,
+ * and the higher the greater of their seconds. */
+__device__ inline int trade_max(int first, int second, int distance)
+{
+    const bool higher = threadIdx.x & distance;
+    return max(higher ? second : first,
+               __shfl_xor_sync(whole_warp, higher ? first : second, distance));
+}
+
 __host__ __device__ inline uint32_t bits(__half2 pair)
 {
     uint32_t result;
@@ -109,6 +118,12 @@ template <typename Value> right *pack(int rows, int columns, Value value, right 
                 *to++ = {at(0, 0), at(8, 0), at(0, 8), at(8, 8)};
             }
     return to;
+}
+
+/* Reorders a packed part into the pairs of a left operand, which is the matrix transposed. */
+inline void transpose_to_left(right &part)
+{
+    part = {part.x, part.z, part.y, part.w};
 }
 
 /* This thread's part of the `step`th 16 rows of a packed matrix of 16 N columns. */

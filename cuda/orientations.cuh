@@ -2,8 +2,6 @@
 #ifndef HAMLET_CUDA_ORIENTATIONS_CUH
 #define HAMLET_CUDA_ORIENTATIONS_CUH
 
-#include <stddef.h>
-
 #include "core/dsift.h"
 
 __device__ inline float hm_dsift_root(float square)
@@ -11,23 +9,26 @@ __device__ inline float hm_dsift_root(float square)
     return square < HM_DSIFT_LEAST_SQUARE ? 0 : square * rsqrtf(square);
 }
 
-/* The gradient at `grey`, times `gain`, shared out among the orientations. */
-__device__ inline void hm_orient(const float *grey, ptrdiff_t stride, float gain,
-                                 float (&planes)[HM_DSIFT_ORIENTATIONS])
+/* The two orientations that share a gradient, and their shares. */
+struct hm_orientations {
+    int lower, upper;
+    float lower_share, upper_share;
+};
+
+/* From the grey of a pixel's four neighbours. The shares are multiplied by `gain`. */
+__device__ inline hm_orientations hm_orient(float left, float right, float above, float below,
+                                            float gain)
 {
-    const float gx = 0.5f * (__ldg(grey + 1) - __ldg(grey - 1));
-    const float gy = 0.5f * (__ldg(grey + stride) - __ldg(grey - stride));
+    const float gx = 0.5f * (right - left), gy = 0.5f * (below - above);
     const float magnitude = gain * hm_dsift_root(gx * gx + gy * gy);
     const float rise = fabsf(gy) + HM_DSIFT_EPSILON;
     const float ratio = __fdividef(fabsf(gx) - rise, fabsf(gx) + rise);
     float angle = 1 + (HM_DSIFT_ANGLE_CUBIC * ratio * ratio + HM_DSIFT_ANGLE_LINEAR) * ratio;
     angle = gx < 0 ? 4 - angle : angle;
     angle = gy < 0 ? 8 - angle : angle;
-#pragma unroll
-    for (int plane = 0; plane < HM_DSIFT_ORIENTATIONS; plane++) {
-        const float turn = plane == 0 && gy < 0 ? HM_DSIFT_ORIENTATIONS : plane;
-        planes[plane] = magnitude * __saturatef(1 - fabsf(angle - turn));
-    }
+    const int lower = __float2int_rd(angle), last = HM_DSIFT_ORIENTATIONS - 1;
+    const float upper_share = magnitude * (angle - float(lower));
+    return {lower & last, (lower + 1) & last, magnitude - upper_share, upper_share};
 }
 
 #endif

@@ -12,8 +12,9 @@
 
 struct hm_texture_plan {
     hm_texture texture;
-    void *memory;     /* on the device: the scorer's tables, or the bank for vectors() */
-    hm_scorer scorer; /* with no groups, in a plan for vectors() */
+    void *memory; /* on the device: the scorer's tables, or the bank for vectors() */
+    hm_scorer scorer;
+    hm_word_kernel *queue; /* NULL in a plan for vectors() */
 };
 
 namespace
@@ -93,9 +94,10 @@ float gain_for(const float *weights, size_t count)
 }
 
 /* `weights` is zeroed room for whole groups of words. */
-void fill_tables(hm_texture texture, const hm_codebook &codebook, int groups, float *weights,
-                 scorer_tables *tables)
+void fill_tables(const hm_texture_plan &plan, const hm_codebook &codebook, int groups,
+                 float *weights, scorer_tables *tables)
 {
+    const hm_texture texture = plan.texture;
     const int length = hm_texture_length(texture), count = weight_count(texture);
     const hm_contenders contenders = hm_find_contenders(texture, &codebook);
     const float *squares = contenders.half_squares;
@@ -108,11 +110,14 @@ void fill_tables(hm_texture texture, const hm_codebook &codebook, int groups, fl
     const float gain = gain_for(weights, size_t(codebook.words) * count);
     std::fill_n(tables->offsets, HM_COUNT(tables->offsets), -INFINITY);
     for (int i = 0; i < contenders.count; i++)
-        tables->offsets[contenders.words[i]] = -gain * squares[i];
+        tables->offsets[contenders.words[i]] = 0 - gain * squares[i]; /* never -0 */
     auto *packed = reinterpret_cast<mma::right *>(tables + 1);
     for (int group = 0; group < groups; group++, weights += hm_group_words * count) {
         const auto weight = [=](int i, int word) { return gain * weights[word * count + i]; };
-        packed = mma::pack(count, hm_group_words, weight, packed);
+        mma::right *end = mma::pack(count, hm_group_words, weight, packed);
+        if (plan.queue == hm_queue_hopper_texton_words)
+            std::for_each(packed, end, mma::transpose_to_left);
+        packed = end;
     }
     if (texture == HM_TEXTONS) {
         const auto &basis = hm_lm_factorise()->basis;
@@ -121,6 +126,17 @@ void fill_tables(hm_texture texture, const hm_codebook &codebook, int groups, fl
         };
         mma::pack(basis_rows, HM_LM_COORDINATES, tap, tables->basis);
     }
+}
+
+bool choose_kernel(hm_lane *lane, hm_texture_plan *plan, hm_error *error)
+{
+    bool hopper = false;
+    if (plan->texture == HM_TEXTONS && !hm_prepare_hopper_textons(lane, &hopper, error))
+        return false;
+    plan->queue = plan->texture == HM_DSIFT ? hm_queue_dsift_words
+                  : hopper                  ? hm_queue_hopper_texton_words
+                                            : hm_queue_texton_words;
+    return true;
 }
 
 bool upload_scorer(hm_lane *lane, hm_texture_plan *plan, const hm_codebook &codebook,
@@ -134,15 +150,15 @@ bool upload_scorer(hm_lane *lane, hm_texture_plan *plan, const hm_codebook &code
     const size_t size = sizeof(scorer_tables) + count * sizeof(__half);
     const auto weights = allocate<float>(count, error);
     const auto tables = allocate<char>(size, error);
-    if (!weights || !tables)
+    if (!weights || !tables || !choose_kernel(lane, plan, error))
         return false;
-    fill_tables(plan->texture, codebook, groups, weights.get(),
+    fill_tables(*plan, codebook, groups, weights.get(),
                 reinterpret_cast<scorer_tables *>(tables.get()));
     if (!upload(lane, plan, tables.get(), size, error))
         return false;
     const auto *resident = static_cast<const scorer_tables *>(plan->memory);
-    plan->scorer = {groups, reinterpret_cast<const mma::right *>(resident + 1),
-                    reinterpret_cast<const float2 *>(resident->offsets), resident->basis};
+    plan->scorer = {groups, reinterpret_cast<const mma::right *>(resident + 1), resident->offsets,
+                    resident->basis};
     return true;
 }
 
@@ -170,8 +186,7 @@ hm_texture_plan *make_plan(hm_lane *lane, hm_texture texture, const hm_codebook 
 bool queue_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch &resident,
                  const hm_word_outputs &outputs, hm_error *error)
 {
-    const auto queue = plan->texture == HM_TEXTONS ? hm_queue_texton_words : hm_queue_dsift_words;
-    queue(hm_stream(lane), plan->scorer, resident, outputs);
+    plan->queue(hm_stream(lane), plan->scorer, resident, outputs);
     return hm_cuda_ok(cudaGetLastError(), "launch a kernel", error);
 }
 

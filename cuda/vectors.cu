@@ -68,10 +68,11 @@ __global__ void smoothed_bins(hm_patch patch, float *bins)
     for (int dy = 1 - size; dy < size; dy++)
         for (int dx = 1 - size; dx < size; dx++) {
             const float weight = float((size - abs(dx)) * (size - abs(dy))) / (size * size);
-            float planes[HM_DSIFT_ORIENTATIONS];
-            hm_orient(centre + dy * stride + dx, stride, weight, planes);
+            const float *at = centre + dy * stride + dx;
+            const hm_orientations found = hm_orient(at[-1], at[1], at[-stride], at[stride], weight);
             for (int plane = 0; plane < HM_DSIFT_ORIENTATIONS; plane++)
-                sums[plane] += planes[plane];
+                sums[plane] += (plane == found.lower ? found.lower_share : 0) +
+                               (plane == found.upper ? found.upper_share : 0);
         }
     for (int plane = 0; plane < HM_DSIFT_ORIENTATIONS; plane++)
         bins[(size_t(plane) * height + y) * width + x] = sums[plane];

@@ -1,11 +1,12 @@
 /* How both texture kernels end: from scores on the tensor cores to words and their counts.
  *
- * The nearest codeword c to a vector v has the highest score, v . c - |c|^2 / 2. A warp scores a
- * strip of 16 x 8 pixels, half a cell, against a group of 32 words at a time. */
+ * The nearest codeword c to a vector v has the highest score, v . c - |c|^2 / 2. Scores are taken
+ * relative to the shortest codeword's, so the highest is never negative. A warp looks after a strip
+ * of 16 x 8 pixels, half a cell, and words are scored in groups of 32. */
 #ifndef HAMLET_CUDA_WORDS_CUH
 #define HAMLET_CUDA_WORDS_CUH
 
-#include <math.h>
+#include <limits.h>
 
 #include "core/texture.h"
 #include "cuda/mma.cuh"
@@ -22,7 +23,7 @@ constexpr int hm_step_operands = hm_group_words / mma::depth * mma::warp_size; /
 struct hm_scorer {
     int groups;
     const mma::right *weights; /* for each group, a packed matrix with a column for each word */
-    const float2 *offsets;     /* each word's score for the vector 0; -infinity if it cannot win */
+    const float *offsets;      /* each word's score for the vector 0; -infinity if it cannot win */
     const mma::right *basis;   /* textons only: a packed matrix for each pass */
 };
 
@@ -38,69 +39,67 @@ __device__ inline void hm_load_offsets(hm_scores &scores, const hm_scorer &score
 {
 #pragma unroll
     for (int n = 0; n < hm_group_words / 8; n++) {
-        const float2 pair =
-            __ldg(&scorer.offsets[(group * hm_group_words + 8 * n) / 2 + mma::thread_in_quad()]);
+        const float *eight = scorer.offsets + group * hm_group_words + 8 * n;
+        const float2 pair = __ldg(reinterpret_cast<const float2 *>(eight) + mma::thread_in_quad());
         scores[n] = {{pair.x, pair.y, pair.x, pair.y}};
     }
 }
 
-/* The best words so far of a strip. Thread t of quad q keeps those of the column q + 8 (t % 2) in
- * the rows t / 2, t / 2 + 2 and so on. The whole warp makes every call. */
-class hm_strip_words
+/* A score with its last 8 bits given to its word. The highest rank has the highest score, and the
+ * lowest word of equals; negative scores are out of order, but never win. */
+__device__ inline int hm_rank(float score, int word)
 {
-public:
-    /* Groups must come in order. */
+    return (__float_as_int(score) | 0xff) ^ word;
+}
+
+/* The best ranks so far of a strip's pixels. The whole warp makes every call. */
+struct hm_strip_words {
+    static constexpr int per_thread = hm_strip_rows / 2;
+    int ranks[per_thread] = {};
+
+    /* Where in the strip this thread's pixels are. */
+    __device__ static int x()
+    {
+        return mma::quad() + 8 * (mma::thread_in_quad() % 2);
+    }
+
+    __device__ static int y(int i)
+    {
+        return 2 * i + mma::thread_in_quad() / 2;
+    }
+
+    /* Takes in one row's scores for one group. */
     __device__ void consider(int row, int group, const hm_scores &scores)
     {
-        const choice left = best_of_group(scores, 0), right = best_of_group(scores, 1);
-        const choice found = mma::thread_in_quad() % 2 ? right : left;
-#pragma unroll /* an index that is not constant would move the words out of registers */
-        for (int i = 0; i < hm_strip_rows / 2; i++)
-            if (row == 2 * i + mma::thread_in_quad() / 2 && found.score > best[i].score)
-                best[i] = {found.score, group * hm_group_words + found.word};
+        int halves[2] = {INT_MIN, INT_MIN};
+#pragma unroll
+        for (int n = 0; n < hm_group_words / 8; n++)
+            for (int i = 0; i < 4; i++)
+                halves[i / 2] = max(halves[i / 2], hm_rank(scores[n].values[i], 8 * n + i % 2));
+        for (int &rank : halves)
+            rank ^= group * hm_group_words + 2 * mma::thread_in_quad(); /* the word's other bits */
+        int best = mma::trade_max(halves[0], halves[1], 1);
+        best = max(best, __shfl_xor_sync(mma::whole_warp, best, 2));
+#pragma unroll /* an index that is not constant would move the ranks out of their registers */
+        for (int i = 0; i < per_thread; i++)
+            if (row / 2 == i && row % 2 == y(0))
+                ranks[i] = max(ranks[i], best);
     }
 
     /* For the strip whose top left pixel is given. */
     __device__ void write(const hm_patch &patch, int left, int top,
                           const hm_word_outputs &outputs) const
     {
-        const int x = left + mma::quad() + 8 * (mma::thread_in_quad() % 2);
         const size_t cell = size_t(top / HM_CELL) * (patch.width / HM_CELL) + left / HM_CELL;
 #pragma unroll
-        for (int i = 0; i < hm_strip_rows / 2; i++) {
-            const size_t at = size_t(top + 2 * i + mma::thread_in_quad() / 2) * patch.width + x;
-            const int word = !patch.valid || patch.valid[at] ? best[i].word : int(HM_NO_WORD);
+        for (int i = 0; i < per_thread; i++) {
+            const size_t at = size_t(top + y(i)) * patch.width + left + x();
+            const int word = !patch.valid || patch.valid[at] ? ~ranks[i] & 0xff : int(HM_NO_WORD);
             if (outputs.words)
                 outputs.words[at] = uint8_t(word);
             if (outputs.counts)
                 count(word, outputs.counts + cell * outputs.length);
         }
-    }
-
-private:
-    struct choice {
-        float score = -INFINITY;
-        int word = 0;
-    };
-    choice best[hm_strip_rows / 2];
-
-    /* For the pixel q + 8 half, whose scores are spread over the quad. */
-    __device__ static choice best_of_group(const hm_scores &scores, int half)
-    {
-        choice found = {scores[0].values[2 * half], 0};
-#pragma unroll
-        for (int i = 1; i < hm_group_words / 4; i++) {
-            const float score = scores[i / 2].values[2 * half + i % 2];
-            if (score > found.score)
-                found = {score, 8 * (i / 2) + i % 2};
-        }
-        float top = found.score;
-        for (int distance = 1; distance < 4; distance *= 2)
-            top = fmaxf(top, __shfl_xor_sync(mma::whole_warp, top, distance));
-        int word = found.score == top ? found.word + 2 * mma::thread_in_quad() : hm_group_words;
-        for (int distance = 1; distance < 4; distance *= 2)
-            word = min(word, __shfl_xor_sync(mma::whole_warp, word, distance));
-        return {top, word};
     }
 
     /* Neighbours mostly share their words, so one thread adds for all that agree with it. */

@@ -97,7 +97,7 @@ def root(square: Tensor) -> Tensor:
 
 
 def smoothed_bins(grey: Tensor, dtype: torch.dtype) -> Tensor:
-    """Rows x columns x 8 orientations, reaching 6 pixels beyond the image."""
+    """8 orientations x rows x columns, reaching 6 pixels beyond the image."""
     near = grey[HALO - 10 : 10 - HALO, HALO - 10 : 10 - HALO]
     gx, gy = (near[1:-1, 2:] - near[1:-1, :-2]) / 2, (near[2:, 1:-1] - near[:-2, 1:-1]) / 2
     magnitude = root(gx * gx + gy * gy)
@@ -108,11 +108,11 @@ def smoothed_bins(grey: Tensor, dtype: torch.dtype) -> Tensor:
     angle = torch.where(gy < 0, 8 - angle, angle)
     lower = angle.floor()
     upper_share = (angle - lower) * magnitude
-    planes = torch.zeros(*angle.shape, 8, dtype=dtype, device=grey.device)
-    index = lower.long()[..., None]
-    planes.scatter_(2, index & 7, (magnitude - upper_share).to(dtype)[..., None])
-    planes.scatter_(2, (index + 1) & 7, upper_share.to(dtype)[..., None])
-    for axis in (0, 1):
+    planes = torch.zeros(8, *angle.shape, dtype=dtype, device=grey.device)
+    index = lower.long()[None]
+    planes.scatter_(0, index & 7, (magnitude - upper_share).to(dtype)[None])
+    planes.scatter_(0, (index + 1) & 7, upper_share.to(dtype)[None])
+    for axis in (1, 2):
         for gap in (1, 1, 2, 2):  # together, the triangle 1 2 3 4 3 2 1
             length = planes.shape[axis] - gap
             planes = planes.narrow(axis, 0, length) + planes.narrow(axis, gap, length)
@@ -120,35 +120,39 @@ def smoothed_bins(grey: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def gather_bins(bins: Tensor) -> Tensor:
-    """A view of rows x columns x 4 x 4 bins, and whatever axes a bin has."""
-    spread = bins.unfold(0, 13, 1).unfold(1, 13, 1)[..., ::4, ::4]
-    return spread.movedim((-2, -1), (2, 3))
+    """A view with two more axes in front, for the 4 x 4 bins of each pixel."""
+    spread = bins.unfold(-2, 13, 1).unfold(-2, 13, 1)[..., ::4, ::4]
+    return spread.movedim((-2, -1), (0, 1))
 
 
 def bin_weights(like: Tensor) -> Tensor:
     offsets = np.arange(-3, 4) + 4 * (np.arange(4)[:, None] - 1.5)
     weights = np.exp(-(offsets**2) / 128).mean(1)
-    return torch.from_numpy(np.outer(weights, weights)).to(like)
+    return torch.from_numpy(np.outer(weights, weights)).to(like).view(4, 4, 1, 1, 1)
 
 
 def dsift_in_fp16(codebook: Tensor) -> Words:
-    """Descriptors are written once and capped in place. The first length comes from the bins, and
-    the second is applied to the scores."""
-    centres, offsets = codebook.half().T, (-codebook.square().sum(1) / 2).float()
-    weights = bin_weights(offsets)
+    """Descriptors are written once, as planes, and already capped: the cap is scaled in their
+    place. The weights of the bins go into the codebook, and the lengths into the offsets."""
+    weights = bin_weights(codebook).float()
+    centres = (codebook * weights.expand(4, 4, 8, 1, 1).flatten()).half()
+    offsets = (-codebook.square().sum(1, keepdim=True) / 2).half()
+    square_weights = weights.square().view(1, 16)
+
+    def lengths(norms: Tensor) -> Tensor:
+        return root(square_weights @ norms.square().reshape(16, -1)) + EPSILON
 
     def words(grey: Tensor) -> Tensor:
+        side = len(grey) - 2 * HALO
         bins = smoothed_bins(grey, torch.float16)
-        squares = torch.linalg.vector_norm(bins, dim=2, dtype=torch.float32).square()
-        sums = functional.conv2d(squares[None, None], weights.square()[None, None], dilation=4)
-        scales = (1 / (root(sums[0, 0]) + EPSILON)).clamp(max=6e4).half()
-        side = len(scales)
-        descriptors = bins.new_empty(side, side, 4, 4, 8)
-        factors = scales[..., None, None] * weights.half()
-        torch.mul(gather_bins(bins), factors[..., None], out=descriptors)
-        flat = descriptors.view(-1, 128).clamp_(max=0.2)
-        lengths = torch.linalg.vector_norm(flat, dim=1, keepdim=True).clamp(min=1e-4)
-        return torch.addcdiv(offsets, flat @ centres, lengths).argmax(1).view(side, side)
+        norms = torch.linalg.vector_norm(bins, dim=0, dtype=torch.float32)
+        caps = lengths(gather_bins(norms)).view(side, side) * (0.2 / weights)
+        capped = bins.new_empty(4, 4, 8, side, side)
+        torch.minimum(gather_bins(bins), caps.half(), out=capped)
+        norms = torch.linalg.vector_norm(capped, dim=2, dtype=torch.float32)
+        scores = centres @ capped.view(128, -1)
+        scores.addcmul_(offsets, lengths(norms).half())
+        return scores.max(0).indices.view(side, side)
 
     return words
 
@@ -159,9 +163,10 @@ def reference_textons(grey: Tensor, codebook: Tensor) -> Tensor:
 
 def reference_dsift(grey: Tensor, codebook: Tensor) -> Tensor:
     rows = []
-    for strip in gather_bins(smoothed_bins(grey.double(), torch.float64)).split(128):
-        values = (strip * bin_weights(codebook)[..., None]).flatten(2)
-        values = (values / (root(values.square().sum(2, True)) + EPSILON)).clamp(max=0.2)
-        values = values / (root(values.square().sum(2, True)) + EPSILON)
-        rows.append((values @ codebook.T - codebook.square().sum(1) / 2).argmax(2))
+    for strip in gather_bins(smoothed_bins(grey.double(), torch.float64)).split(128, 3):
+        values = (strip * bin_weights(codebook)).flatten(0, 2)
+        values = (values / (root(values.square().sum(0)) + EPSILON)).clamp(max=0.2)
+        values = values / (root(values.square().sum(0)) + EPSILON)
+        offsets = -codebook.square().sum(1).view(-1, 1, 1) / 2
+        rows.append((torch.tensordot(codebook, values, 1) + offsets).argmax(0))
     return torch.cat(rows)

@@ -129,12 +129,16 @@ def kinds_of_ground(grey: Tensor) -> dict[str, Tensor]:
     of the smooth ones, because they are too easy."""
     cells = grey[HALO:-HALO, HALO:-HALO].unfold(0, CELL, CELL).unfold(1, CELL, CELL).flatten(2)
     level, contrast = cells.mean(2), cells.std(2)
-    smooth = (contrast > 1e-4) & (contrast < contrast.quantile(0.25))
+
+    def smoothest(among: Tensor) -> Tensor:
+        among = among & (contrast > 1e-4)
+        return among & (contrast <= contrast[among].quantile(0.2))
+
     kinds = {
-        "all": torch.ones_like(smooth),
-        "busiest tenth": contrast > contrast.quantile(0.9),
-        "smooth and dark": smooth & (level <= level[smooth].quantile(0.2)),
-        "smooth and bright": smooth & (level >= level[smooth].quantile(0.8)),
+        "all": level >= 0,
+        "busy": contrast > contrast.quantile(0.9),
+        "dark and smooth": smoothest(level < level.quantile(0.2)),
+        "bright and smooth": smoothest(level > level.quantile(0.8)),
     }
     return {
         f"{name} (grey {level[mask].mean():.2f}, deviation {contrast[mask].mean():.3f})": (
@@ -227,7 +231,7 @@ def print_paper_steps(run: Run) -> None:
 def print_engine_costs(times: dict[str, float]) -> None:
     streams = (1, 2, 3, 4, 16)
     print_table(
-        "Both textures of 205 Mpixel, in 512 x 512 tiles from pinned memory and back",
+        "The cell records of 205 Mpixel (both textures and the moments), in tiles from the host",
         ["streams", *map(str, streams)],
         [["ms", *(f"{times[f'tiles_{count}']:.0f}" for count in streams)]],
     )

@@ -35,29 +35,40 @@ std::vector<float> read_floats(const std::string &path)
     return values;
 }
 
-/* From resident grey to HM_SCALES x words resident bands. */
+/* Records as the histograms want them: a count of pixels, then the words' counts. */
+std::vector<uint32_t> blank_records(size_t cells, int length)
+{
+    std::vector<uint32_t> records(cells * length);
+    for (size_t cell = 0; cell < cells; cell++)
+        records[cell * length + HM_MOMENT_PIXELS] = HM_CELL * HM_CELL;
+    return records;
+}
+
+/* From resident grey to HM_SCALES x words resident bands. Every pixel is valid, and the moments
+ * that the classifier also reads are no part of these bands. */
 void time_bands(hm_lane *lane, const hm_texture_plan *plan, int words, const hm_patch &patch,
                 const std::string &folder, const std::string &name)
 {
-    constexpr int halo = HM_SCALES - 1;
-    const int cells = patch.width / HM_CELL, length = HM_MOMENTS + words;
+    constexpr int halo = HM_SCALES - 1, first_word = HM_MOMENT_PIXELS + 1;
+    const int cells = patch.width / HM_CELL, length = first_word + words;
     const size_t row = sizeof(uint32_t) * cells * length, padded = cells + 2 * halo;
+    const device_array<uint32_t> blank(blank_records(size_t(cells) * cells, length));
     const device_array<uint32_t> records(size_t(cells) * cells * length);
     const device_array<uint32_t> surrounded(padded * padded * length);
     const device_array<float> bands(size_t(HM_SCALES) * words * cells * cells);
     const hm_cell_patch cell_patch = {cells, cells, halo, surrounded.get()};
 
     const auto count = [&] {
-        must(hm_cuda_count_words(lane, plan, &patch, records.get() + HM_MOMENTS, length, &error));
+        must(hm_cuda_count_words(lane, plan, &patch, records.get() + first_word, length, &error));
     };
     const auto whole = [&] {
-        check(cudaMemsetAsync(records.get(), 0, row * cells, hm_stream(lane)));
-        hm_cuda_sum_moments(lane, &patch, records.get(), length);
+        check(cudaMemcpyAsync(records.get(), blank.get(), row * cells, cudaMemcpyDeviceToDevice,
+                              hm_stream(lane)));
         count();
         check(cudaMemcpy2DAsync(surrounded.get() + (halo * padded + halo) * length,
                                 sizeof(uint32_t) * padded * length, records.get(), row, row, cells,
                                 cudaMemcpyDeviceToDevice, hm_stream(lane)));
-        hm_cuda_histograms(lane, &cell_patch, length, HM_MOMENTS, words, bands.get());
+        hm_cuda_histograms(lane, &cell_patch, length, first_word, words, bands.get());
     };
     const double first = time_once(count), later = time_median(runs, count);
     report(name + "_load", first - later);
