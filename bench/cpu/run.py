@@ -203,7 +203,9 @@ def processor() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=ROOT / "build", metavar="DIR")
+    parser.add_argument(
+        "--build", type=Path, default=os.environ.get("HAMLET_BUILD", ROOT / "build"), metavar="DIR"
+    )
     parser.add_argument("--image", type=Path, default=DATA / "scenes/dubai/tile1.tif")
     arguments = parser.parse_args()
     module = arguments.build.resolve() / "bench/cpu/libbench_cpu.so"

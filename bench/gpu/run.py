@@ -247,7 +247,12 @@ def print_engine_costs(times: dict[str, float]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
+    parser.add_argument(
+        "--build",
+        type=Path,
+        default=os.environ.get("HAMLET_BUILD", ROOT / "build"),
+        help="the build folder",
+    )
     build = parser.parse_args().build.resolve()
     scene = Path(os.environ.get("HAMLET_DATA", ROOT / "../shared/data")) / SCENE
     if not scene.exists():

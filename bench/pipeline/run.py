@@ -167,7 +167,9 @@ def cpu_rows(scene: Path, side: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument(
+        "--build", type=Path, default=os.environ.get("HAMLET_BUILD", ROOT / "build")
+    )
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--side", type=int, default=14336, help="of the scene, in pixels")
     parser.add_argument("--repeats", type=int, default=3)

@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Runs the benchmarks, each beside its peers, and prints the tables of the manual.
+
+It needs a build with -DHAMLET_BENCH=ON, the Python of that build's GDAL, and the real imagery in
+HAMLET_DATA. With no names, it runs those of docs/performance.md that suit this machine.
+"""
+
+import argparse
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+GPU = shutil.which("nvidia-smi") is not None
+DEVICE = "cuda" if GPU else "cpu"
+
+SUITES = {
+    "gpu": ["gpu/run.py"],
+    "cpu": ["cpu/run.py"],
+    "pipeline": [f"pipeline/run.py --device {DEVICE}"],
+    "ndvi": ["ndvi/run.py"],
+    "components": [
+        "components/run.py cpu read large",
+        *(["components/run.py gpu shapes density"] if GPU else []),
+    ],
+    "psrm": ["psrm/run.py --device cpu", *(["psrm/run.py --device cuda"] if GPU else [])],
+    "detection": ["psrm/detect.py"],
+    "polygons": ["polygons/run.py"],
+    "accuracy": [
+        f"accuracy/{name}.py" for name in ("dubai", "formats", "training_time", "regions")
+    ],
+}
+USUAL = ["gpu", "cpu", "pipeline"] if GPU else ["cpu", "pipeline"]
+
+
+def describe_hardware() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    parts = [f"{next(names, platform.machine())}, {len(os.sched_getaffinity(0))} threads"]
+    if GPU:
+        query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+        parts += subprocess.check_output(query, text=True).splitlines()
+    return "; ".join(parts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(SUITES)}")
+    names = parser.parse_args().names or USUAL
+    if unknown := [name for name in names if name not in SUITES]:
+        parser.error(f"there is no benchmark {unknown[0]}: choose from {', '.join(SUITES)}")
+
+    print(describe_hardware())
+    failed = []
+    for command in (command for name in names for command in SUITES[name]):
+        print(f"\n## bench/{command}\n", flush=True)
+        start = time.perf_counter()
+        if subprocess.run([sys.executable, *command.split()], cwd=HERE).returncode:
+            failed.append(command)
+        print(f"\n({time.perf_counter() - start:.0f} s)")
+    if failed:
+        sys.exit(f"failed: {'; '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
