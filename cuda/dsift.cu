@@ -55,7 +55,8 @@ __device__ void orient(workspace &work, const hm_patch &patch, int left, int top
         const hm_orientations found =
             hm_orient(lefts[i + 1], rights[i + 1], middles[i], middles[i + 2], plane_gain);
         auto *planes = reinterpret_cast<__half *>(work.planes[first + i][column]);
-        memset(__builtin_assume_aligned(planes, sizeof(uint4)), 0, sizeof(uint4));
+        *reinterpret_cast<uint4 *>(planes) = {};
+        asm volatile("" ::: "memory"); /* the stores below alias that one */
         planes[found.lower] = found.lower_share;
         planes[found.upper] = found.upper_share;
     }

@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -175,13 +176,17 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     build, side, device = arguments.build.resolve(), arguments.side, arguments.device
+    if side < 4096:
+        parser.error("--side must be at least 4096")
     os.environ.update(GDAL_DRIVER_PATH=str(build / "gdalplugins"), GDAL_CACHEMAX="256")
     gdal.UseExceptions()
     gdal.AllRegister()
 
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "scene.tif")
-        make_scene(scene, side)
+        # A child's peak of memory starts from its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as other:
+            other.submit(make_scene, scene, side).result()
         print("| work | Hamlet | beside it |\n|---|---|---|")
         whole_processes(scene, side, device, str(build / "bench/bench_decode"), arguments.repeats)
         seconds = cold_window_seconds(scene, device)
