@@ -159,7 +159,7 @@ def test_opening_reads_nothing_and_leaves_the_gpu_alone(scene):
 
 
 def test_the_manual_has_every_option():
-    manual = (ROOT / "docs" / "driver.md").read_text()
+    manual = (ROOT / "docs" / "driver.md").read_text().partition("## Open options")[2]
     options = gdal.ParseXMLString(
         gdal.GetDriverByName("HAMLET").GetMetadataItem("DMD_OPENOPTIONLIST")
     )

@@ -77,7 +77,8 @@ def test_approximate_statistics_do_bounded_work(tmp_path, province, product):
         dataset = gdal.Open(url(province, product, nodata=0))
         band = dataset.GetRasterBand(1)
         low, high, mean, _ = band.GetStatistics(True, True)
-        assert band.ComputeRasterMinMax(True) == (low, high)
+        # GDAL keeps statistics as text, to 14 digits.
+        assert band.ComputeRasterMinMax(True) == pytest.approx((low, high), rel=1e-13, abs=0)
         assert sum(band.GetHistogram(low - 1, high + 1, 10, approx_ok=True)) > 0
     assert low <= mean <= high
     assert log.computed() + log.computed("words") < 10e6
