@@ -8,13 +8,14 @@
 enum {
     WIDTH = HM_LM_DIFFERENCES,
     CENTRE = HM_LM_SIDE / 2,
-    DIRECTIONS = HM_LM_LEVEL + HM_LM_COORDINATES,
+    DIRECTIONS = HM_LM_LEVEL + HM_LM_DETAILS,
     POWER_STEPS = 6
 };
 
 typedef struct filter_rows {
     double differences[HM_LM_SIDE][WIDTH]; /* the weights of each row's differences */
     double levels[HM_LM_SIDE];             /* and of the next row's sum less its own */
+    double length;                         /* of the filter's taps */
 } filter_rows;
 
 static hm_lm_factors factors;
@@ -28,8 +29,11 @@ static bool is_detailed(int row)
 /* Summation by parts: along each row less its mean, then down the rows' means. */
 static void sum_by_parts(int index, filter_rows *filter)
 {
-    double taps[HM_LM_TAPS], level = 0;
+    double taps[HM_LM_TAPS], level = 0, squares = 0;
     hm_lm_filter(index, taps);
+    for (int i = 0; i < HM_LM_TAPS; i++)
+        squares += taps[i] * taps[i];
+    filter->length = sqrt(squares);
     for (ptrdiff_t row = 0; row < HM_LM_SIDE; row++) {
         const double *reversed = &taps[HM_LM_TAPS - 1 - row * HM_LM_SIDE]; /* it is a convolution */
         double sum = 0, weight = 0;
@@ -59,7 +63,8 @@ static double dot(const double *a, const double *b)
     return sum;
 }
 
-/* The Gram matrices of all filters' rows: first the outer rows, then the detailed ones. */
+/* The Gram matrices of all filters' rows: first the outer rows, then the detailed ones. Dividing
+ * by a filter's length keeps the narrow filters from outweighing the wide ones. */
 static void sum_grams(double grams[HM_LM_PASSES][WIDTH][WIDTH])
 {
     filter_rows filter;
@@ -68,7 +73,7 @@ static void sum_grams(double grams[HM_LM_PASSES][WIDTH][WIDTH])
         for (int row = 0; row < HM_LM_SIDE; row++)
             for (int i = 0; i < WIDTH; i++)
                 add_scaled(grams[is_detailed(row)][i], filter.differences[row],
-                           filter.differences[row][i], i + 1);
+                           filter.differences[row][i] / filter.length, i + 1);
     }
     for (int pass = 0; pass < HM_LM_PASSES; pass++)
         for (int i = 0; i < WIDTH; i++)
@@ -101,7 +106,7 @@ static void project(const double *row, int pass, float *weights)
 #pragma GCC unroll 4 /* leaves the loop for the vectoriser */
         for (int coordinate = 0; coordinate < HM_LM_COORDINATES; coordinate++)
             sums[coordinate] += (float)row[i] * factors.basis[pass][i][coordinate];
-    memcpy(weights, sums, sizeof sums);
+    memcpy(weights, sums, (pass ? HM_LM_DETAILS : HM_LM_COORDINATES) * sizeof *sums);
 }
 
 static void weigh(int index, float *weights)
@@ -114,7 +119,7 @@ static void weigh(int index, float *weights)
     }
     for (int row = CENTRE - HM_LM_DETAIL_REACH; is_detailed(row); row++) {
         project(filter.differences[row], 1, weights);
-        weights += HM_LM_COORDINATES;
+        weights += HM_LM_DETAILS;
     }
 }
 

@@ -3,13 +3,13 @@
  * A filter that sums to 0 is a filter of differences, so the ground's brightness never enters.
  * Number the rows and columns of the 49 x 49 pixels around a pixel from the top left.
  *
- * 1. Each row has 48 differences, pixel[i + 1] - pixel[i]. A pass's basis turns them into 16
- *    coordinates. The first pass covers all rows; the second adds detail to the middle 25.
+ * 1. Each row has 48 differences, pixel[i + 1] - pixel[i]. A pass's basis turns them into
+ *    coordinates. The first pass gives every row 16; the second gives the middle 25 rows 8 more.
  * 2. In the first pass the coordinate HM_LM_LEVEL, whose basis is all zero, is instead the sum of
  *    the next row less the sum of this one, times HM_LM_LEVEL_GAIN. The last row's has no weight.
  * 3. A response is the weighted sum of the coordinates of the 49 + 25 rows.
  *
- * That is 1184 products for a filter of 2401 taps, which it matches to 2e-3 of its length. */
+ * That is 984 products for a filter of 2401 taps, which it matches to 2e-3 of its length. */
 #ifndef HAMLET_CORE_LM_FACTORS_H
 #define HAMLET_CORE_LM_FACTORS_H
 
@@ -22,9 +22,12 @@ enum {
     HM_LM_COORDINATES = 16,
     HM_LM_LEVEL = HM_LM_COORDINATES - 1,
     HM_LM_PASSES = 2,
-    HM_LM_DETAIL_REACH = 12, /* rows above and below the pixel, in the second pass */
-    HM_LM_ROWS = HM_LM_SIDE + 2 * HM_LM_DETAIL_REACH + 1,
-    HM_LM_WEIGHTS = HM_LM_ROWS * HM_LM_COORDINATES
+    HM_LM_DETAILS = HM_LM_COORDINATES / 2, /* the second pass's coordinates; its others are 0 */
+    HM_LM_DETAIL_REACH = 12,               /* its rows above and below the pixel */
+    /* A step is 16 weights: one row of the first pass, or two of the second, which ends with 0s. */
+    HM_LM_DETAIL_STEPS = HM_LM_DETAIL_REACH + 1,
+    HM_LM_STEPS = HM_LM_SIDE + HM_LM_DETAIL_STEPS,
+    HM_LM_WEIGHTS = HM_LM_STEPS * HM_LM_COORDINATES
 };
 
 /* Brings the level to the range of the other coordinates, whose bases have length 1. */

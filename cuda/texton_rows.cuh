@@ -1,7 +1,7 @@
 /* The first of the two products of core/lm_factors.h, for both kernels of texton words.
  *
  * A block of 4 warps takes 16 x 32 pixels, and puts the differences of their surroundings in shared
- * memory. A warp then turns a row of them into the 16 coordinates of each of the 16 columns. */
+ * memory. A warp then turns a row of them into the coordinates of each of the 16 columns. */
 #ifndef HAMLET_CUDA_TEXTON_ROWS_CUH
 #define HAMLET_CUDA_TEXTON_ROWS_CUH
 
@@ -17,17 +17,12 @@ constexpr int block_rows = warps * hm_strip_rows;
 constexpr int staged_rows = block_rows + 2 * HM_HALO;
 constexpr int staged_columns = HM_CELL + 2 * HM_HALO;
 constexpr int row_threads = staged_columns / 4;
+constexpr int undetailed_rows = HM_HALO - HM_LM_DETAIL_REACH; /* at the top of those staged */
 constexpr int basis_steps = HM_LM_DIFFERENCES / mma::depth;
 
 inline dim3 blocks_over(const hm_patch &patch)
 {
     return dim3(patch.width / HM_CELL, (patch.height + block_rows - 1) / block_rows);
-}
-
-/* The rows above and below a pixel that a pass takes in. */
-__host__ __device__ constexpr int reach_of(int pass)
-{
-    return pass == 0 ? int(HM_HALO) : int(HM_LM_DETAIL_REACH);
 }
 
 struct alignas(16) staged_row {
@@ -86,32 +81,56 @@ __device__ inline void stage(staged_row *rows, const hm_patch &patch, int left, 
     }
 }
 
-/* What turns a staged row into its coordinates in one pass. */
-struct row_filter {
-    mma::right basis[basis_steps][1];
-    bool holds_level;
+/* The `step`th 16 differences of each column. Pixel x meets difference x + i at depth i, so 8 rows
+ * down is the same as 8 across. */
+__device__ inline mma::left differences(const staged_row &row, int step)
+{
+    const uint32_t *pairs = row.pairs + step * mma::depth + mma::quad() + 2 * mma::thread_in_quad();
+    return {{pairs[0], pairs[8], pairs[8], pairs[16]}};
+}
 
-    __device__ row_filter(const hm_scorer &scorer, int pass)
-        : holds_level(pass == 0 && mma::thread_in_quad() == HM_LM_LEVEL % 8 / 2)
+/* Turns a staged row into its 16 coordinates of the first pass. */
+struct coarse_filter {
+    mma::right basis[basis_steps][1];
+
+    __device__ explicit coarse_filter(const hm_scorer &scorer)
     {
         for (int step = 0; step < basis_steps; step++)
-            mma::load(basis[step], scorer.basis, pass * basis_steps + step);
+            mma::load(basis[step], scorer.basis, step);
     }
 
     __device__ mma::left operator()(const staged_row &row) const
     {
         mma::sums coordinates[2] = {};
-        if (holds_level) {
+        if (mma::thread_in_quad() == HM_LM_LEVEL % 8 / 2) {
             coordinates[1].values[1] = row.levels[mma::quad()];
             coordinates[1].values[3] = row.levels[mma::quad() + 8];
         }
-        /* Pixel x meets difference x + i at depth i, so 8 rows down is the same as 8 across. */
-        const uint32_t *pairs = row.pairs + mma::quad() + 2 * mma::thread_in_quad();
 #pragma unroll
-        for (int step = 0; step < basis_steps; step++, pairs += mma::depth)
-            mma::multiply_add(coordinates, {{pairs[0], pairs[8], pairs[8], pairs[16]}},
-                              basis[step]);
+        for (int step = 0; step < basis_steps; step++)
+            mma::multiply_add(coordinates, differences(row, step), basis[step]);
         return mma::to_left(coordinates);
+    }
+};
+
+/* Turns a staged row into its 8 coordinates of the second pass: half of a left operand. */
+struct detail_filter {
+    mma::right basis[basis_steps][1];
+
+    __device__ explicit detail_filter(const hm_scorer &scorer)
+    {
+        for (int step = 0; step < basis_steps; step++)
+            mma::load(basis[step], scorer.basis, basis_steps + step);
+    }
+
+    __device__ uint2 operator()(const staged_row &row) const
+    {
+        mma::sums coordinates = {};
+#pragma unroll
+        for (int step = 0; step < basis_steps; step++)
+            mma::multiply_add(coordinates, differences(row, step), basis[step]->x, basis[step]->y);
+        const float *values = coordinates.values;
+        return {mma::pair(values[0], values[1]), mma::pair(values[2], values[3])};
     }
 };
 

@@ -2,7 +2,7 @@
  *
  * Each warp works alone on a strip of 16 x 8 pixels, whose 16 columns are the rows of every
  * product. It walks down the staged rows. A row's coordinates stay in registers for the 8 steps in
- * which the strip needs them, and each step multiplies the 8 rows held by one row of weights. */
+ * which the strip needs them, and each step multiplies the 8 rows held by one step of weights. */
 #include "cuda/texton_rows.cuh"
 
 namespace
@@ -10,8 +10,8 @@ namespace
 
 using namespace texton;
 
-static_assert(2 * reach_of(0) % hm_strip_rows == 0 && 2 * reach_of(1) % hm_strip_rows == 0,
-              "a pass is whole turns of the rows held, and one more step");
+static_assert(2 * HM_HALO % hm_strip_rows == 0,
+              "the first pass is whole turns of the rows held, and one more step");
 
 /* `held` is a ring, in which the strip's first row has its coordinates at `first`. */
 __device__ void add_step(hm_scores (&scores)[hm_strip_rows], const mma::left (&held)[hm_strip_rows],
@@ -22,9 +22,9 @@ __device__ void add_step(hm_scores (&scores)[hm_strip_rows], const mma::left (&h
         mma::multiply_add(scores[row], held[(first + row) % hm_strip_rows], weights);
 }
 
-/* Adds the 2 reach + 1 steps that begin at `rows` and `packed`. */
-__device__ void add_pass(hm_scores (&scores)[hm_strip_rows], const row_filter &filter,
-                         const staged_row *rows, int reach, const mma::right *packed)
+/* Each pass adds the steps that begin at `rows` and `packed`. */
+__device__ void add_coarse_pass(hm_scores (&scores)[hm_strip_rows], const coarse_filter &filter,
+                                const staged_row *rows, const mma::right *packed)
 {
     hm_weights weights[2]; /* the next step's are loaded during this one */
     mma::load(weights[0], packed, 0);
@@ -33,7 +33,7 @@ __device__ void add_pass(hm_scores (&scores)[hm_strip_rows], const row_filter &f
     for (int i = 0; i < hm_strip_rows; i++)
         held[i] = filter(rows[i]);
 #pragma unroll 1
-    for (int step = 0; step < 2 * reach; step += hm_strip_rows) {
+    for (int step = 0; step < 2 * HM_HALO; step += hm_strip_rows) {
 #pragma unroll
         for (int i = 0; i < hm_strip_rows; i++) {
             mma::load(weights[(i + 1) % 2], packed, step + i + 1);
@@ -43,6 +43,28 @@ __device__ void add_pass(hm_scores (&scores)[hm_strip_rows], const row_filter &f
         }
     }
     add_step(scores, held, 0, weights[0]);
+}
+
+__device__ void add_detail_pass(hm_scores (&scores)[hm_strip_rows], const detail_filter &filter,
+                                const staged_row *rows, const mma::right *packed)
+{
+    uint2 held[2 * HM_LM_DETAIL_STEPS + hm_strip_rows - 1]; /* only 9 are live at a time */
+#pragma unroll
+    for (int i = 0; i < hm_strip_rows - 1; i++)
+        held[i] = filter(rows[i]);
+#pragma unroll
+    for (int step = 0; step < HM_LM_DETAIL_STEPS; step++) {
+        hm_weights weights;
+        mma::load(weights, packed, step);
+        const int last = 2 * step + hm_strip_rows;
+        held[last - 1] = filter(rows[last - 1]);
+        held[last] = filter(rows[last]);
+#pragma unroll
+        for (int row = 0; row < hm_strip_rows; row++) {
+            const uint2 upper = held[2 * step + row], lower = held[2 * step + row + 1];
+            mma::multiply_add(scores[row], {{upper.x, upper.y, lower.x, lower.y}}, weights);
+        }
+    }
 }
 
 __global__ void __launch_bounds__(threads, 2)
@@ -57,19 +79,15 @@ __global__ void __launch_bounds__(threads, 2)
         return;
 
     hm_strip_words words;
-    const mma::right *packed = scorer.weights;
     for (int group = 0; group < scorer.groups; group++) {
         hm_scores scores[hm_strip_rows];
 #pragma unroll
         for (int row = 0; row < hm_strip_rows; row++)
             hm_load_offsets(scores[row], scorer, group);
-#pragma unroll 1
-        for (int pass = 0; pass < HM_LM_PASSES; pass++) {
-            const int reach = reach_of(pass);
-            add_pass(scores, row_filter(scorer, pass), &rows[strip + HM_HALO - reach], reach,
-                     packed);
-            packed += (2 * reach + 1) * hm_step_operands;
-        }
+        const mma::right *packed = scorer.weights + group * HM_LM_STEPS * hm_step_operands;
+        add_coarse_pass(scores, coarse_filter(scorer), &rows[strip], packed);
+        add_detail_pass(scores, detail_filter(scorer), &rows[strip + undetailed_rows],
+                        packed + HM_LM_SIDE * hm_step_operands);
 #pragma unroll
         for (int row = 0; row < hm_strip_rows; row++)
             words.consider(row, group, scores[row]);

@@ -3,7 +3,7 @@
  * The block's 4 warps first put the coordinates of all its staged rows in shared memory. Then each
  * step is one product of 64 x 16 weights with the coordinates of 256 pixels, 16 in every other row.
  * Warps 0 and 1 hold 16 words each and score the even rows; warps 2 and 3 take the same weights one
- * step later, and so score the odd rows from the same coordinates. Two blocks share a
+ * row later, and so score the odd rows from the same coordinates. Two blocks share a
  * multiprocessor, and one stages or writes while the other has the tensor cores. */
 #include "cuda/texton_rows.cuh"
 #include "cuda/wgmma.cuh"
@@ -13,14 +13,15 @@ namespace
 
 using namespace texton;
 
-constexpr int detail_rows = block_rows + 2 * reach_of(1);
+constexpr int detail_rows = block_rows + 2 * HM_LM_DETAIL_REACH;
 
 using row_coordinates = wgmma::eight_columns[HM_CELL / 8];
 
-/* Even rows lie apart from odd ones, so that a step's right operand is in one piece. */
+/* A step's right operand is in one piece: so even coarse rows lie apart from odd ones, and an even
+ * detailed row shares its place with the next. */
 struct workspace {
     row_coordinates coarse[2][staged_rows / 2];
-    row_coordinates detail[2][detail_rows / 2];
+    row_coordinates detail[detail_rows / 2];
     staged_row rows[staged_rows];
     int ranks[block_rows][HM_CELL];
 };
@@ -29,11 +30,8 @@ struct workspace {
 
 __device__ bool built_for_hopper = true;
 
-constexpr int coarse_steps = 2 * reach_of(0) + 2, steps = coarse_steps + 2 * reach_of(1) + 2;
-#ifndef AHEAD
-#define AHEAD 6
-#endif
-constexpr int steps_ahead = AHEAD; /* of the weights' loads, which come from the L2 cache */
+constexpr int coarse_steps = HM_LM_SIDE + 1, steps = coarse_steps + HM_LM_DETAIL_STEPS;
+constexpr int steps_ahead = 6; /* of the weights' loads, which come from the L2 cache */
 
 /* A warp's 16 words against the 256 pixels. */
 using block_scores = mma::sums[block_rows / 2 * HM_CELL / 8];
@@ -48,52 +46,58 @@ __device__ int word_half()
     return threadIdx.x / mma::warp_size % 2;
 }
 
-__device__ void store(row_coordinates &to, const mma::left &coordinates)
+/* Stores 8 coordinates of each of a row's columns. */
+__device__ void store(row_coordinates &to, int half, uint2 coordinates)
 {
-    for (int i = 0; i < 4; i++)
-        to[i % 2][i / 2][mma::thread_in_warp()] = coordinates.pairs[i];
+    to[0][half][mma::thread_in_warp()] = coordinates.x;
+    to[1][half][mma::thread_in_warp()] = coordinates.y;
 }
 
-__device__ void find_coordinates(workspace &work, const row_filter &coarse,
-                                 const row_filter &detail)
+__device__ void find_coordinates(workspace &work, const coarse_filter &coarse,
+                                 const detail_filter &detail)
 {
-    constexpr int skipped = reach_of(0) - reach_of(1);
-    static_assert(skipped % warps == 0, "the warps reach the detailed rows together");
+    static_assert(undetailed_rows % warps == 0, "the warps reach the detailed rows together");
     const unsigned warp = threadIdx.x / mma::warp_size;
 #pragma unroll
     for (int first = 0; first < staged_rows; first += warps) {
         const staged_row &row = work.rows[first + warp];
-        const mma::left coordinates = coarse(row);
-        if (first >= skipped && first < skipped + detail_rows)
-            store(work.detail[warp % 2][(first - skipped) / 2 + warp / 2], detail(row));
-        store(work.coarse[warp % 2][first / 2 + warp / 2], coordinates);
+        const mma::left found = coarse(row);
+        if (first >= undetailed_rows && first < undetailed_rows + detail_rows)
+            store(work.detail[(first - undetailed_rows) / 2 + warp / 2], warp % 2, detail(row));
+        for (int half = 0; half < 2; half++)
+            store(work.coarse[warp % 2][first / 2 + warp / 2], half,
+                  {found.pairs[2 * half], found.pairs[2 * half + 1]});
     }
 }
 
-/* A pass has one step more than rows: the odd rows sit out its first, and the even its last. */
+/* The odd rows sit out a pass's first row. In the first pass that costs one more step, which the
+ * even rows sit out; in the second it is half a step. */
 __device__ uint4 load_weights(const mma::right *own, int step)
 {
-    const bool detailed = step >= coarse_steps;
-    const int row = step - detailed * coarse_steps;
-    if (row_parity() ? row == 0 : row > 2 * reach_of(detailed))
-        return {};
-    return __ldg(own + (detailed * HM_LM_SIDE + row) * hm_step_operands);
+    const int odd = row_parity();
+    if (step < coarse_steps)
+        return step == (odd ? 0 : HM_LM_SIDE) ? uint4{}
+                                              : __ldg(own + (step - odd) * hm_step_operands);
+    const auto *halves = reinterpret_cast<const uint2 *>(own + (step - 1) * hm_step_operands);
+    const uint2 upper =
+        odd && step == coarse_steps ? uint2{} : __ldg(halves - odd * (2 * hm_step_operands - 1));
+    const uint2 lower = __ldg(halves + 1 - odd);
+    return {upper.x, upper.y, lower.x, lower.y};
 }
 
 /* Where in the workspace a step's right operand starts. */
 __device__ constexpr size_t offset_of_pixels(int step)
 {
-    const bool detailed = step >= coarse_steps;
-    const int row = step - detailed * coarse_steps, rows = detailed ? detail_rows : staged_rows;
-    return (detailed ? offsetof(workspace, detail) : offsetof(workspace, coarse)) +
-           (row % 2 * rows / 2 + row / 2) * sizeof(row_coordinates);
+    if (step >= coarse_steps)
+        return offsetof(workspace, detail) + (step - coarse_steps) * sizeof(row_coordinates);
+    return offsetof(workspace, coarse) +
+           (step % 2 * staged_rows / 2 + step / 2) * sizeof(row_coordinates);
 }
 
 __device__ void score(block_scores &scores, const workspace &work, const mma::right *packed)
 {
     constexpr int ring = steps_ahead + 2, tiles = wgmma::columns / 8;
-    const mma::right *own =
-        packed + threadIdx.x % hm_step_operands - row_parity() * hm_step_operands;
+    const mma::right *own = packed + threadIdx.x % hm_step_operands;
     const uint64_t origin = wgmma::describe(&work);
     uint4 weights[ring];
 #pragma unroll
@@ -148,7 +152,8 @@ __global__ void __launch_bounds__(threads, 2)
     workspace &work = shared[0];
     const int left = blockIdx.x * HM_CELL, top = blockIdx.y * block_rows;
     const int strip = threadIdx.x / mma::warp_size * hm_strip_rows;
-    const row_filter coarse(scorer, 0), detail(scorer, 1);
+    const coarse_filter coarse(scorer);
+    const detail_filter detail(scorer);
     hm_strip_words words;
     stage(work.rows, patch, left, top);
     for (int i = 0; i < words.per_thread; i++)
@@ -165,7 +170,7 @@ __global__ void __launch_bounds__(threads, 2)
 #pragma unroll
         for (mma::sums &eight : scores)
             eight = {{upper, upper, lower, lower}};
-        score(scores, work, scorer.weights + group * HM_LM_ROWS * hm_step_operands);
+        score(scores, work, scorer.weights + group * HM_LM_STEPS * hm_step_operands);
         keep_best(work, scores, word);
     }
     __syncthreads();

@@ -7,7 +7,8 @@
 static void add_row(const hm_lm_factors *factors, int pass, const float *weights, double *pixels)
 {
     for (int i = 0; i < HM_LM_DIFFERENCES; i++)
-        for (int coordinate = 0; coordinate < HM_LM_COORDINATES; coordinate++) {
+        for (int coordinate = 0; coordinate < (pass ? HM_LM_DETAILS : HM_LM_COORDINATES);
+             coordinate++) {
             const double weight = (double)weights[coordinate] * factors->basis[pass][i][coordinate];
             pixels[i + 1] += weight;
             pixels[i] -= weight;
@@ -30,8 +31,10 @@ static void multiply_out(int index, double pixels[HM_LM_SIDE][HM_LM_SIDE])
             pixels[row][i] -= weights[HM_LM_LEVEL] * HM_LM_LEVEL_GAIN;
         }
     }
-    for (int dy = -HM_LM_DETAIL_REACH; dy <= HM_LM_DETAIL_REACH; dy++, weights += HM_LM_COORDINATES)
+    for (int dy = -HM_LM_DETAIL_REACH; dy <= HM_LM_DETAIL_REACH; dy++, weights += HM_LM_DETAILS)
         add_row(factors, 1, weights, pixels[HM_HALO + dy]);
+    while (weights < factors->weights[index] + HM_LM_WEIGHTS)
+        assert_true(*weights++ == 0);
 }
 
 static void test_factors_multiply_out_to_the_bank(void **state)

@@ -180,7 +180,7 @@ def print_floors(run: Run) -> None:
     stages = {
         "texton words, counted": (
             times["textons_count"],
-            2 * (2 * 48 * 16 + 1184 * count) * pixels,
+            2 * (48 * (16 + 8) + 984 * count) * pixels,
             run.grey.nbytes + records,
         ),
         "dense SIFT words, counted": (
