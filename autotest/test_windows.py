@@ -91,6 +91,29 @@ def test_a_cache_that_just_holds_a_row_of_tiles_is_enough(tmp_path, threads):
     assert log.computed("words") == 800 * 1500
 
 
+@pytest.mark.parametrize("mosaic", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [{"product": "dsift"}, {"product": "components"}, {"product": "ndvi", "red": 1, "nir": 2}],
+)
+def test_source_blocks_do_not_stay_in_gdals_cache(tmp_path, mosaic, options):
+    source = write_town(tmp_path / "a.tif", 512, 1024, options=TILED)
+    if mosaic:
+        source = write_mosaic(tmp_path / "a.vrt", source, 1024, 1024, [(0, 0), (0, 512)])
+    dataset = gdal.Open(url(source, **options))
+    before = gdal.GetCacheUsed()
+    dataset.GetRasterBand(1).ReadRaster()
+    assert gdal.GetCacheUsed() <= before
+
+
+def test_plain_bytes_give_the_features_of_any_other_type(tmp_path, device):
+    """Tiles of Byte RGB that touch no edge take a shorter way to the GPU."""
+    pixels = town(900, 900)
+    plain = read(write_raster(tmp_path / "a.tif", pixels), "features", device=device)
+    wide = write_raster(tmp_path / "b.tif", pixels.astype(np.uint16))
+    np.testing.assert_array_equal(plain, read(wide, "features", device=device, range="0,255"))
+
+
 def test_bands_handles_and_products_share_their_tiles(tmp_path):
     source = write_town(tmp_path / "a.tif", 300, 600)
     with Log() as log:

@@ -26,6 +26,10 @@ typedef struct hm_cell_kernels {
     bool (*count)(hm_lane *lane, const hm_texture_plan *const plans[HM_TEXTURES],
                   const hm_patch *patch, hm_record_layout layout, uint32_t *records,
                   hm_error *error);
+    /* The same, with the same results, from less than half as many bytes. NULL on the CPU. */
+    bool (*count_bytes)(hm_lane *lane, const hm_texture_plan *const plans[HM_TEXTURES],
+                        const hm_byte_patch *patch, hm_record_layout layout, uint32_t *records,
+                        hm_error *error);
 } hm_cell_kernels;
 
 HM_END_C

@@ -7,7 +7,7 @@
 #include "engine/stretch.h"
 
 enum { SLOT_GREY, SLOT_VALID, SLOT_COLOUR, SLOT_WIDE };
-enum { RUN = 640, NO_NDVI = 128 };
+enum { RUN = 640 };
 
 /* Beside a GPU, these loops are most of what the host adds to decoding. Their AVX2 versions have
  * no fused multiply-add, so the bits are the same. Sanitizers cannot start with such clones. */
@@ -75,7 +75,8 @@ static void ndvi_bytes(const hm_look *look, const run *values, uint8_t *bytes)
         const float r = values->planes[first][i] * (float)red->scale + (float)red->offset;
         const float n = values->planes[first + 1][i] * (float)nir->scale + (float)nir->offset;
         const bool defined = fabsf(n + r) > 1e-6f * (fabsf(n) + fabsf(r));
-        bytes[i] = defined ? (uint8_t)clamp(127.5f * ((n - r) / (n + r) + 1) + 0.5f, 255) : NO_NDVI;
+        bytes[i] =
+            defined ? (uint8_t)clamp(127.5f * ((n - r) / (n + r) + 1) + 0.5f, 255) : HM_NO_NDVI;
     }
 }
 
@@ -102,7 +103,7 @@ WIDE_LOOPS static void to_colour(const hm_look *look, const hm_view *tile, int64
             for (int i = 0; i < count; i++)
                 bytes[c][i] = (uint8_t)clamp((values.planes[c][i] - low) * scale + 0.5f, 255);
     }
-    memset(ndvi, NO_NDVI, count);
+    memset(ndvi, HM_NO_NDVI, count);
     if (has_ndvi)
         ndvi_bytes(look, &values, ndvi);
 
@@ -266,4 +267,26 @@ bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region 
         convert(look, &own, to_colour, &colour);
     }
     return true;
+}
+
+bool hm_has_byte_patch(const hm_look *look, const hm_stage *pixels, const hm_region *region,
+                       hm_window window)
+{
+    const hm_window reach = hm_window_grow(window, HM_HALO);
+    return look->type == GDT_Byte && look->selection.grey_count == 3 &&
+           look->selection.count == 3 && look->range.low == 0 && look->range.high == 255 &&
+           window.width % HM_CELL == 0 && window.height % HM_CELL == 0 &&
+           hm_window_area(hm_window_intersect(reach, region->window)) == hm_window_area(reach) &&
+           !(pixels->masked && any_is(region, reach, 0));
+}
+
+bool hm_make_byte_patch(const hm_look *look, const hm_region *region, hm_window window,
+                        hm_lane *lane, hm_byte_patch *patch, hm_error *error)
+{
+    const hm_window reach = hm_window_grow(window, HM_HALO);
+    uint8_t *planes = staging(lane, SLOT_GREY, reach, sizeof(float), error);
+    for (int plane = 0; planes && plane < 3; plane++)
+        hm_region_copy(region, plane, reach, planes + plane * hm_window_area(reach));
+    *patch = (hm_byte_patch){(int)window.width, (int)window.height, planes, look->colour};
+    return planes != NULL;
 }

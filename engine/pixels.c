@@ -83,7 +83,7 @@ bool hm_selection_read(hm_source *source, const hm_selection *selection, hm_wind
                        void *planes, uint8_t *valid, hm_error *error)
 {
     reading self = {selection, window, planes, valid};
-    if (!hm_source_read(source, read_planes, &self, error))
+    if (!hm_source_read(source, window, read_planes, &self, error))
         return false;
     const size_t count = hm_window_area(window), size = GDALGetDataTypeSizeBytes(selection->type);
     if (selection->palette_size)

@@ -47,12 +47,17 @@ static bool count(const record_stage *self, hm_lane *lane, const hm_region *inpu
                   const hm_view *tile, hm_error *error)
 {
     const hm_window window = pixels_of(self, tile->window), cells = cells_of(self, tile->window);
+    const hm_cell_kernels *kernels = self->device->kernels->cells;
+    const hm_stage *pixels = self->stage.input;
+    const bool as_bytes =
+        kernels->count_bytes && hm_has_byte_patch(&self->look, pixels, input, window);
     hm_patch patch;
-    bool empty;
-    if (!hm_make_patch(&self->look, self->stage.input, input, window, lane, &patch, &empty, error))
+    hm_byte_patch bytes;
+    bool empty = false;
+    if (as_bytes ? !hm_make_byte_patch(&self->look, input, window, lane, &bytes, error)
+                 : !hm_make_patch(&self->look, pixels, input, window, lane, &patch, &empty, error))
         return false;
-    hm_view counted = {hm_window_intersect(cells, all_cells(self->stage.input)), tile->item_size,
-                       NULL, NULL};
+    hm_view counted = {hm_window_intersect(cells, all_cells(pixels)), tile->item_size, NULL, NULL};
     if (empty || hm_window_area(counted.window) < hm_window_area(cells))
         memset(tile->data, 0, hm_window_area(cells) * tile->item_size);
     if (empty)
@@ -60,11 +65,12 @@ static bool count(const record_stage *self, hm_lane *lane, const hm_region *inpu
 
     const size_t size = self->stage.tile_width * self->stage.tile_height * tile->item_size;
     const hm_texture_plan *const plans[] = {self->plans[HM_TEXTONS], self->plans[HM_DSIFT]};
-    if (!(counted.data = hm_lane_buffer(lane, HM_STAGING, HM_PATCH_SLOTS, size, error)) ||
-        !self->device->kernels->cells->count(lane, plans, &patch,
-                                             hm_record_layout_for(self->model->codebooks),
-                                             (uint32_t *)counted.data, error))
+    const hm_record_layout layout = hm_record_layout_for(self->model->codebooks);
+    uint32_t *records = hm_lane_buffer(lane, HM_STAGING, HM_PATCH_SLOTS, size, error);
+    if (!records || (as_bytes ? !kernels->count_bytes(lane, plans, &bytes, layout, records, error)
+                              : !kernels->count(lane, plans, &patch, layout, records, error)))
         return false;
+    counted.data = (char *)records;
     hm_region_copy(&(hm_region){counted.window, 1, &counted}, 0, cells, tile->data);
     hm_log_work(self->device, "records", hm_window_area(window));
     return true;

@@ -54,6 +54,12 @@ static inline hm_window hm_patch_needs(hm_window window)
 bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region *region,
                    hm_window window, hm_lane *lane, hm_patch *patch, bool *empty, hm_error *error);
 
+/* Whether the window's patch can be had as bytes, and the making of it. */
+bool hm_has_byte_patch(const hm_look *look, const hm_stage *pixels, const hm_region *region,
+                       hm_window window);
+bool hm_make_byte_patch(const hm_look *look, const hm_region *region, hm_window window,
+                        hm_lane *lane, hm_byte_patch *patch, hm_error *error);
+
 /* The stage of cell records (core/cells.h), one item a cell, by the model's codebooks. It keeps a
  * reference to the model and keys tiles by its hash. It takes over the reference to `pixels`. */
 hm_stage *hm_record_stage(hm_stage *pixels, const hm_look *look, hm_model *model, hm_device *device,

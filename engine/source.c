@@ -219,13 +219,31 @@ static handle *take_handle(hm_source *source, int *members)
     return NULL;
 }
 
-static void drop_blocks(GDALDatasetH dataset)
+/* A VRT's band flushes only the members that it has opened. Yet GDAL reads all bands through the
+ * last one's members, and a member may cache bands that nobody asked for. Asking which member lies
+ * at a pixel opens it, and reads nothing. */
+static void open_member(GDALRasterBandH band, hm_window window)
 {
-    for (int number = 1; number <= GDALGetRasterCount(dataset); number++)
-        GDALFlushRasterCache(GDALGetRasterBand(dataset, number));
+    char pixel[64];
+    snprintf(pixel, sizeof pixel, "Pixel_%d_%d", (int)(window.x + window.width / 2),
+             (int)(window.y + window.height / 2));
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    GDALGetMetadataItem(band, pixel, "LocationInfo");
+    CPLPopErrorHandler();
 }
 
-bool hm_source_read(hm_source *source, hm_source_reader *read, void *context, hm_error *error)
+static void drop_blocks(GDALDatasetH dataset, hm_window window)
+{
+    const bool is_vrt = EQUAL(driver_of(dataset), "VRT");
+    for (int number = 1; number <= GDALGetRasterCount(dataset); number++) {
+        if (is_vrt && hm_window_area(window) > 0)
+            open_member(GDALGetRasterBand(dataset, number), window);
+        GDALFlushRasterCache(GDALGetRasterBand(dataset, number));
+    }
+}
+
+bool hm_source_read(hm_source *source, hm_window window, hm_source_reader *read, void *context,
+                    hm_error *error)
 {
     char **config = CPLGetThreadLocalConfigOptions();
     CPLSetThreadLocalConfigOptions((const char *const *)source->config);
@@ -238,7 +256,7 @@ bool hm_source_read(hm_source *source, hm_source_reader *read, void *context, hm
     if (ok) {
         /* Flushing a mosaic visits every member, so a large one is flushed less often. */
         if (++self->reads % (1 + members / MEMBERS_PER_FLUSH) == 0)
-            drop_blocks(self->dataset);
+            drop_blocks(self->dataset, window);
         hm_lock();
         self->next = source->idle;
         source->idle = self;
@@ -308,7 +326,7 @@ static layout layout_of(hm_source *source)
         return found;
     /* If the source cannot be read, the read of its pixels will say so. */
     hm_error ignored;
-    if (!hm_source_read(source, read_layout, &found, &ignored))
+    if (!hm_source_read(source, (hm_window){0}, read_layout, &found, &ignored))
         return (layout){CHUNK_SIDE, CHUNK_SIDE, false, 0};
     hm_lock();
     source->layout = found;

@@ -25,11 +25,12 @@ GDALDatasetH hm_source_dataset(const hm_source *source);
 /* In a forked child, replaces that dataset, whose file position is shared with the parent. */
 bool hm_source_reopen_after_fork(hm_source *source, hm_error *error);
 
-/* Runs `read` with a handle that no other thread is using, then drops the blocks that it cached.
- * If it fails, or GDAL raises an error meanwhile, so does this, with GDAL's message and the
- * source's name. Any thread may call. */
+/* Runs `read`, of that window, with a handle that no other thread is using, then drops the blocks
+ * that it cached. If it fails, or GDAL raises an error meanwhile, so does this, with GDAL's message
+ * and the source's name. Any thread may call. */
 typedef CPLErr hm_source_reader(GDALDatasetH dataset, void *context);
-bool hm_source_read(hm_source *source, hm_source_reader *read, void *context, hm_error *error);
+bool hm_source_read(hm_source *source, hm_window window, hm_source_reader *read, void *context,
+                    hm_error *error);
 
 /* The size of the chunks, made of whole blocks, in which the source is best read. */
 void hm_source_chunk(hm_source *source, int64_t *width, int64_t *height);

@@ -2,12 +2,8 @@
 #ifndef HAMLET_ENGINE_STRETCH_H
 #define HAMLET_ENGINE_STRETCH_H
 
+#include "core/patch.h"
 #include "engine/selection.h"
-
-static inline float hm_grey(float red, float green, float blue)
-{
-    return 0.299f * red + 0.587f * green + 0.114f * blue;
-}
 
 /* From a fixed, evenly spread sample of the grey values. The range is left not given if no pixel
  * of the sample is valid. */

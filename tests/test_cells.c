@@ -105,11 +105,57 @@ static void invalid_pixels_do_not_count(void **state)
     free(valid);
 }
 
+static void bytes_count_as_their_grey_and_colour_do(void **state)
+{
+    enum {
+        WIDTH = 80,
+        HEIGHT = 48,
+        ROW = WIDTH + 2 * HM_HALO,
+        PLANE = ROW * (HEIGHT + 2 * HM_HALO)
+    };
+    hm_lane *lane = *state;
+    const hm_kernels *kernels = lane->device->kernels;
+    if (!kernels->cells->count_bytes)
+        skip();
+    static uint8_t planes[3][PLANE];
+    static float grey[PLANE];
+    static hm_colour colour[HEIGHT][WIDTH];
+    uint64_t seed = 1;
+    for (int at = 0; at < PLANE; at++) {
+        for (int plane = 0; plane < 3; plane++)
+            planes[plane][at] = at % 50 < 8 ? 255 : (uint8_t)hm_test_random(&seed);
+        const hm_colour c = {planes[0][at], planes[1][at], planes[2][at], HM_NO_NDVI};
+        const int x = at % ROW - HM_HALO, y = at / ROW - HM_HALO;
+        grey[at] = fminf(hm_grey(c.red, c.green, c.blue) * (float)(1 / 255.0), 1);
+        if (x >= 0 && x < WIDTH && y >= 0 && y < HEIGHT)
+            colour[y][x] = c;
+    }
+
+    const hm_codebook codebooks[] = {hm_test_codebook(HM_TEXTONS, 32), {0}};
+    hm_texture_plan *plan = kernels->texture->plan(lane, HM_TEXTONS, codebooks, &hm_test_error);
+    assert_succeeds(plan);
+    const hm_texture_plan *const plans[] = {plan, NULL};
+    const hm_record_layout layout = hm_record_layout_for(codebooks);
+    for (int has_colour = 0; has_colour <= 1; has_colour++) {
+        uint32_t records[2][WIDTH / HM_CELL * (HEIGHT / HM_CELL)][HM_MOMENTS + 32];
+        const hm_patch patch = {WIDTH, HEIGHT, grey, NULL, has_colour ? *colour : NULL};
+        const hm_byte_patch bytes = {WIDTH, HEIGHT, *planes, has_colour};
+        assert_succeeds(
+            kernels->cells->count(lane, plans, &patch, layout, *records[0], &hm_test_error));
+        assert_succeeds(
+            kernels->cells->count_bytes(lane, plans, &bytes, layout, *records[1], &hm_test_error));
+        assert_memory_equal(records[0], records[1], sizeof records[0]);
+    }
+    kernels->texture->free_plan(plan);
+    free(codebooks[HM_TEXTONS].centres);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(counts_at_every_size),
                                        cmocka_unit_test(counts_of_any_codebooks),
                                        cmocka_unit_test(a_flat_cell_counts_one_word_256_times),
-                                       cmocka_unit_test(invalid_pixels_do_not_count)};
+                                       cmocka_unit_test(invalid_pixels_do_not_count),
+                                       cmocka_unit_test(bytes_count_as_their_grey_and_colour_do)};
     return hm_test_every_device(tests, HM_COUNT(tests));
 }

@@ -153,7 +153,7 @@ static bool fill_piece(const direct_read *self, hm_lane *lane, hm_window piece, 
 
     hm_source *source = self->product->source;
     preview shrunken = {selection, request, piece, planes, valid, valid ? valid + count : NULL};
-    if (request->columns ? !hm_source_read(source, read_preview, &shrunken, error)
+    if (request->columns ? !hm_source_read(source, request->window, read_preview, &shrunken, error)
                          : !hm_selection_read(source, selection, piece, planes, valid, error))
         return false;
     hm_log_work(NULL, "source", (long long)count);
