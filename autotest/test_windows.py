@@ -106,6 +106,14 @@ def test_source_blocks_do_not_stay_in_gdals_cache(tmp_path, mosaic, options):
     assert gdal.GetCacheUsed() <= before
 
 
+def test_a_wide_scan_equals_small_windows(tmp_path, device):
+    name = url(write_town(tmp_path / "a.tif", 520, 8300), "probability", device=device)
+    whole, dataset = gdal.Open(name).ReadAsArray(), gdal.Open(name)
+    for x in range(0, whole.shape[2], 173):
+        window = dataset.ReadAsArray(x, 0, 173, whole.shape[1])
+        np.testing.assert_array_equal(window, whole[:, :, x : x + 173])
+
+
 def test_plain_bytes_give_the_features_of_any_other_type(tmp_path, device):
     """Tiles of Byte RGB that touch no edge take a shorter way to the GPU."""
     pixels = town(900, 900)

@@ -41,8 +41,9 @@ static size_t most_in_flight(const scan *self)
                                                         hm_min(stage->tile_height, stage->height));
     if (self->settings.threads == 1)
         return 1;
+    const int wanted = TILES_PER_THREAD * self->settings.threads / stage->batch;
     return hm_clamp(IN_FLIGHT_BYTES / (tile_bytes + 1), 2,
-                    hm_min(TILES_PER_THREAD * self->settings.threads, HM_MAX_IN_FLIGHT));
+                    hm_min(hm_max(wanted, 2), HM_MAX_IN_FLIGHT));
 }
 
 static hm_tile *request_nth(scan *self, size_t n, hm_error *error)

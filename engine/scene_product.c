@@ -6,6 +6,7 @@
 #include "engine/texture_stage.h"
 
 enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
+enum { BULK_CELLS = 512, BULK_BATCH = 4 };
 
 static void note_range(hm_product *product, const hm_range *range)
 {
@@ -125,9 +126,17 @@ hm_stage *hm_start_cells(hm_product *product, const hm_progress *progress, hm_er
 {
     hm_scene_state *state = product->state;
     hm_stage *pixels = start_scene(product, progress, error);
-    return pixels ? hm_cell_stage(pixels, &state->scene.look, state->model, product->device,
-                                  &state->job, NULL, error)
-                  : NULL;
+    hm_stage *stage = pixels ? hm_cell_stage(pixels, &state->scene.look, state->model,
+                                             product->device, &state->job, NULL, error)
+                             : NULL;
+    /* Classifying one tile on a GPU is mostly launching and waiting, so a wide scan takes several
+     * at once. There, a cell's bits do not depend on the tile that it is in. */
+    if (stage && product->device->ordinal >= 0 && state->job.result >= HM_PROBABILITIES_OF_CELLS &&
+        product->reader->first.width >= BULK_CELLS) {
+        stage->batch = BULK_BATCH;
+        stage->tile_width *= BULK_BATCH;
+    }
+    return stage;
 }
 
 /* Steps come from a short list (1, 2, 3, 4, 6, 8, 12 ...), so that panning reuses the cells. */

@@ -19,7 +19,7 @@ void *hm_stage_create(const hm_stage_type *type, size_t size, hm_stage *input, h
         hm_stage_release(input);
         return NULL;
     }
-    *stage = (hm_stage){.type = type, .input = input, .planes = 1, .references = 1};
+    *stage = (hm_stage){.type = type, .input = input, .planes = 1, .batch = 1, .references = 1};
     if (input) {
         stage->width = input->width;
         stage->height = input->height;

@@ -67,6 +67,7 @@ struct hm_stage {
     int64_t shift; /* the grid starts this far above and left of pixel 0, 0 */
     int planes;
     size_t item_size;
+    int batch; /* how many tiles of the usual size one stands for, when they are in flight */
     bool masked;
     bool serial;   /* its tiles are made one at a time, in the order of asking */
     hm_digest key; /* stages of equal key and shape share their tiles, process-wide */

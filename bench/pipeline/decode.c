@@ -25,8 +25,13 @@ static void decode_chunks(GDALDatasetH dataset, void *buffer)
         if (GDALDatasetRasterIO(dataset, GF_Read, w.x, w.y, w.width, w.height, buffer, w.width,
                                 w.height, GDT_Byte, bands, NULL, 0, 0, 0) != CE_None)
             failed = true;
-        for (int band = 1; band <= bands; band++)
+        /* As in engine/source.c, a VRT's bands must open their members to flush them. */
+        char pixel[64];
+        snprintf(pixel, sizeof pixel, "Pixel_%d_%d", (int)w.x, (int)w.y);
+        for (int band = 1; band <= bands; band++) {
+            GDALGetMetadataItem(GDALGetRasterBand(dataset, band), pixel, "LocationInfo");
             GDALFlushRasterCache(GDALGetRasterBand(dataset, band));
+        }
     }
 }
 
