@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/model_file.h"
+#include "engine/reader.h"
 #include "engine/texture_stage.h"
 
 enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
