@@ -1,0 +1,67 @@
+"""Models, recipes and VRTs that earlier releases saved give the results that they gave then.
+
+Each folder of fixtures/ has files of one format version over a synthetic scene, and results.npz.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from osgeo import gdal
+from support import config
+
+FOLDERS = sorted((Path(__file__).parent / "fixtures").iterdir())
+every_version = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+
+
+def then_and_now(folder, name, device):
+    with config(HAMLET_DEVICE=device):
+        now = gdal.Open(str(folder / name)).ReadAsArray()
+    then = np.load(folder / "results.npz")[name]
+    assert (now.shape, now.dtype) == (then.shape, then.dtype)
+    return then, now
+
+
+@every_version
+@pytest.mark.parametrize(
+    ("name", "share"),
+    [
+        ("settlement.vrt", 0.995),
+        ("texton_words.hamlet", 0.995),
+        ("dsift_words.hamlet", 0.995),
+        ("components.hamlet", 1),
+        ("ndvi.vrt", 1),
+    ],
+)
+def test_equal_values(folder, device, name, share):
+    then, now = then_and_now(folder, name, device)
+    assert np.ptp(then) > 0
+    assert np.mean(now == then) >= share
+
+
+@every_version
+@pytest.mark.parametrize("name", ["mlp.hamlet", "svm.hamlet"])
+def test_probabilities(folder, device, name):
+    then, now = then_and_now(folder, name, device)
+    assert np.sqrt(np.mean((now - then) ** 2)) <= 5e-3 * np.sqrt(np.mean(then**2)) + 2e-4
+
+
+@every_version
+def test_features(folder, device):
+    """One word in a near tie moves a root of a share further than this, so words are left out."""
+    names = json.loads((folder / "svm.json").read_text())["features"]
+    dataset = gdal.Open(str(folder / "features.hamlet"))
+    assert [dataset.GetRasterBand(n + 1).GetDescription() for n in range(len(names))] == names
+    for name, then, now in zip(
+        names, *then_and_now(folder, "features.hamlet", device), strict=True
+    ):
+        if not name.startswith(("texton", "dsift")):
+            error, size = np.sqrt(np.mean((now - then) ** 2)), np.sqrt(np.mean(then**2))
+            assert error <= 5e-3 * size + 2e-4, name
+
+
+@every_version
+def test_class_names(folder):
+    dataset = gdal.Open(str(folder / "settlement.hamlet"))
+    assert dataset.GetRasterBand(1).GetCategoryNames() == ["other", "settlement"]
