@@ -276,8 +276,8 @@ static bool import_layer(importer *in, OGRLayerH layer, hm_shape_value *value, c
     /* QGIS hangs a raster that is not georeferenced below the x axis. */
     OGREnvelope all;
     const bool counts_rows = !frame->crs && frame->forward[3] == 0 && frame->forward[5] > 0;
-    in->y_is_negated = counts_rows && OGR_L_GetExtent(layer, &all, TRUE) == OGRERR_NONE &&
-                       all.MinY + all.MaxY < 0;
+    in->y_is_negated =
+        counts_rows && OGR_L_GetExtent(layer, &all, TRUE) == OGRERR_NONE && all.MinY + all.MaxY < 0;
 
     CPLRectObj box = no_box;
     OGR_L_ResetReading(layer);

@@ -73,8 +73,8 @@ static const definition colour[] = {
     {"bare_corners", AMOUNT(HM_MOMENT_BARE_CORNER, 1024)}};
 
 static const definition ndvi[] = {{"ndvi", {.form = HM_MEAN, .a = HM_MOMENT_NDVI}},
-                                 {"ndvi_spread", SPREAD(HM_MOMENT_NDVI, HM_MOMENT_NDVI_SQUARED)},
-                                 {"vegetation", ROOT(HM_MOMENT_VEGETATION)}};
+                                  {"ndvi_spread", SPREAD(HM_MOMENT_NDVI, HM_MOMENT_NDVI_SQUARED)},
+                                  {"vegetation", ROOT(HM_MOMENT_VEGETATION)}};
 
 static const struct {
     const definition *list;

@@ -253,6 +253,9 @@ bool hm_parallel_for(int64_t count, hm_loop_body *body, void *context, hm_error 
     if (count > 1)
         hm_wake_workers(self.places);
     hm_submit(&self.job);
+    /* An idle core is slow to wake, so they do not wait to be woken one by another. */
+    for (int64_t i = 1; i < hm_min(count, self.places); i++)
+        pthread_cond_signal(&job_queued);
     hm_run_here(&self.job);
     while (self.members > 0)
         hm_wait_for_jobs(NULL);

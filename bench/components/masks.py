@@ -13,6 +13,7 @@ from scipy import ndimage
 ROOT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("HAMLET_DATA", ROOT.parent / "shared" / "data"))
 EIGHT_CONNECTED = np.ones((3, 3), bool)
+gdal.UseExceptions()
 
 Case = tuple[str, Callable[[], np.ndarray]]
 
