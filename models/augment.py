@@ -21,7 +21,7 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def cut(
     image: Pixels, labels: Pixels, centre: tuple[int, int], zoom: float, rng: np.random.Generator
 ) -> tuple[Pixels, Pixels]:
-    """Up to SIDE x SIDE pixels around a row and column, enlarged by `zoom`, turned and stretched."""
+    """Up to SIDE x SIDE pixels around a row and column, scaled by `zoom`, turned and stretched."""
     reach = int(0.75 * SIDE / zoom)
     top, left = (
         int(np.clip(at - reach, 0, max(size - 2 * reach, 0)))
