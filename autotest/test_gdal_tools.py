@@ -109,7 +109,9 @@ def test_gdal2tiles(tmp_path, products):
         flags = ["-z", "17", "-r", "near", "-w", "none", "--processes=2"]
         run(script("gdal2tiles.py"), *flags, coloured, tmp_path / name)
         paths = sorted((tmp_path / name).glob("17/*/*.png"))
-        return np.array([gdal.Open(str(path)).ReadAsArray() for path in paths])
+        images = [gdal.Open(str(path)).ReadAsArray() for path in paths]
+        opaque = np.full((1, 256, 256), 255)  # GDAL 3.13 leaves out an alpha that is all that
+        return np.array([np.concatenate([image, opaque])[:4] for image in images])
 
     gdal.Translate(str(tmp_path / "saved.tif"), products["settlement"]["string"])
     lazy, saved = (

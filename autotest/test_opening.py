@@ -159,7 +159,8 @@ def test_opening_reads_nothing_and_leaves_the_gpu_alone(scene):
 
 
 def test_the_manual_has_every_option():
-    manual = (ROOT / "docs" / "driver.md").read_text().partition("## Open options")[2]
+    page = (ROOT / "docs" / "driver.md").read_text()
+    manual = page.partition("## Open options")[2].partition("\n## ")[0]
     options = gdal.ParseXMLString(
         gdal.GetDriverByName("HAMLET").GetMetadataItem("DMD_OPENOPTIONLIST")
     )

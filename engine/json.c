@@ -116,13 +116,50 @@ static bool check_parsed(json_tokener *tokener, json_object *root, const char *t
         return hm_fail(error, "it must be a JSON object, in { }");
     while (end < size && text[end] && strchr(" \t\r\n", text[end]))
         end++;
-    if (end < size)
-        return hm_fail(error, "more follows its JSON, on line %d", line_of(text, end));
+    return end == size || hm_fail(error, "more follows its JSON, on line %d", line_of(text, end));
+}
+
+static json_object *parse(const char *text, size_t size, int flags, hm_error *error)
+{
+    json_tokener *tokener = json_tokener_new_ex(MAX_DEPTH);
+    if (!tokener) {
+        hm_set_error(error, "out of memory");
+        return NULL;
+    }
+    json_tokener_set_flags(tokener, flags);
+    json_object *root = json_tokener_parse_ex(tokener, text, (int)size);
+    if (!check_parsed(tokener, root, text, size, error)) {
+        json_object_put(root);
+        root = NULL;
+    }
+    json_tokener_free(tokener);
+    return root;
+}
+
+/* In its strict mode, json-c 0.18 takes every byte beyond ASCII for a control character. So that
+ * mode sees a copy without them, and if there were any, a second pass reads the text itself. */
+static json_object *parse_strictly(const char *text, size_t size, hm_error *error)
+{
+    char *ascii = hm_allocate(size + 1, 1, error);
+    if (!ascii)
+        return NULL;
+    for (size_t i = 0; i < size; i++)
+        ascii[i] = (char)(text[i] & 0x80 ? '?' : text[i]);
+    json_object *root = parse(ascii, size, JSON_TOKENER_STRICT, error);
+    if (root && memcmp(ascii, text, size) != 0) {
+        json_object_put(root);
+        root = parse(text, size, JSON_TOKENER_VALIDATE_UTF8, error);
+    }
+    free(ascii);
 
     int length;
-    const size_t key = find_repeated_key(text, size, &length);
-    return !key || hm_fail(error, "the key \"%.*s\" is repeated on line %d", length, text + key,
-                           line_of(text, key));
+    const size_t key = root ? find_repeated_key(text, size, &length) : 0;
+    if (!key)
+        return root;
+    hm_set_error(error, "the key \"%.*s\" is repeated on line %d", length, text + key,
+                 line_of(text, key));
+    json_object_put(root);
+    return NULL;
 }
 
 json_object *hm_parse_json(const char *kind, const char *path, const char *text, size_t size,
@@ -137,20 +174,9 @@ json_object *hm_parse_json(const char *kind, const char *path, const char *text,
         size -= 3;
     }
 
-    json_object *root = NULL;
-    json_tokener *tokener = json_tokener_new_ex(MAX_DEPTH);
-    if (tokener) {
-        json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-        root = json_tokener_parse_ex(tokener, text, (int)size);
-        if (!check_parsed(tokener, root, text, size, error)) {
-            hm_set_error(error, "%s is not a valid %s: %s", path, kind, error->message);
-            json_object_put(root);
-            root = NULL;
-        }
-        json_tokener_free(tokener);
-    } else {
-        hm_set_error(error, "out of memory reading %s", path);
-    }
+    json_object *root = parse_strictly(text, size, error);
+    if (!root)
+        hm_set_error(error, "%s is not a valid %s: %s", path, kind, error->message);
     free(converted);
     return root;
 }
