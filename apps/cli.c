@@ -261,7 +261,7 @@ static bool read_words(parser *p, hm_error *error)
             return false;
     }
     arguments->operand_count = CSLCount(arguments->operands);
-    if (arguments->operand_count > command->most_operands)
+    if (arguments->operands && arguments->operand_count > command->most_operands)
         return hm_fail(error, "'%s' was not expected: the usage is hamlet %s %s",
                        arguments->operands[command->most_operands], command->name, command->usage);
     if (arguments->operand_count < command->least_operands)

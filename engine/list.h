@@ -2,6 +2,7 @@
 #ifndef HAMLET_ENGINE_LIST_H
 #define HAMLET_ENGINE_LIST_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -25,8 +26,10 @@ static inline void hm_list_append(hm_list *list, hm_link *link)
 
 static inline void hm_list_remove(hm_link *link)
 {
-    *(link->previous ? &link->previous->next : &link->list->first) = link->next;
-    *(link->next ? &link->next->previous : &link->list->last) = link->previous;
+    hm_list *list = link->list;
+    assert(list);
+    *(link->previous ? &link->previous->next : &list->first) = link->next;
+    *(link->next ? &link->next->previous : &list->last) = link->previous;
     link->list = NULL;
 }
 

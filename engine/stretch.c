@@ -30,7 +30,7 @@ static void keep_square(const sample *self, const char *planes, const uint8_t *v
     const int size = GDALGetDataTypeSizeBytes(type);
     for (int64_t row = 0; row < read.height; row++, greys += SQUARE) {
         const int64_t first = row * read.width + x - read.x;
-        float values[3][SQUARE];
+        float values[3][SQUARE] = {{0}};
         for (int plane = 0; plane < self->selection->grey_count; plane++)
             GDALCopyWords(planes + (plane * hm_window_area(read) + first) * size, type, size,
                           values[plane], GDT_Float32, sizeof(float), (int)width);

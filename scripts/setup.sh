@@ -48,6 +48,7 @@ conda_install() {
 }
 
 # Sets $python to the one that has this GDAL's bindings.
+# shellcheck disable=SC2034
 install_for_building() {
     if in_conda; then
         local tools=()

@@ -101,7 +101,8 @@ static OGRGeometryH trace_ring(const tracer *t, int64_t start)
 
     for (int at = 0; t->next[edge] >= 0;) {
         const int64_t next = t->next[edge];
-        const double y = t->runs[edge / 2].y + (edge % 2 == 0);
+        const int64_t run = edge / 2;
+        const double y = t->runs[run].y + (edge % 2 == 0);
         if (edge_x(t, edge) != edge_x(t, next)) {
             OGR_G_SetPoint_2D(ring, at++, edge_x(t, edge), y);
             OGR_G_SetPoint_2D(ring, at++, edge_x(t, next), y);

@@ -55,8 +55,9 @@ static bool make_tables(hm_lane *lane, const hm_cell_patch *cells, int length, t
             const uint32_t *from =
                 cells->records + (y - 1 + skip) * record_row + skip * length + entry;
             uint32_t *row = t->sums + entry * t->size + y * t->width, along = 0;
+            const uint32_t *above = row - t->width;
             for (size_t x = 1; x < t->width; x++, from += length)
-                row[x] = row[x - t->width] + (along += *from);
+                row[x] = above[x] + (along += *from);
         }
     return true;
 }
