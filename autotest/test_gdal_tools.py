@@ -108,16 +108,17 @@ def test_gdal2tiles(tmp_path, products):
         gdal.Translate(str(coloured), source, rgbExpand="rgba")
         flags = ["-z", "17", "-r", "near", "-w", "none", "--processes=2"]
         run(script("gdal2tiles.py"), *flags, coloured, tmp_path / name)
-        paths = sorted((tmp_path / name).glob("17/*/*.png"))
-        images = [gdal.Open(str(path)).ReadAsArray() for path in paths]
-        opaque = np.full((1, 256, 256), 255)  # GDAL 3.13 leaves out an alpha that is all that
-        return np.array([np.concatenate([image, opaque])[:4] for image in images])
+        paths = (tmp_path / name).glob("17/*/*.png")
+        images = {path.parts[-2:]: gdal.Open(str(path)).ReadAsArray() for path in paths}
+        return {place: np.concatenate([image, opaque])[:4] for place, image in images.items()}
 
+    # GDAL 3.13 leaves out an alpha band that is all opaque, and a tile that is all clear.
+    opaque, clear = np.full((1, 256, 256), 255), np.zeros((4, 256, 256))
     gdal.Translate(str(tmp_path / "saved.tif"), products["settlement"]["string"])
-    lazy, saved = (
-        tiles(products["settlement"]["vrt"], "lazy"),
-        tiles(str(tmp_path / "saved.tif"), "saved"),
-    )
+    lazy = tiles(products["settlement"]["vrt"], "lazy")
+    saved = tiles(str(tmp_path / "saved.tif"), "saved")
+    assert lazy.keys() <= saved.keys()
+    lazy, saved = (np.array([each.get(place, clear) for place in saved]) for each in (lazy, saved))
     assert len(lazy) > 1 and np.array_equal(lazy[:, 3], saved[:, 3] * (lazy[:, 3] > 0))
     settled = np.all(np.moveaxis(saved, 1, -1) == (215, 48, 39, 255), axis=-1)
     assert settled.any() and np.array_equal(lazy[:, 3] == 255, settled)
