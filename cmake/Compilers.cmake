@@ -24,6 +24,8 @@ if(HAMLET_SANITIZE)
   set(flags -fsanitize=${HAMLET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
   add_link_options(-fsanitize=${HAMLET_SANITIZE})
+  # Instrumented code makes GCC take an array of structures for its first field.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-stringop-overread>")
 endif()
 
 # cpu/kernels is compiled once for each level; cpu/device.c chooses among them at run time.
