@@ -167,6 +167,19 @@ def test_builtin_finds_nothing_in_a_blank_image(tmp_path, bands, grey):
     assert not read(blank, "settlement", bands=bands).any()
 
 
+@pytest.mark.parametrize("colour", [(20, 22, 38), (10, 30, 40), (70, 110, 130)])
+def test_builtin_finds_nothing_in_the_jpeg_blocks_of_calm_water(tmp_path, colour):
+    ripples = np.random.default_rng(0).normal(size=(256, 1024)) * np.linspace(0.5, 4, 1024)
+    water = (np.reshape(colour, (3, 1, 1)) + ripples).clip(0, 255).round().astype(np.uint8)
+    gdal.Translate(str(tmp_path / "water.jpg"), str(write_raster(tmp_path / "water.tif", water)))
+    assert read(tmp_path / "water.jpg", "settlement", pixel_factor=1).mean() < 0.01
+
+
+def test_builtin_finds_nothing_in_a_dark_lake(data):
+    classes = read(data("scenes/molndal/kvarnbyn.tif"), "settlement", pixel_factor=1)
+    assert classes[: len(classes) // 3, -classes.shape[1] // 60 :].mean() < 0.02
+
+
 @pytest.mark.parametrize(
     ("dtype", "white"), [("uint16", 2047), ("int16", 2047), ("float32", 2047), ("float32", 1)]
 )

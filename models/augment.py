@@ -102,14 +102,37 @@ def repaint(image: Pixels, rng: np.random.Generator) -> Pixels:
     return (np.clip(refocus(values, rng), 0, 1) * 255 + 0.5).astype(np.uint8)
 
 
-def add_cloud(image: Pixels, labels: Pixels, rng: np.random.Generator) -> Pixels:
-    """Ground under thick cloud becomes other, and under thinner cloud unknown."""
-    size = labels.shape[::-1]
-    billows = sum(
+def billows(size: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Smooth random shapes around zero."""
+    layers = [
         cv2.resize(rng.standard_normal((n, n), np.float32), size, interpolation=cv2.INTER_CUBIC) / n
         for n in (3, 6, 12, 24, 48)
-    )
-    cover = np.clip(billows * np.float32(rng.uniform(0.8, 2.5)), 0, 1)
+    ]
+    return np.sum(layers, axis=0)
+
+
+def add_water(image: Pixels, labels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Floods a part. On calm water, JPEG's blocks are the only edges, and all are straight."""
+    size = labels.shape[::-1]
+    colour = log_uniform(rng, 10, 150) * np.exp(rng.normal((-0.2, 0, 0.1), 0.2))
+    noise = rng.standard_normal((*labels.shape, 3)) / 2 + rng.standard_normal((*labels.shape, 1))
+    swell = billows(size, rng)[..., None] * rng.uniform(0, 10)
+    ripples = log_uniform(rng, 0.8, 3) * np.exp(billows(size, rng))[..., None]
+    water = np.clip(colour + swell + noise * ripples, 0, 255).astype(np.uint8)
+    if rng.random() < 0.8:
+        quality = int(rng.integers(55, 91))
+        _, stream = cv2.imencode(".jpg", water, [cv2.IMWRITE_JPEG_QUALITY, quality])
+        water = np.roll(cv2.imdecode(stream, cv2.IMREAD_COLOR), rng.integers(8, size=2), (0, 1))
+    flooded = cv2.GaussianBlur(billows(size, rng), (0, 0), 8) > 0
+    labels[flooded] = 0
+    if image.ndim == 2:
+        return np.where(flooded, (water @ LUMA + 0.5).astype(np.uint8), image)
+    return np.where(flooded[..., None], water, image)
+
+
+def add_cloud(image: Pixels, labels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Ground under thick cloud becomes other, and under thinner cloud unknown."""
+    cover = np.clip(billows(labels.shape[::-1], rng) * np.float32(rng.uniform(0.8, 2.5)), 0, 1)
     labels[(cover > 0.5) & (labels == 1)] = UNKNOWN
     labels[cover > 0.9] = 0
     cover = cover[..., None] if image.ndim == 3 else cover
@@ -129,7 +152,9 @@ def add_collar(image: Pixels, labels: Pixels, rng: np.random.Generator) -> None:
 
 
 def obscure(image: Pixels, labels: Pixels, rng: np.random.Generator) -> tuple[Pixels, bool]:
-    """May add cloud and a collar, and changes the labels to match. Says whether 0 is nodata."""
+    """May add water, cloud and a collar, with labels to match. Says whether 0 is nodata."""
+    if rng.random() < 0.1:
+        image = add_water(image, labels, rng)
     if rng.random() < 0.12:
         image = add_cloud(image, labels, rng)
     collars = rng.choice([0, 1, 2], p=[0.65, 0.2, 0.15])
