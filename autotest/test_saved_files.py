@@ -23,6 +23,10 @@ def then_and_now(folder, name, device):
     return then, now
 
 
+def is_close(then, now):
+    return np.sqrt(np.mean((now - then) ** 2)) <= 5e-3 * np.sqrt(np.mean(then**2)) + 2e-4
+
+
 @every_version
 @pytest.mark.parametrize(
     ("name", "share"),
@@ -43,8 +47,7 @@ def test_equal_values(folder, device, name, share):
 @every_version
 @pytest.mark.parametrize("name", ["mlp.hamlet", "svm.hamlet"])
 def test_probabilities(folder, device, name):
-    then, now = then_and_now(folder, name, device)
-    assert np.sqrt(np.mean((now - then) ** 2)) <= 5e-3 * np.sqrt(np.mean(then**2)) + 2e-4
+    assert is_close(*then_and_now(folder, name, device))
 
 
 @every_version
@@ -57,8 +60,7 @@ def test_features(folder, device):
         names, *then_and_now(folder, "features.hamlet", device), strict=True
     ):
         if not name.startswith(("texton", "dsift")):
-            error, size = np.sqrt(np.mean((now - then) ** 2)), np.sqrt(np.mean(then**2))
-            assert error <= 5e-3 * size + 2e-4, name
+            assert is_close(then, now), name
 
 
 @every_version

@@ -80,12 +80,16 @@ static void ndvi_bytes(const hm_look *look, const run *values, uint8_t *bytes)
     }
 }
 
+static bool is_unstretched(const hm_look *look)
+{
+    return look->type == GDT_Byte && look->range.low == 0 && look->range.high == 255;
+}
+
 WIDE_LOOPS static void to_colour(const hm_look *look, const hm_view *tile, int64_t x, int64_t y,
                                  int count, void *to)
 {
     const hm_selection *selection = &look->selection;
-    const bool as_they_are =
-        look->type == GDT_Byte && look->range.low == 0 && look->range.high == 255;
+    const bool as_they_are = is_unstretched(look);
     const bool has_ndvi = selection->count > selection->grey_count;
     run values;
     values.count = count;
@@ -273,8 +277,7 @@ bool hm_has_byte_patch(const hm_look *look, const hm_stage *pixels, const hm_reg
                        hm_window window)
 {
     const hm_window reach = hm_window_grow(window, HM_HALO);
-    return look->type == GDT_Byte && look->selection.grey_count == 3 &&
-           look->selection.count == 3 && look->range.low == 0 && look->range.high == 255 &&
+    return is_unstretched(look) && look->selection.grey_count == 3 && look->selection.count == 3 &&
            window.width % HM_CELL == 0 && window.height % HM_CELL == 0 &&
            hm_window_area(hm_window_intersect(reach, region->window)) == hm_window_area(reach) &&
            !(pixels->masked && any_is(region, reach, 0));

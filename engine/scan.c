@@ -42,8 +42,7 @@ static size_t most_in_flight(const scan *self)
     if (self->settings.threads == 1)
         return 1;
     const int wanted = TILES_PER_THREAD * self->settings.threads / stage->batch;
-    return hm_clamp(IN_FLIGHT_BYTES / (tile_bytes + 1), 2,
-                    hm_min(hm_max(wanted, 2), HM_MAX_IN_FLIGHT));
+    return hm_clamp(IN_FLIGHT_BYTES / (tile_bytes + 1), 2, hm_clamp(wanted, 2, HM_MAX_IN_FLIGHT));
 }
 
 static hm_tile *request_nth(scan *self, size_t n, hm_error *error)
