@@ -20,7 +20,7 @@
 #include "engine/paths.h"
 
 /* Raise this when a change alters the bits of any tile within a release. */
-#define MATHS_VERSION HM_VERSION " 1"
+#define MATHS_VERSION HM_VERSION " 2"
 
 enum {
     HASH_DIGITS = 64,
