@@ -14,43 +14,19 @@ endif()
 
 include(cmake/Compilers.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
 
-# One object library for each folder, built from every source in it.
-function(hamlet_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp ${folder}/*.cu)
-  add_library(${name} OBJECT ${sources})
-  target_link_libraries(${name} PRIVATE ${ARGN})
-endfunction()
-
-# hamlet_kernels: core and the back ends. It needs no GDAL.
+# Two bundles of the layers' objects. hamlet_kernels needs no GDAL; hamlet_gdal is all the rest.
 add_library(hamlet_kernels INTERFACE)
 target_link_libraries(hamlet_kernels INTERFACE Threads::Threads m)
-function(hamlet_add_to_kernels name)
-  target_sources(hamlet_kernels INTERFACE $<TARGET_OBJECTS:${name}>)
-endfunction()
+add_library(hamlet_gdal INTERFACE)
+target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL JsonC)
 
-hamlet_library(hamlet_core core)
-hamlet_add_to_kernels(hamlet_core)
-hamlet_library(hamlet_cpu cpu)
-hamlet_add_to_kernels(hamlet_cpu)
-foreach(level ${HAMLET_SIMD_LEVELS})
-  hamlet_library(hamlet_cpu_${level} cpu/kernels)
-  target_compile_definitions(hamlet_cpu_${level} PRIVATE HM_LEVEL=${level})
-  target_compile_options(hamlet_cpu_${level} PRIVATE ${HAMLET_FLAGS_${level}})
-  if(HAMLET_SANITIZE AND NOT HAMLET_SANITIZE_SIMD AND NOT level STREQUAL "portable")
-    target_compile_options(hamlet_cpu_${level} PRIVATE -fno-sanitize=all -O3)
-  endif()
-  hamlet_add_to_kernels(hamlet_cpu_${level})
+foreach(layer src/base src/kernels cpu cuda src/tiles src/geo src/source src/formats src/products
+        src/learn src/vector pixelfunctions gdal_plugins apps)
+  add_subdirectory(${layer})
 endforeach()
-if(CMAKE_CUDA_COMPILER)
-  hamlet_library(hamlet_cuda cuda)
-  target_link_libraries(hamlet_kernels INTERFACE CUDA::cudart_static)
-else()
-  hamlet_library(hamlet_cuda cuda/absent)
-endif()
-hamlet_add_to_kernels(hamlet_cuda)
 
-include(cmake/Plugin.cmake)
 include(cmake/Install.cmake)
 
 find_library(Cmocka_LIBRARY cmocka)
@@ -58,6 +34,8 @@ if(NOT Cmocka_LIBRARY)
   option(BUILD_TESTING "Build the tests" OFF)
 endif()
 
+# Tests and benchmarks may look at every layer.
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)

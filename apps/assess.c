@@ -4,10 +4,10 @@
 
 #include <cpl_string.h>
 
-#include "apps/accuracy.h"
 #include "apps/commands.h"
-#include "apps/label_raster.h"
-#include "apps/map.h"
+#include "learn/accuracy.h"
+#include "learn/label_raster.h"
+#include "learn/map.h"
 
 enum { CHUNK = 256 }; /* cells along the side of what is compared at once */
 

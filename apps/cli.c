@@ -7,7 +7,7 @@
 
 #include <cpl_string.h>
 
-#include "apps/quantity.h"
+#include "formats/quantity.h"
 
 enum { HELP_INDENT = 27, HELP_WIDTH = 80, MOST_FLAGS = 64 };
 

@@ -3,7 +3,7 @@
 #define HAMLET_APPS_CLI_H
 
 #include "apps/console.h"
-#include "engine/options.h"
+#include "formats/options.h"
 
 /* How a flag's value is read, and the type of the field that receives it. */
 typedef enum hm_flag_kind {

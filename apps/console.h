@@ -2,7 +2,7 @@
 #ifndef HAMLET_APPS_CONSOLE_H
 #define HAMLET_APPS_CONSOLE_H
 
-#include "engine/scan.h"
+#include "tiles/scan.h"
 
 /* Catches the signals that ask the process to stop, and GDAL's errors. Call it once, first. */
 void hm_console_start(void);

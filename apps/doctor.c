@@ -12,10 +12,10 @@
 
 #include "apps/cli.h"
 #include "apps/commands.h"
-#include "apps/inputs.h"
 #include "cpu/device.h"
 #include "cuda/device.h"
-#include "engine/pool.h"
+#include "formats/inputs.h"
+#include "tiles/pool.h"
 
 #define PLUGIN "gdal_HAMLET.so"
 

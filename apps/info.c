@@ -8,11 +8,11 @@
 #include "apps/cli.h"
 #include "apps/commands.h"
 #include "apps/info_components.h"
-#include "apps/inputs.h"
-#include "apps/json_output.h"
-#include "apps/output.h"
-#include "engine/ground.h"
-#include "engine/product.h"
+#include "formats/inputs.h"
+#include "formats/json_output.h"
+#include "formats/output.h"
+#include "geo/ground.h"
+#include "products/product.h"
 
 enum { LABEL_WIDTH = 19, MOST_BANDS_SHOWN = 16 };
 

@@ -7,9 +7,9 @@
 
 #include <cpl_vsi.h>
 
-#include "apps/frame.h"
-#include "engine/component_table.h"
-#include "engine/products/components.h"
+#include "geo/frame.h"
+#include "products/components/components.h"
+#include "products/components/table.h"
 
 enum { STEPS = 3, BATCH = 1024, LONGEST_ROW = 256 };
 

@@ -2,7 +2,7 @@
 #ifndef HAMLET_APPS_INFO_COMPONENTS_H
 #define HAMLET_APPS_INFO_COMPONENTS_H
 
-#include "engine/product.h"
+#include "products/product.h"
 
 /* Counts the components of a `components` product. Unless `table` is NULL, it also writes a CSV
  * file there, with a row for each. */

@@ -7,10 +7,10 @@
 #include <cpl_string.h>
 
 #include "apps/commands.h"
-#include "apps/inputs.h"
-#include "apps/polygons/outline.h"
-#include "apps/polygons/spool.h"
-#include "apps/polygons/writer.h"
+#include "formats/inputs.h"
+#include "vector/outline.h"
+#include "vector/spool.h"
+#include "vector/writer.h"
 
 /* Sizes are true ones, which differ from a CRS's by up to this much in an ordinary projection. The
  * limits give way by it, so that a gap of 32 m on the grid is within --merge 32m. */

@@ -2,7 +2,7 @@
  *
  * Images are taken a batch at a time, each on a thread of the pool, and written in order. Threads
  * that have no image of their own count the parts of the others'. */
-#include "engine/psrm.h"
+#include "products/psrm/counts.h"
 
 #include <limits.h>
 #include <math.h>
@@ -14,10 +14,10 @@
 
 #include "apps/cli.h"
 #include "apps/commands.h"
-#include "apps/feature_file.h"
-#include "apps/output.h"
-#include "engine/pool.h"
-#include "engine/scan.h"
+#include "formats/feature_file.h"
+#include "formats/output.h"
+#include "tiles/pool.h"
+#include "tiles/scan.h"
 
 enum { BATCH = 256, TICKS_PER_IMAGE = 1 << 20 };
 

@@ -8,11 +8,11 @@
 
 #include "apps/cli.h"
 #include "apps/commands.h"
-#include "apps/inputs.h"
-#include "apps/output.h"
 #include "apps/vrt_derived.h"
-#include "engine/paths.h"
-#include "engine/product.h"
+#include "formats/inputs.h"
+#include "formats/output.h"
+#include "products/product.h"
+#include "source/paths.h"
 
 enum { CHEAP_PIXELS = 16 << 20 };
 

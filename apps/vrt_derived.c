@@ -8,7 +8,7 @@
 
 #include "apps/derived/ndvi.h"
 #include "apps/derived/xml.h"
-#include "apps/inputs.h"
+#include "formats/inputs.h"
 
 /* A function that applies a model, the product that it equals, and the one whose bands it reads. */
 typedef struct derivation {

@@ -2,7 +2,7 @@
 #ifndef HAMLET_APPS_VRT_DERIVED_H
 #define HAMLET_APPS_VRT_DERIVED_H
 
-#include "engine/recipe.h"
+#include "formats/recipe.h"
 
 /* Both texts are for CPLFree(). */
 typedef struct hm_derived_vrt {

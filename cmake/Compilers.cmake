@@ -10,7 +10,6 @@ foreach(language C CXX CUDA)
   set(CMAKE_${language}_VISIBILITY_PRESET hidden)
 endforeach()
 
-include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE HM_VERSION="${PROJECT_VERSION}")
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno>"

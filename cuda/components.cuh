@@ -2,9 +2,9 @@
 #ifndef HAMLET_CUDA_COMPONENTS_CUH
 #define HAMLET_CUDA_COMPONENTS_CUH
 
-#include "core/components.h"
-#include "core/window.h"
+#include "base/window.h"
 #include "cuda/lane.cuh"
+#include "kernels/components.h"
 
 constexpr unsigned hm_whole_warp = 0xffffffff;
 

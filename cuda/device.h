@@ -2,7 +2,7 @@
 #ifndef HAMLET_CUDA_DEVICE_H
 #define HAMLET_CUDA_DEVICE_H
 
-#include "core/device.h"
+#include "kernels/device.h"
 
 HM_BEGIN_C
 

@@ -2,8 +2,8 @@
 #ifndef HAMLET_CUDA_HISTOGRAMS_CUH
 #define HAMLET_CUDA_HISTOGRAMS_CUH
 
-#include "core/classifier.h"
 #include "cuda/lane.cuh"
+#include "kernels/classifier.h"
 
 /* Both queue work on resident records, `length` apart, and write planes of one float a cell. */
 

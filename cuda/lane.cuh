@@ -4,7 +4,7 @@
 
 #include <cuda_runtime.h>
 
-#include "core/device.h"
+#include "kernels/device.h"
 
 /* True on success; else fills in the error, which reads "the GPU failed to <action>: ...". */
 bool hm_cuda_ok(cudaError_t status, const char *action, hm_error *error);

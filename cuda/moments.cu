@@ -1,8 +1,8 @@
 /* A block takes a square of 64 pixels, and a thread one of its 16 x 16 spots. The halved images
  * and each octave's terms stay in shared memory. The 16 spots of a cell are half a warp, which
  * adds up their moments by shuffles. */
-#include "core/spots.h"
 #include "cuda/table.cuh"
+#include "kernels/spots.h"
 
 namespace
 {

@@ -2,8 +2,8 @@
 #ifndef HAMLET_CUDA_NDVI_CUH
 #define HAMLET_CUDA_NDVI_CUH
 
-#include "core/ndvi.h"
 #include "cuda/lane.cuh"
+#include "kernels/ndvi.h"
 
 /* Queues the kernel. Every array is in device memory, aligned to 32 bytes. */
 void hm_cuda_launch_ndvi(hm_lane *lane, const hm_ndvi_input *resident, size_t count, float *ndvi);

@@ -1,8 +1,8 @@
-/* The steps of core/dsift.h that the words and the plain descriptors share. */
+/* The steps of kernels/dsift.h that the words and the plain descriptors share. */
 #ifndef HAMLET_CUDA_ORIENTATIONS_CUH
 #define HAMLET_CUDA_ORIENTATIONS_CUH
 
-#include "core/dsift.h"
+#include "kernels/dsift.h"
 
 __device__ inline float hm_dsift_root(float square)
 {

@@ -10,7 +10,7 @@
  * residual is an integer, which is exact up to 2048 and is split too beyond that. */
 #include <cuda_fp16.h>
 
-#include "core/window.h"
+#include "base/window.h"
 #include "cuda/psrm_plan.cuh"
 #include "cuda/table.cuh"
 

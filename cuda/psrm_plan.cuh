@@ -2,8 +2,8 @@
 #ifndef HAMLET_CUDA_PSRM_PLAN_CUH
 #define HAMLET_CUDA_PSRM_PLAN_CUH
 
-#include "core/psrm.h"
 #include "cuda/lane.cuh"
+#include "kernels/psrm.h"
 
 namespace psrm
 {

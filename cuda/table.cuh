@@ -2,8 +2,8 @@
 #ifndef HAMLET_CUDA_TABLE_CUH
 #define HAMLET_CUDA_TABLE_CUH
 
-#include "core/cells.h"
 #include "cuda/lane.cuh"
+#include "kernels/cells.h"
 
 extern const struct hm_texture_kernels hm_texture_cuda;
 extern const struct hm_cell_kernels hm_cells_cuda;

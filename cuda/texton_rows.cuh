@@ -1,12 +1,12 @@
-/* The first of the two products of core/lm_factors.h, for both kernels of texton words.
+/* The first of the two products of kernels/lm_factors.h, for both kernels of texton words.
  *
  * A block of 4 warps takes 16 x 32 pixels, and puts the differences of their surroundings in shared
  * memory. A warp then turns a row of them into the coordinates of each of the 16 columns. */
 #ifndef HAMLET_CUDA_TEXTON_ROWS_CUH
 #define HAMLET_CUDA_TEXTON_ROWS_CUH
 
-#include "core/lm_factors.h"
 #include "cuda/texture.cuh"
+#include "kernels/lm_factors.h"
 
 namespace texton
 {

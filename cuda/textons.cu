@@ -1,4 +1,4 @@
-/* Texton words on any GPU: the products of core/lm_factors.h, with the codebook folded in.
+/* Texton words on any GPU: the products of kernels/lm_factors.h, with the codebook folded in.
  *
  * Each warp works alone on a strip of 16 x 8 pixels, whose 16 columns are the rows of every
  * product. It walks down the staged rows. A row's coordinates stay in registers for the 8 steps in

@@ -1,4 +1,4 @@
-/* Texton words on Hopper: the products of core/lm_factors.h, with the codebook folded in.
+/* Texton words on Hopper: the products of kernels/lm_factors.h, with the codebook folded in.
  *
  * The block's 4 warps first put the coordinates of all its staged rows in shared memory. Then each
  * step is one product of 64 x 16 weights with the coordinates of 256 pixels, 16 in every other row.

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <memory>
 
-#include "core/contenders.h"
-#include "core/lm_factors.h"
 #include "cuda/table.cuh"
+#include "kernels/contenders.h"
+#include "kernels/lm_factors.h"
 
 struct hm_texture_plan {
     hm_texture texture;

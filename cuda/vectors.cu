@@ -1,8 +1,8 @@
 /* Responses and descriptors themselves, in plain fp32 with a thread to a pixel. Sending them to the
  * host takes longer than this does. */
-#include "core/lm_bank.h"
 #include "cuda/orientations.cuh"
 #include "cuda/texture.cuh"
+#include "kernels/lm_bank.h"
 
 namespace
 {

@@ -8,8 +8,8 @@
 
 #include <limits.h>
 
-#include "core/texture.h"
 #include "cuda/mma.cuh"
+#include "kernels/texture.h"
 
 constexpr int hm_strip_rows = 8;
 constexpr int hm_group_words = 32;

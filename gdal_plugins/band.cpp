@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "engine/statistics.h"
+#include "products/statistics.h"
 
 /* "Other" is transparent, settlement is red, and further classes are told apart. */
 static GDALColorEntry ColourOfClass(int index)

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "engine/georeference.h"
+#include "products/georeference.h"
 
 /* Overviews go on until the raster is this small. */
 constexpr int64_t smallestOverview = 16;

@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "engine/product.h"
 #include "gdal_plugins/versions.h"
+#include "products/product.h"
 
 /* Raises the error in GDAL unless `ok`. */
 CPLErr HamletReport(bool ok, const hm_error &error);

@@ -1,7 +1,7 @@
 #ifndef HAMLET_GDAL_PLUGINS_REGISTER_H
 #define HAMLET_GDAL_PLUGINS_REGISTER_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 HM_BEGIN_C
 

@@ -3,8 +3,8 @@
 #include <cpl_string.h>
 #include <math.h>
 
-#include "engine/options.h"
-#include "engine/pool.h"
+#include "formats/options.h"
+#include "tiles/pool.h"
 
 /* Source values in one piece: enough to pay for a trip to a GPU, and a few megabytes at most. */
 enum { PIECE_VALUES = 1 << 19 };

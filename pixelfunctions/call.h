@@ -2,8 +2,8 @@
 #ifndef HAMLET_PIXELFUNCTIONS_CALL_H
 #define HAMLET_PIXELFUNCTIONS_CALL_H
 
-#include "engine/devices.h"
-#include "engine/ndvi_buffer.h"
+#include "products/ndvi/buffer.h"
+#include "tiles/devices.h"
 
 typedef struct hm_call {
     void **sources; /* each dense, of width x height */

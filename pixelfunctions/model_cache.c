@@ -9,8 +9,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "engine/json.h"
-#include "engine/model_file.h"
+#include "formats/json.h"
+#include "formats/model_file.h"
 
 enum { SLOTS = 16 };
 

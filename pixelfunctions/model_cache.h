@@ -3,7 +3,7 @@
 #ifndef HAMLET_PIXELFUNCTIONS_MODEL_CACHE_H
 #define HAMLET_PIXELFUNCTIONS_MODEL_CACHE_H
 
-#include "core/classifier.h"
+#include "kernels/classifier.h"
 
 typedef struct hm_cached_model hm_cached_model;
 

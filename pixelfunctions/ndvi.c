@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "engine/options.h"
+#include "formats/options.h"
 #include "pixelfunctions/call.h"
 
 enum { BANDS = 2, MAX_MASKS = 8, RUN = 256 };

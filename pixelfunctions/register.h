@@ -2,7 +2,7 @@
 #ifndef HAMLET_PIXELFUNCTIONS_REGISTER_H
 #define HAMLET_PIXELFUNCTIONS_REGISTER_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 HM_BEGIN_C
 

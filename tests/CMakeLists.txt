@@ -1,5 +1,7 @@
 hamlet_find_library(Cmocka cmocka cmocka.h)
-hamlet_library(hamlet_test_support support Cmocka)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(hamlet_test_support OBJECT ${support})
+target_link_libraries(hamlet_test_support PRIVATE Cmocka)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${tests})

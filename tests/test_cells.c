@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cells.h"
+#include "kernels/cells.h"
 #include "tests/support/harness.h"
 #include "tests/support/texture_samples.h"
 

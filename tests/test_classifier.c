@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/classifier.h"
+#include "kernels/classifier.h"
 #include "tests/support/harness.h"
 
 typedef struct shape {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/components.h"
+#include "kernels/components.h"
 #include "tests/support/harness.h"
 
 /* Seeds are taken in raster order, which is the definition of the numbering. */

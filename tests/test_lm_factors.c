@@ -1,7 +1,7 @@
 /* The factors that the GPU filters with, multiplied out, against the bank. */
 #include <math.h>
 
-#include "core/lm_factors.h"
+#include "kernels/lm_factors.h"
 #include "tests/support/harness.h"
 
 static void add_row(const hm_lm_factors *factors, int pass, const float *weights, double *pixels)

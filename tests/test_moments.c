@@ -1,10 +1,10 @@
 /* A cell's moments, against their definition in float64. The reference is written with angles and
- * whole windows, and shares no code with core/spots.h: saved models rely on these values. */
+ * whole windows, and shares no code with kernels/spots.h: saved models rely on these values. */
 #include <complex.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/cells.h"
+#include "kernels/cells.h"
 #include "tests/support/harness.h"
 #include "tests/support/texture_samples.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/ndvi.h"
+#include "kernels/ndvi.h"
 #include "tests/support/harness.h"
 
 enum { PIXELS = 4099, NODATA = 7 };

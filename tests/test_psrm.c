@@ -1,12 +1,12 @@
 /* PSRM on every device, against the authors' program and against its definition. */
-#include "core/psrm.h"
+#include "kernels/psrm.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/window.h"
+#include "base/window.h"
 #include "tests/support/harness.h"
 
 typedef struct image {

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/seams.h"
-#include "core/window.h"
+#include "base/window.h"
 #include "cpu/device.h"
+#include "kernels/seams.h"
 #include "tests/support/harness.h"
 
 enum { WIDTH = 61, HEIGHT = 47, LARGEST_TILE = 64 };

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "core/sha256.h"
+#include "base/sha256.h"
 #include "tests/support/harness.h"
 
 static void assert_hash(const char *text, const char *expected)

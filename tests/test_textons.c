@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/lm_bank.h"
+#include "kernels/lm_bank.h"
 #include "tests/support/harness.h"
 #include "tests/support/texture_reference.h"
 #include "tests/support/texture_samples.h"

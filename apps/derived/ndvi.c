@@ -7,8 +7,8 @@
 #include <ogr_srs_api.h>
 
 #include "apps/derived/xml.h"
-#include "engine/ndvi_bands.h"
-#include "engine/paths.h"
+#include "products/ndvi/bands.h"
+#include "source/paths.h"
 
 /* Edges that are closer than this, in pixels, are the same edge. */
 static const double SLACK = 1e-3;

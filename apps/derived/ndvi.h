@@ -4,8 +4,8 @@
 
 #include <cpl_minixml.h>
 
-#include "engine/options.h"
-#include "engine/recipe.h"
+#include "formats/options.h"
+#include "formats/recipe.h"
 
 /* `options` are the recipe's, parsed. With a `nir_source`, the VRT has the finer of the two grids,
  * cut to where both files have pixels. */

@@ -5,8 +5,8 @@
 #include <cpl_minixml.h>
 #include <gdal.h>
 
-#include "core/error.h"
-#include "core/window.h"
+#include "base/error.h"
+#include "base/window.h"
 
 /* A VRT of a window of the dataset: its georeferencing, and if asked for its metadata and its
  * bands' names and styles. It has no sources. */

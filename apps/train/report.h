@@ -4,7 +4,7 @@
 
 #include <json-c/json.h>
 
-#include "apps/train/learn.h"
+#include "learn/train/learn.h"
 
 typedef struct hm_report {
     const hm_survey *survey;

@@ -6,10 +6,10 @@
 #include <cpl_string.h>
 
 #include "apps/commands.h"
-#include "apps/output.h"
-#include "apps/train/codebooks.h"
 #include "apps/train/report.h"
-#include "engine/model_file.h"
+#include "formats/model_file.h"
+#include "formats/output.h"
+#include "learn/train/codebooks.h"
 
 typedef struct settings {
     const char *output, *features;

@@ -2,7 +2,7 @@
 #ifndef HAMLET_BENCH_COMPONENTS_LIBRARY_H
 #define HAMLET_BENCH_COMPONENTS_LIBRARY_H
 
-#include "core/components.h"
+#include "kernels/components.h"
 
 HM_BEGIN_C
 

@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "core/texture.h"
+#include "kernels/texture.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

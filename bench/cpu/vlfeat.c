@@ -2,7 +2,7 @@
 #include <vl/dsift.h>
 
 #include "bench/cpu/bench.h"
-#include "core/dsift.h"
+#include "kernels/dsift.h"
 
 double bench_vlfeat(const float *image, int side, float *descriptors)
 {

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "core/patch.h"
 #include "cuda/lane.cuh"
+#include "kernels/patch.h"
 
 inline void check(cudaError_t status)
 {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "bench/gpu/bench.cuh"
-#include "core/lm_bank.h"
+#include "kernels/lm_bank.h"
 
 namespace
 {

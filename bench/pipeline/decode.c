@@ -8,7 +8,7 @@
 #include <cpl_multiproc.h>
 #include <gdal.h>
 
-#include "core/window.h"
+#include "base/window.h"
 
 enum { CHUNK = 512, MAX_THREADS = 256 };
 
@@ -25,7 +25,7 @@ static void decode_chunks(GDALDatasetH dataset, void *buffer)
         if (GDALDatasetRasterIO(dataset, GF_Read, w.x, w.y, w.width, w.height, buffer, w.width,
                                 w.height, GDT_Byte, bands, NULL, 0, 0, 0) != CE_None)
             failed = true;
-        /* As in engine/source.c, a VRT's bands must open their members to flush them. */
+        /* As in source/source.c, a VRT's bands must open their members to flush them. */
         char pixel[64];
         snprintf(pixel, sizeof pixel, "Pixel_%d_%d", (int)w.x, (int)w.y);
         for (int band = 1; band <= bands; band++) {

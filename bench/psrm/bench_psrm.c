@@ -8,10 +8,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "core/psrm.h"
-#include "core/window.h"
+#include "base/window.h"
 #include "cpu/device.h"
 #include "cuda/device.h"
+#include "kernels/psrm.h"
 
 enum { MAX_FEATURES = HM_PSRM_FEATURES * HM_PSRM_PROJECTIONS };
 enum { PART = HM_PSRM_LARGEST_PART, PADDED = PART + HM_PSRM_HALO };

@@ -2,8 +2,8 @@
  * and the classifier takes a panel of cells at a time through all its layers. */
 #include <stdlib.h>
 
-#include "core/classifier.h"
 #include "cpu/kernels/table.h"
+#include "kernels/classifier.h"
 
 enum { SLOT_TABLES, SLOT_FEATURES, SLOT_PANELS, SLOT_POINTERS };
 enum { REACH = HM_SCALES - 1 };

@@ -4,8 +4,8 @@
  * strip's components. A run takes its provisional label from the runs that it touches above, or
  * else a new one. New labels are handed out in raster order of the runs' first pixels, so numbering
  * the roots in their own order gives the final labels. */
-#include "core/components.h"
-#include "core/window.h"
+#include "kernels/components.h"
+#include "base/window.h"
 #include "cpu/kernels/table.h"
 
 #ifdef __SSE2__

@@ -3,9 +3,9 @@
  * A patch goes by in strips, a row at a time, through rings that hold only the rows still needed.
  * A descriptor is then 128 shifted reads of the smoothed planes. For words, it is rounded to 12
  * bits and multiplied with the codebook in int16 pairs, at twice the rate of floats. */
-#include "core/dsift.h"
+#include "kernels/dsift.h"
 
-#include "core/window.h"
+#include "base/window.h"
 #include "cpu/kernels/texture.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* The patch is taken a square of 64 pixels at a time, which keeps every step in the nearest cache.
  * Each loop over x is written for the compiler to vectorise. */
-#include "core/spots.h"
-#include "core/window.h"
+#include "base/window.h"
 #include "cpu/kernels/table.h"
+#include "kernels/spots.h"
 
 enum {
     SIDE = 64,

@@ -1,7 +1,7 @@
 /* NDVI goes a run of pixels at a time: the values are widened into buffers that stay in the first
  * cache, so one loop of arithmetic serves every type. The last vector of a run is padded rather
  * than finished by scalar code, so that a pixel's bits do not depend on where it lies. */
-#include "core/ndvi.h"
+#include "kernels/ndvi.h"
 
 #include <math.h>
 

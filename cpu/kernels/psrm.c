@@ -3,12 +3,12 @@
  * A patch and a kernel are each folded into four components, even or odd across and down. The four
  * sums of their products then give all four mirror images by additions alone, for a quarter of the
  * multiplications. A batch of patches is folded once for all the kernels of one size. */
-#include "core/psrm.h"
+#include "kernels/psrm.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/window.h"
+#include "base/window.h"
 #include "cpu/kernels/table.h"
 
 #ifdef __AVX2__

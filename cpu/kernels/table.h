@@ -2,8 +2,8 @@
 #ifndef HAMLET_CPU_KERNELS_TABLE_H
 #define HAMLET_CPU_KERNELS_TABLE_H
 
-#include "core/cells.h"
 #include "cpu/kernels/simd.h"
+#include "kernels/cells.h"
 
 extern const struct hm_texture_kernels HM_AT_LEVEL(hm_texture);
 extern const struct hm_cell_kernels HM_AT_LEVEL(hm_cells);

@@ -7,10 +7,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "core/lm_bank.h"
-#include "core/window.h"
+#include "base/window.h"
 #include "cpu/kernels/fft.h"
 #include "cpu/kernels/texture.h"
+#include "kernels/lm_bank.h"
 
 enum { MARGIN = 2 * HM_HALO, PADDED_SIDE = 64, MAX_STEP = HM_FFT_MAX_SIDE - MARGIN };
 

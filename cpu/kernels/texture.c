@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "core/window.h"
+#include "base/window.h"
 #include "cpu/kernels/table.h"
 
 struct hm_texture_plan {

@@ -2,8 +2,8 @@
 #ifndef HAMLET_CPU_KERNELS_TEXTURE_H
 #define HAMLET_CPU_KERNELS_TEXTURE_H
 
-#include "core/contenders.h"
 #include "cpu/kernels/intrinsics.h"
+#include "kernels/contenders.h"
 
 /* The least score that each lane has been offered, and the first word that had it. */
 typedef struct hm_choice {

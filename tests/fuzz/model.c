@@ -1,9 +1,9 @@
 /* libFuzzer target: model files. One that is accepted must be safe to run. */
 #include <stdlib.h>
 
-#include "core/classifier.h"
 #include "cpu/device.h"
-#include "engine/model_file.h"
+#include "formats/model_file.h"
+#include "kernels/classifier.h"
 #include "tests/fuzz/target.h"
 
 enum { SIDE = 2 * HM_MAX_CONTEXT + 1 };

@@ -4,8 +4,8 @@
 
 #include <cpl_conv.h>
 
-#include "engine/options.h"
-#include "engine/recipe.h"
+#include "formats/options.h"
+#include "formats/recipe.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

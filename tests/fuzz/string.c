@@ -5,8 +5,8 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 
-#include "engine/options.h"
-#include "engine/recipe.h"
+#include "formats/options.h"
+#include "formats/recipe.h"
 #include "tests/fuzz/target.h"
 
 static void check_round_trip(const hm_recipe *recipe)

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "core/device.h"
+#include "kernels/device.h"
 
 /* Each test gets an hm_lane as *state. Returns main's exit status. A missing GPU is skipped with
  * the reason. HAMLET_TEST_DEVICE=cpu or cuda runs those alone, and fails if there is none. */

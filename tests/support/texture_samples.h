@@ -2,7 +2,7 @@
 #ifndef HAMLET_TESTS_TEXTURE_SAMPLES_H
 #define HAMLET_TESTS_TEXTURE_SAMPLES_H
 
-#include "core/texture.h"
+#include "kernels/texture.h"
 
 typedef enum hm_land {
     HM_TOWN,      /* roofs and shadows at all angles */

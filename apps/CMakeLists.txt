@@ -1,0 +1,6 @@
+hamlet_layer(apps USES vector driver)
+
+add_executable(hamlet)
+target_link_libraries(hamlet PRIVATE hamlet_layer_apps hamlet_layer_learn hamlet_layer_vector
+                      hamlet_gdal)
+set_target_properties(hamlet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

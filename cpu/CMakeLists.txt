@@ -1,0 +1,13 @@
+hamlet_layer(cpu IN hamlet_kernels USES kernels SOURCES *.c)
+
+file(GLOB sources CONFIGURE_DEPENDS kernels/*.c)
+foreach(level ${HAMLET_SIMD_LEVELS})
+  add_library(hamlet_cpu_${level} OBJECT ${sources})
+  target_link_libraries(hamlet_cpu_${level} PRIVATE hamlet_cpu_headers)
+  target_compile_definitions(hamlet_cpu_${level} PRIVATE HM_LEVEL=${level})
+  target_compile_options(hamlet_cpu_${level} PRIVATE ${HAMLET_FLAGS_${level}})
+  if(HAMLET_SANITIZE AND NOT HAMLET_SANITIZE_SIMD AND NOT level STREQUAL "portable")
+    target_compile_options(hamlet_cpu_${level} PRIVATE -fno-sanitize=all -O3)
+  endif()
+  hamlet_add_to_bundle(hamlet_kernels hamlet_cpu_${level})
+endforeach()

@@ -1,0 +1,1 @@
+hamlet_layer(pixelfunctions IN hamlet_gdal USES products)

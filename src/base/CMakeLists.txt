@@ -1,0 +1,1 @@
+hamlet_layer(base IN hamlet_kernels)

@@ -1,0 +1,24 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void hm_set_error(hm_error *error, const char *format, ...)
+{
+    hm_error next;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(next.message, sizeof next.message, format, arguments);
+    va_end(arguments);
+    *error = next;
+}
+
+void *hm_allocate(size_t count, size_t size, hm_error *error)
+{
+    void *memory = calloc(count ? count : 1, size ? size : 1);
+    if (!memory)
+        hm_set_error(error, "out of memory: could not allocate %zu items of %zu bytes", count,
+                     size);
+    return memory;
+}

@@ -1,0 +1,175 @@
+#include "formats/inputs.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include <cpl_string.h>
+#include <ogr_api.h>
+
+#include "apps/console.h"
+
+enum { MOST_NESTING = 6 };
+
+GDALDatasetH hm_open_raster(const char *name, hm_error *error)
+{
+    CPLErrorReset();
+    GDALDatasetH dataset =
+        GDALOpenEx(name, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+    if (!dataset) {
+        hm_fail_gdal(error, "cannot open %s as a raster", name);
+    } else if (GDALGetRasterCount(dataset) == 0) {
+        hm_set_error(error, "%s has no bands: name one of the subdatasets that gdalinfo lists",
+                     name);
+        GDALClose(dataset);
+        dataset = NULL;
+    }
+    return dataset;
+}
+
+bool hm_read_window(GDALRasterBandH band, hm_window window, void *to, GDALDataType type,
+                    hm_error *error)
+{
+    /* GDAL 3.6 reports a VRT's missing source, and then reads zeroes. */
+    const int width = (int)window.width, height = (int)window.height;
+    GDALRasterIOExtraArg extra;
+    INIT_RASTERIO_EXTRA_ARG(extra);
+    extra.pfnProgress = hm_no_progress_bar.report;
+    CPLErrorReset();
+    if (GDALRasterIOEx(band, GF_Read, (int)window.x, (int)window.y, width, height, to, width,
+                       height, type, 0, 0, &extra) == CE_None &&
+        CPLGetLastErrorType() != CE_Failure)
+        return true;
+    GDALDatasetH dataset = GDALGetBandDataset(band);
+    return hm_fail_gdal(error, "cannot read %s", dataset ? GDALGetDescription(dataset) : "a mask");
+}
+
+bool hm_recipe_of_arguments(const char *source, char **options, const char *default_product,
+                            hm_recipe *recipe, hm_error *error)
+{
+    *recipe = (hm_recipe){NULL, NULL};
+    if (CSLFetchNameValue(options, "product") ||
+        !(hm_is_recipe_string(source) || hm_is_recipe_file(source)))
+        recipe->source = CPLStrdup(source);
+    else if (!hm_recipe_read(source, recipe, error))
+        return false;
+    if (!CSLFetchNameValue(recipe->options, "product"))
+        recipe->options = CSLSetNameValue(recipe->options, "product", default_product);
+    recipe->options = CSLMerge(recipe->options, options);
+    return true;
+}
+
+GDALDatasetH hm_open_recipe(const hm_recipe *recipe, hm_error *error)
+{
+    char *name = hm_recipe_to_string(recipe);
+    GDALDatasetH dataset = hm_open_raster(name, error);
+    CPLFree(name);
+    if (!dataset && CPLGetLastErrorType() == CE_Failure)
+        hm_set_error(error, "%s", CPLGetLastErrorMsg());
+    return dataset;
+}
+
+OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *dataset, hm_error *error)
+{
+    CPLErrorReset();
+    *dataset = GDALOpenEx(name, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+    if (!*dataset) {
+        hm_fail_gdal(error, "cannot open %s", name);
+        return NULL;
+    }
+    OGRLayerH found = NULL;
+    int matches = 0;
+    char names[1024] = "";
+    for (int i = 0; i < GDALDatasetGetLayerCount(*dataset); i++) {
+        OGRLayerH candidate = GDALDatasetGetLayer(*dataset, i);
+        if (OGR_L_GetGeomType(candidate) == wkbNone)
+            continue;
+        CPLStrlcat(names, *names ? ", " : "", sizeof names);
+        CPLStrlcat(names, OGR_L_GetName(candidate), sizeof names);
+        if (!layer || EQUAL(layer, OGR_L_GetName(candidate))) {
+            found = candidate;
+            matches++;
+        }
+    }
+    if (!*names)
+        hm_set_error(error, "%s has no layer with geometries (a CSV file needs a column named WKT)",
+                     name);
+    else if (matches == 0)
+        hm_set_error(error, "%s has no layer '%s': its layers are %s", name, layer, names);
+    else if (matches > 1)
+        hm_set_error(error,
+                     "%s has several layers (%s): choose labels with --layer, and keep an --area "
+                     "in a file of its own",
+                     name, names);
+    return matches == 1 ? found : NULL;
+}
+
+GDALDatasetH hm_wrap_pixels(void *pixels, GDALDataType type, hm_window window)
+{
+    char address[64] = "DATAPOINTER=";
+    CPLPrintPointer(address + strlen(address), pixels, 32);
+    char *options[] = {address, NULL};
+    double geotransform[6] = {(double)window.x, 1, 0, (double)window.y, 0, 1};
+    GDALDatasetH dataset = GDALCreate(GDALGetDriverByName("MEM"), "", (int)window.width,
+                                      (int)window.height, 0, type, NULL);
+    if (dataset && (GDALAddBand(dataset, type, options) != CE_None ||
+                    GDALSetGeoTransform(dataset, geotransform) != CE_None)) {
+        GDALClose(dataset);
+        dataset = NULL;
+    }
+    return dataset;
+}
+
+static bool is_file(const char *name, const struct stat *file)
+{
+    struct stat other;
+    return stat(name, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool uses_file(const char *input, const struct stat *file, int depth);
+
+static bool recipe_uses_file(const char *input, const struct stat *file, int depth)
+{
+    hm_recipe recipe = {0};
+    hm_error ignored;
+    const bool uses = hm_recipe_read(input, &recipe, &ignored) &&
+                      (is_file(CSLFetchNameValueDef(recipe.options, "model", ""), file) ||
+                       uses_file(recipe.source, file, depth + 1));
+    hm_recipe_free(&recipe);
+    return uses;
+}
+
+static bool uses_file(const char *input, const struct stat *file, int depth)
+{
+    if (is_file(input, file))
+        return true;
+    if (depth > MOST_NESTING)
+        return false;
+    if (hm_is_recipe_string(input) || hm_is_recipe_file(input))
+        return recipe_uses_file(input, file, depth);
+    /* A mosaic's members are many, and only those that are VRTs are worth opening. */
+    if (depth > 1 && !strstr(input, ".vrt"))
+        return false;
+
+    GDALDatasetH dataset = GDALOpenEx(input, GDAL_OF_RASTER | GDAL_OF_VECTOR, NULL, NULL, NULL);
+    if (!dataset)
+        return false;
+    char **parts = GDALGetFileList(dataset);
+    GDALClose(dataset);
+    bool uses = false;
+    for (char **part = parts; part && *part && !uses; part++)
+        uses = strcmp(*part, input) != 0 && uses_file(*part, file, depth + 2);
+    CSLDestroy(parts);
+    return uses;
+}
+
+bool hm_input_uses_file(const char *input, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return strcmp(input, path) == 0;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    const bool uses = uses_file(input, &file, 0);
+    CPLPopErrorHandler();
+    CPLErrorReset();
+    return uses;
+}

@@ -1,0 +1,38 @@
+/* Opening what the user names, and knowing which files it is made of. */
+#ifndef HAMLET_FORMATS_INPUTS_H
+#define HAMLET_FORMATS_INPUTS_H
+
+#include <gdal.h>
+
+#include "base/window.h"
+#include "formats/recipe.h"
+
+/* A raster with at least one band, for GDALClose(). */
+GDALDatasetH hm_open_raster(const char *name, hm_error *error);
+
+/* Reads into a dense buffer. It fails on any error of GDAL's, even one that GDAL reads past. */
+bool hm_read_window(GDALRasterBandH band, hm_window window, void *to, GDALDataType type,
+                    hm_error *error);
+
+/* The recipe that a command line means. `source` is imagery, or the source of a nested product if
+ * the options name one; a string or recipe with no product among the options is itself the recipe,
+ * and they override its own. Free the recipe whether or not this succeeds. */
+bool hm_recipe_of_arguments(const char *source, char **options, const char *default_product,
+                            hm_recipe *recipe, hm_error *error);
+
+/* Opens a recipe that is in no file, through the driver. */
+GDALDatasetH hm_open_recipe(const hm_recipe *recipe, hm_error *error);
+
+/* Opens a file's only layer that has geometry, or the named one. Close `*dataset` in any case. */
+OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *dataset,
+                        hm_error *error);
+
+/* A one-band dataset over the caller's pixels, whose coordinates are the window's. For GDAL's
+ * algorithms; NULL if GDAL fails. */
+GDALDatasetH hm_wrap_pixels(void *pixels, GDALDataType type, hm_window window);
+
+/* Whether `path` is the input itself or a file that it needs: a VRT's or recipe's source, a
+ * recipe's model, a part of a Shapefile. */
+bool hm_input_uses_file(const char *input, const char *path);
+
+#endif

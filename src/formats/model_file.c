@@ -1,0 +1,249 @@
+/* Reading model files. docs/model-format.md describes them. */
+#include "formats/model_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/sha256.h"
+#include "formats/builtin_model.h"
+#include "formats/json.h"
+
+/* Nothing that training makes comes near it, and it keeps every sum of products finite. */
+static const double LARGEST = 1e6;
+
+static json_object *member(json_object *object, const char *key)
+{
+    json_object *value = NULL;
+    json_object_object_get_ex(object, key, &value);
+    return value;
+}
+
+static bool is_number(json_object *value, double least, double most)
+{
+    return (json_object_is_type(value, json_type_double) ||
+            json_object_is_type(value, json_type_int)) &&
+           json_object_get_double(value) >= least && json_object_get_double(value) <= most;
+}
+
+static bool read_length(json_object *list, const char *what, int least, int most, int *length,
+                        hm_error *error)
+{
+    if (json_object_is_type(list, json_type_array)) {
+        const size_t items = json_object_array_length(list);
+        *length = (int)items;
+        if (items >= (size_t)least && items <= (size_t)most)
+            return true;
+    }
+    return least == most ? hm_fail(error, "%s must be a list of %d items", what, least)
+                         : hm_fail(error, "%s must be a list of %d to %d items", what, least, most);
+}
+
+static bool read_numbers(json_object *list, const char *what, int count, float *numbers,
+                         hm_error *error)
+{
+    if (!read_length(list, what, count, count, &count, error))
+        return false;
+    for (int i = 0; i < count; i++) {
+        json_object *item = json_object_array_get_idx(list, i);
+        if (!is_number(item, -LARGEST, LARGEST))
+            return hm_fail(error, "%s must hold numbers from -1e6 to 1e6, and item %d does not",
+                           what, i + 1);
+        numbers[i] = (float)json_object_get_double(item);
+    }
+    return true;
+}
+
+static bool read_rows(json_object *list, const char *what, int columns, float *numbers,
+                      hm_error *error)
+{
+    for (size_t row = 0; row < json_object_array_length(list); row++)
+        if (!read_numbers(json_object_array_get_idx(list, row), what, columns,
+                          numbers + row * columns, error))
+            return false;
+    return true;
+}
+
+/* NULL unless it is a string with no NUL inside. */
+static const char *text_of(json_object *value)
+{
+    if (!json_object_is_type(value, json_type_string))
+        return NULL;
+    const char *text = json_object_get_string(value);
+    return strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
+}
+
+static bool read_codebook(json_object *root, hm_texture texture, hm_codebook *codebook,
+                          hm_error *error)
+{
+    static const char *const lists[] = {"textons.codebook", "dsift.codebook"};
+    static const char *const rows[] = {"a row of textons.codebook", "a row of dsift.codebook"};
+    json_object *section = member(root, hm_group_names[texture]);
+    if (!section)
+        return true;
+    json_object *list = member(section, "codebook");
+    const int length = hm_texture_length(texture);
+    return read_length(list, lists[texture], 1, HM_MAX_WORDS, &codebook->words, error) &&
+           (codebook->centres = hm_allocate(codebook->words, length * sizeof(float), error)) &&
+           read_rows(list, rows[texture], length, codebook->centres, error);
+}
+
+static bool read_classes(json_object *list, hm_model *model, hm_error *error)
+{
+    if (!read_length(list, "classes", 2, HM_MAX_CLASSES, &model->class_count, error) ||
+        !(model->class_names = hm_allocate(model->class_count + 1, sizeof(char *), error)))
+        return false;
+    for (int k = 0; k < model->class_count; k++) {
+        const char *name = text_of(json_object_array_get_idx(list, k));
+        if (!name || strlen(name) > HM_MAX_CLASS_NAME)
+            return hm_fail(error, "the name of class %d must be text of at most %d bytes", k,
+                           HM_MAX_CLASS_NAME);
+        if (!(model->class_names[k] = strdup(name)))
+            return hm_fail(error, "out of memory");
+    }
+    return true;
+}
+
+static bool read_features(json_object *list, hm_model *model, hm_error *error)
+{
+    int count;
+    if (!read_length(list, "features", 1, HM_MAX_FEATURES, &count, error) ||
+        !hm_model_reserve_features(model, count, error))
+        return false;
+    for (int i = 0; i < count; i++) {
+        const char *name = text_of(json_object_array_get_idx(list, i));
+        if (!name)
+            return hm_fail(error, "feature %d must be a name", i + 1);
+        if (!hm_parse_feature(name, model->codebooks, &model->features[i]))
+            return hm_fail(error,
+                           "the feature \"%.60s\" is neither a word of its codebooks nor a "
+                           "statistic that Hamlet " HM_VERSION " knows (a later release may)",
+                           name);
+    }
+    hm_model_derive_needs(model);
+    return true;
+}
+
+static bool read_layer(json_object *object, bool last, hm_model *model, hm_error *error)
+{
+    json_object *weights = member(object, "weights");
+    int outputs;
+    if (last ? !read_length(weights, "the last layer's weights (a row for each class)",
+                            model->class_count, model->class_count, &outputs, error)
+             : !read_length(weights, "a layer's weights", 1, HM_MAX_UNITS, &outputs, error))
+        return false;
+    const hm_layer *layer = hm_model_add_layer(model, outputs, error);
+    return layer &&
+           read_rows(weights, "a row of a layer's weights", layer->inputs, layer->weights, error) &&
+           read_numbers(member(object, "biases"), "a layer's biases", outputs, layer->biases,
+                        error);
+}
+
+static bool read_classifier(json_object *object, hm_model *model, hm_error *error)
+{
+    json_object *layers = member(object, "layers");
+    const char *type = text_of(member(object, "type"));
+    if (!type || (strcmp(type, "svm") != 0 && strcmp(type, "mlp") != 0))
+        return hm_fail(error, "classifier.type must be \"svm\" or \"mlp\"");
+    int count;
+    if (!read_numbers(member(object, "centres"), "classifier.centres", model->feature_count,
+                      model->centres, error) ||
+        !read_numbers(member(object, "scales"), "classifier.scales", model->feature_count,
+                      model->scales, error) ||
+        !read_length(layers, "classifier.layers", 1, HM_MAX_LAYERS, &count, error))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (!read_layer(json_object_array_get_idx(layers, i), i + 1 == count, model, error))
+            return false;
+    return true;
+}
+
+static bool read_settings(json_object *root, hm_model *model, hm_error *error)
+{
+    json_object *size = member(root, "pixel_size"), *threshold = member(root, "threshold");
+    json_object *needs_rgb = member(root, "needs_rgb");
+    if (size && !is_number(size, 1e-6, LARGEST))
+        return hm_fail(error, "pixel_size must be null or from 1e-6 to 1e6 metres");
+    if (threshold && !is_number(threshold, 0, 1))
+        return hm_fail(error, "threshold must be a number from 0 to 1");
+    if (needs_rgb && !json_object_is_type(needs_rgb, json_type_boolean))
+        return hm_fail(error, "needs_rgb must be true or false");
+    model->pixel_size = json_object_get_double(size);
+    model->needs_rgb = json_object_get_boolean(needs_rgb);
+    if (threshold)
+        model->threshold = json_object_get_double(threshold);
+    return true;
+}
+
+static bool check_version(json_object *root, const char *path, hm_error *error)
+{
+    json_object *version = member(root, "hamlet_model");
+    if (!is_number(version, 1, LARGEST))
+        return hm_fail(error,
+                       "%s is not a Hamlet model (it has no \"hamlet_model\": 1): make one with "
+                       "hamlet train",
+                       path);
+    if (json_object_get_double(version) != 1)
+        return hm_fail(error,
+                       "the model %s is of version %s, and Hamlet " HM_VERSION
+                       " reads version 1: use a later release",
+                       path, json_object_get_string(version));
+    return true;
+}
+
+static bool read_model(json_object *root, const char *path, hm_model *model, hm_error *error)
+{
+    if (read_settings(root, model, error) && read_classes(member(root, "classes"), model, error) &&
+        read_codebook(root, HM_TEXTONS, &model->codebooks[HM_TEXTONS], error) &&
+        read_codebook(root, HM_DSIFT, &model->codebooks[HM_DSIFT], error) &&
+        read_features(member(root, "features"), model, error) &&
+        read_classifier(member(root, "classifier"), model, error))
+        return true;
+    return hm_fail(error, "cannot use the model %s: %s; mend it or train it again", path,
+                   error->message);
+}
+
+hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_error *error)
+{
+    json_object *root = hm_parse_json("model", path, text, size, error);
+    hm_model *model = root && check_version(root, path, error) ? hm_model_create(error) : NULL;
+    if (model && read_model(root, path, model, error)) {
+        const hm_digest digest = hm_sha256(text, size);
+        hm_digest_to_hex(&digest, model->hash);
+    } else {
+        hm_model_release(model);
+        model = NULL;
+    }
+    json_object_put(root);
+    return model;
+}
+
+/* It is parsed once and kept. Threads that race to be first parse one each, and one wins. */
+static hm_model *open_builtin(hm_error *error)
+{
+    static hm_model *kept;
+    hm_model *model = __atomic_load_n(&kept, __ATOMIC_ACQUIRE);
+    if (!model) {
+        hm_model *parsed =
+            hm_model_parse(hm_builtin_model, strlen(hm_builtin_model), "builtin", error);
+        if (!parsed)
+            return NULL;
+        if (__atomic_compare_exchange_n(&kept, &model, parsed, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE))
+            model = parsed;
+        else
+            hm_model_release(parsed);
+    }
+    return hm_model_retain(model);
+}
+
+hm_model *hm_model_open(const char *path, hm_error *error)
+{
+    if (!strcasecmp(path, "builtin"))
+        return open_builtin(error);
+    size_t size;
+    char *text = hm_read_text_file("model", path, HM_MAX_MODEL_SIZE, &size, error);
+    hm_model *model = text ? hm_model_parse(text, size, path, error) : NULL;
+    free(text);
+    return model;
+}

@@ -1,0 +1,234 @@
+#include "formats/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cpl_string.h>
+#include <cpl_vsi.h>
+
+#include "apps/console.h"
+#include "formats/inputs.h"
+
+struct hm_output {
+    char *path, *folder;
+    char *scratch; /* a folder; NULL for a stream, a device or one of GDAL's file systems */
+    char *draft;   /* the name that is written to */
+    char **inputs;
+    bool overwrite;
+};
+
+static char *join(const char *folder, const char *name)
+{
+    char *path = CPLMalloc(strlen(folder) + strlen(name) + 2);
+    sprintf(path, "%s/%s", folder, name);
+    return path;
+}
+
+static bool exists(const char *path)
+{
+    VSIStatBufL status;
+    return VSIStatExL(path, &status, VSI_STAT_EXISTS_FLAG) == 0;
+}
+
+static bool may_write(const hm_output *output, const char *path, hm_error *error)
+{
+    VSIStatBufL status;
+    if (VSIStatL(path, &status) != 0)
+        return true;
+    if (VSI_ISDIR(status.st_mode))
+        return hm_fail(error, "%s is a folder: name a file", path);
+    for (char **input = output->inputs; input && *input; input++)
+        if (hm_input_uses_file(*input, path))
+            return hm_fail(error, "%s is an input, or a part of one: choose another output", path);
+    return output->overwrite || hm_fail(error, "%s exists: add --overwrite to replace it", path);
+}
+
+static bool make_scratch(hm_output *output, hm_error *error)
+{
+    const char *name = CPLGetFilename(output->path);
+    output->folder = CPLStrdup(name == output->path ? "." : output->path);
+    if (name != output->path)
+        output->folder[name - output->path - 1] = '\0';
+    char *scratch = join(output->folder, ".hamlet-partial-XXXXXX");
+    if (!*name || !mkdtemp(scratch)) {
+        CPLFree(scratch);
+        return hm_fail(error, "cannot write %s: %s", output->path,
+                       !*name || errno == ENOENT ? "there is no such folder" : strerror(errno));
+    }
+    output->scratch = scratch;
+    output->draft = join(scratch, name);
+    return true;
+}
+
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return STARTS_WITH(path, "/vsistdout") || STARTS_WITH(path, "/dev/fd/") ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+hm_output *hm_output_begin(const char *path, bool overwrite, const char *const *inputs,
+                           hm_error *error)
+{
+    hm_output *output = hm_allocate(1, sizeof *output, error);
+    if (!output)
+        return NULL;
+    output->path = CPLStrdup(EQUAL(path, "-") || EQUAL(path, "/dev/stdout") ? "/vsistdout/" : path);
+    output->inputs = CSLDuplicate((char **)inputs);
+    output->overwrite = overwrite;
+    if (STARTS_WITH(output->path, "/vsistdout"))
+        hm_hide_progress_bar();
+
+    const bool stream = is_stream(output->path);
+    bool ok = stream || may_write(output, path, error);
+    if (ok && (stream || STARTS_WITH(path, "/vsi")))
+        output->draft = CPLStrdup(output->path);
+    else
+        ok = ok && make_scratch(output, error);
+    if (ok)
+        return output;
+    hm_output_end(output, false, error);
+    return NULL;
+}
+
+const char *hm_output_path(const hm_output *output)
+{
+    return output->draft;
+}
+
+bool hm_output_write(hm_output *output, const void *data, size_t size, hm_error *error)
+{
+    errno = 0;
+    VSILFILE *file = VSIFOpenL(output->draft, "wb");
+    bool ok = file && VSIFWriteL(data, 1, size, file) == size;
+    if (file && VSIFCloseL(file) != 0)
+        ok = false;
+    return ok || hm_fail(error, "cannot write %s: %s", output->path,
+                         errno ? strerror(errno) : CPLGetLastErrorMsg());
+}
+
+static void CPL_STDCALL keep_first_failure(CPLErr level, CPLErrorNum number, const char *text)
+{
+    (void)number;
+    hm_error *first = CPLGetErrorHandlerUserData();
+    if (level >= CE_Failure && !first->message[0])
+        hm_set_error(first, "%s", text);
+}
+
+bool hm_output_close(hm_output *output, GDALDatasetH dataset, hm_error *error)
+{
+    hm_error first = {""};
+    CPLPushErrorHandlerEx(keep_first_failure, &first);
+    GDALClose(dataset);
+    CPLPopErrorHandler();
+    return !first.message[0] || hm_fail(error, "cannot write %s: %s", output->path, first.message);
+}
+
+/* These two return 0 or an errno. Some of GDAL's drivers ignore failed writes, so the signs are
+ * looked for afterwards: a file that has reached the size limit, or a disk with no room left. */
+static int sync_file(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno;
+    struct stat status;
+    struct rlimit limit;
+    int problem = fsync(file) == 0 || errno == EINVAL ? 0 : errno;
+    if (fstat(file, &status) == 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+        (rlim_t)status.st_size >= limit.rlim_cur)
+        problem = EFBIG;
+    close(file);
+    return problem;
+}
+
+static int check_room(const char *folder)
+{
+    char *path = join(folder, ".room");
+    const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    const int problem = file < 0 ? errno : posix_fallocate(file, 0, 8192);
+    if (file >= 0)
+        close(file);
+    unlink(path);
+    CPLFree(path);
+    return problem == ENOSPC || problem == EDQUOT ? problem : 0;
+}
+
+/* What was kept beside the old output would be taken to describe the new one. */
+static void remove_stale_sidecars(const char *path)
+{
+    static const char *const added[] = {".aux.xml", ".ovr", ".msk", "-wal", "-shm", "-journal"};
+    static const char *const of_shapefile[] = {".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx"};
+    const int stem = (int)strlen(path) - 4;
+    for (size_t i = 0; i < HM_COUNT(added); i++)
+        unlink(CPLSPrintf("%s%s", path, added[i]));
+    for (size_t i = 0; stem > 0 && EQUAL(path + stem, ".shp") && i < HM_COUNT(of_shapefile); i++)
+        unlink(CPLSPrintf("%.*s%s", stem, path, of_shapefile[i]));
+}
+
+/* A step that is taken for each file in the scratch folder. */
+typedef bool file_step(const hm_output *output, const char *from, const char *to, hm_error *error);
+
+static bool check_file(const hm_output *output, const char *from, const char *to, hm_error *error)
+{
+    const int problem = sync_file(from);
+    return problem ? hm_fail(error, "cannot write %s: %s", to, strerror(problem))
+                   : may_write(output, to, error);
+}
+
+static bool move_file(const hm_output *output, const char *from, const char *to, hm_error *error)
+{
+    (void)output;
+    return rename(from, to) == 0 || hm_fail(error, "cannot write %s: %s", to, strerror(errno));
+}
+
+static bool for_each_file(const hm_output *output, file_step *step, hm_error *error)
+{
+    char **names = VSIReadDir(output->scratch);
+    bool ok = true;
+    for (char **name = names; ok && name && *name; name++) {
+        char *from = join(output->scratch, *name), *to = join(output->folder, *name);
+        ok = EQUAL(*name, ".") || EQUAL(*name, "..") || step(output, from, to, error);
+        CPLFree(from);
+        CPLFree(to);
+    }
+    CSLDestroy(names);
+    return ok;
+}
+
+static bool move_into_place(const hm_output *output, hm_error *error)
+{
+    const int problem = check_room(output->scratch);
+    if (problem)
+        return hm_fail(error, "cannot write %s: %s", output->path, strerror(problem));
+    if (!for_each_file(output, check_file, error))
+        return false;
+    if (output->overwrite && exists(output->path))
+        remove_stale_sidecars(output->path);
+    return for_each_file(output, move_file, error);
+}
+
+bool hm_output_end(hm_output *output, bool ok, hm_error *error)
+{
+    if (!output)
+        return false;
+    ok = ok && hm_keep_going(error);
+    if (output->scratch) {
+        ok = ok && move_into_place(output, error);
+        VSIRmdirRecursive(output->scratch);
+    } else if (!ok && output->draft && !output->overwrite && !is_stream(output->draft)) {
+        VSIUnlink(output->draft);
+    }
+    CPLFree(output->path);
+    CPLFree(output->folder);
+    CPLFree(output->scratch);
+    CPLFree(output->draft);
+    CSLDestroy(output->inputs);
+    free(output);
+    return ok;
+}

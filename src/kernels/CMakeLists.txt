@@ -1,0 +1,1 @@
+hamlet_layer(kernels IN hamlet_kernels USES base)

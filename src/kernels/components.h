@@ -1,0 +1,53 @@
+/* Connected components of one mask. They are numbered from 1 in raster order of their first
+ * pixels, so every device and algorithm gives the same labels. The background is 0. */
+#ifndef HAMLET_KERNELS_COMPONENTS_H
+#define HAMLET_KERNELS_COMPONENTS_H
+
+#include <stdint.h>
+
+#include "kernels/device.h"
+
+HM_BEGIN_C
+
+enum { HM_MAX_MASK_SIDE = 32768 };
+
+/* The GPU's labellers, in the order of the `algorithm` option. The CPU has only the first. */
+typedef enum hm_labeller { HM_BY_RUNS, HM_SAUF, HM_BBDT, HM_DRAG, HM_LABELLERS } hm_labeller;
+
+typedef struct hm_binary_image {
+    const uint8_t *pixels; /* dense and row-major; foreground where not 0 */
+    int width, height;     /* from 1 to HM_MAX_MASK_SIDE */
+    int connectivity;      /* 4 or 8; HM_BBDT and HM_DRAG need 8 */
+    hm_labeller labeller;
+} hm_binary_image;
+
+/* An outline is all that joining a mask to its neighbours takes. It is one array, of these parts:
+ * the labels along each edge, then for each row how many components begin in it or above it. */
+typedef struct hm_outline_layout {
+    int top, bottom, left, right, begun; /* where each part starts */
+    int length;
+} hm_outline_layout;
+
+static inline hm_outline_layout hm_outline_layout_for(int width, int height)
+{
+    const int left = 2 * width, begun = left + 2 * height;
+    const hm_outline_layout layout = {0, width, left, left + height, begun, begun + height};
+    return layout;
+}
+
+/* What to write in place of each label: names[0] is 0, and `count` names follow. */
+typedef struct hm_renaming {
+    uint32_t *names;
+    uint32_t count;
+} hm_renaming;
+
+typedef struct hm_component_kernels {
+    bool (*outline)(hm_lane *lane, const hm_binary_image *mask, uint32_t *outline, hm_error *error);
+    /* Writes each pixel's label, and the number of components. `renaming` may be NULL; a label
+     * that it has no name for becomes 0. */
+    bool (*label)(hm_lane *lane, const hm_binary_image *mask, const hm_renaming *renaming,
+                  uint32_t *labels, uint32_t *count, hm_error *error);
+} hm_component_kernels;
+
+HM_END_C
+#endif

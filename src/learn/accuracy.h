@@ -1,0 +1,20 @@
+/* A confusion matrix, and the figures that come from it. */
+#ifndef HAMLET_LEARN_ACCURACY_H
+#define HAMLET_LEARN_ACCURACY_H
+
+#include "learn/classes.h"
+
+typedef struct hm_confusion {
+    int64_t cells[HM_MAX_CLASSES][HM_MAX_CLASSES]; /* by reference class, then by map class */
+    double reference_area[HM_MAX_CLASSES], map_area[HM_MAX_CLASSES]; /* square metres */
+    bool has_areas;
+    int64_t unmapped; /* cells that are labelled, and nodata in the map */
+} hm_confusion;
+
+int64_t hm_confusion_total(const hm_confusion *confusion);
+
+/* Both print on standard output. A figure with nothing to divide by is a dash, or null. */
+void hm_print_accuracy(const hm_confusion *confusion, const hm_classes *classes);
+void hm_print_accuracy_json(const hm_confusion *confusion, const hm_classes *classes);
+
+#endif

@@ -1,0 +1,330 @@
+/* Both kinds of labels are drawn on one grid of samples, which is the image's own pixels wherever a
+ * whole number of them spans a cell. The samples of each cell then vote. */
+#include "learn/labels.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cpl_string.h>
+
+#include "formats/inputs.h"
+#include "geo/shapes.h"
+#include "kernels/patch.h"
+#include "learn/label_raster.h"
+
+enum { CHUNK = 1024, MOST_CHUNK_CELLS = 256 }; /* along the side of what is drawn at once */
+
+struct hm_labels {
+    hm_cell_grid grid;
+    hm_frame frame;
+    hm_canvas canvas; /* the samples inside the image */
+    hm_label_raster *raster;
+    hm_shapes *shapes, *area;
+    hm_window background; /* the samples that are "other" unless a footprint covers them */
+    hm_window extent;
+    uint8_t samples[CHUNK * CHUNK], inside[CHUNK * CHUNK];
+};
+
+hm_cell_grid hm_cells_of_image(GDALDatasetH image, hm_pixel_factor factor, double pixel_size)
+{
+    const int64_t width = GDALGetRasterXSize(image), height = GDALGetRasterYSize(image);
+    const int64_t step = (int64_t)HM_CELL * factor.reduce;
+    const double span = (double)step / factor.enlarge;
+    return (hm_cell_grid){.dataset = image,
+                          .dataset_span = span,
+                          .pixel_size = pixel_size,
+                          .image_span = span,
+                          .image_width = width,
+                          .image_height = height,
+                          .width = hm_divide_up(width * factor.enlarge, step),
+                          .height = hm_divide_up(height * factor.enlarge, step)};
+}
+
+static void make_canvas(hm_labels *labels)
+{
+    const hm_cell_grid *grid = &labels->grid;
+    const double span = grid->image_span;
+    const bool whole = span >= 1 && span <= CHUNK && span == floor(span);
+    const int64_t side = whole ? (int64_t)span : HM_CELL;
+    labels->canvas = (hm_canvas){&labels->frame, (double)side / grid->dataset_span,
+                                 grid->width * side, grid->height * side, side};
+    if (grid->image_width) {
+        labels->canvas.width = (int64_t)ceil((double)(grid->image_width * side) / span - 1e-6);
+        labels->canvas.height = (int64_t)ceil((double)(grid->image_height * side) / span - 1e-6);
+    }
+}
+
+static hm_window cells_of(const hm_labels *labels, hm_window samples)
+{
+    const int64_t side = labels->canvas.cell, x = samples.x / side, y = samples.y / side;
+    return (hm_window){x, y, hm_divide_up(samples.x + samples.width, side) - x,
+                       hm_divide_up(samples.y + samples.height, side) - y};
+}
+
+typedef struct class_field {
+    int index;
+    const hm_classes *classes;
+} class_field;
+
+/* Without the spaces around it; empty if the field is not set. */
+static const char *label_of(OGRFeatureH feature, int field)
+{
+    const char *text = OGR_F_GetFieldAsString(feature, field);
+    text += strspn(text, " \t");
+    int length = (int)hm_min((int64_t)strlen(text), 200);
+    while (length > 0 && strchr(" \t\r\n", text[length - 1]))
+        length--;
+    return CPLSPrintf("%.*s", length, text);
+}
+
+static int class_of(const void *context, OGRFeatureH feature)
+{
+    const class_field *field = context;
+    const char *label = label_of(feature, field->index);
+    return *label ? hm_classes_find(field->classes, label) : HM_NO_CLASS;
+}
+
+static bool find_field(const char *name, OGRLayerH layer, const char *field, int *index,
+                       hm_error *error)
+{
+    OGRFeatureDefnH fields = OGR_L_GetLayerDefn(layer);
+    const int count = OGR_FD_GetFieldCount(fields);
+    char names[1024] = "";
+    *index = OGR_FD_GetFieldIndex(fields, field);
+    for (int i = 0; *index < 0 && i < count; i++) {
+        if (EQUAL(field, CPLSPrintf("%d", i + 1)))
+            *index = i;
+        CPLStrlcat(names, i ? ", " : "", sizeof names);
+        CPLStrlcat(names, OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(fields, i)), sizeof names);
+    }
+    return *index >= 0 || hm_fail(error, "%s has no field '%s': its fields are %s", name, field,
+                                  count ? names : "none");
+}
+
+/* The different labels in a field, or enough of them to show that there are too many. */
+static char **list_labels(OGRLayerH layer, int field, int64_t *unlabelled)
+{
+    char **found = NULL;
+    int count = 0;
+    OGR_L_ResetReading(layer);
+    for (OGRFeatureH feature; count <= HM_MAX_CLASSES + 1 && !hm_interrupted() &&
+                              (feature = OGR_L_GetNextFeature(layer));
+         OGR_F_Destroy(feature)) {
+        const char *label = label_of(feature, field);
+        *unlabelled += !*label && OGR_F_GetGeometryRef(feature);
+        if (*label && CSLFindString(found, label) < 0) {
+            found = CSLAddString(found, label);
+            count++;
+        }
+    }
+    return found;
+}
+
+static bool read_classes(const char *name, OGRLayerH layer, const char *field_name,
+                         hm_classes *classes, class_field *field, hm_error *error)
+{
+    if (!find_field(name, layer, field_name, &field->index, error))
+        return false;
+    int64_t unlabelled = 0;
+    char **found = list_labels(layer, field->index, &unlabelled);
+    const bool ok = CSLCount(found) <= HM_MAX_CLASSES + 1
+                        ? hm_classes_add(classes, found, error)
+                        : hm_fail(error, "there are more than %d classes", HM_MAX_CLASSES);
+    if (ok && unlabelled && found)
+        hm_warn("%lld features of %s have no class, and are left out", (long long)unlabelled, name);
+    CSLDestroy(found);
+    return ok || hm_fail(error, "field '%s' of %s: %s", field_name, name, error->message);
+}
+
+static bool open_vectors(hm_labels *labels, const char *name, const hm_label_options *options,
+                         hm_classes *classes, hm_error *error)
+{
+    GDALDatasetH dataset;
+    OGRLayerH layer = hm_open_layer(name, options->layer, &dataset, error);
+    class_field field = {.classes = classes};
+    make_canvas(labels);
+    if (layer && !options->field && OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(layer), "class") >= 0)
+        hm_warn("every feature of %s is taken as settlement: to use its classes, add --field class",
+                name);
+    if (layer &&
+        (!options->field || read_classes(name, layer, options->field, classes, &field, error)))
+        labels->shapes = hm_shapes_read(name, layer, &labels->canvas, options->buffer.value,
+                                        options->field ? class_of : NULL, &field, error);
+    if (dataset)
+        GDALClose(dataset);
+    if (!labels->shapes)
+        return false;
+
+    hm_window reach = hm_shapes_reach(labels->shapes);
+    if (!options->field) {
+        const hm_window whole = {0, 0, labels->canvas.width, labels->canvas.height};
+        const hm_window b = options->area ? whole : hm_shapes_extent(labels->shapes);
+        labels->background = b;
+        if (hm_window_area(b)) {
+            const int64_t x = hm_min(reach.x, b.x), y = hm_min(reach.y, b.y);
+            reach = (hm_window){x, y, hm_max(reach.x + reach.width, b.x + b.width) - x,
+                                hm_max(reach.y + reach.height, b.y + b.height) - y};
+        }
+    }
+    labels->extent = cells_of(labels, reach);
+    return true;
+}
+
+static bool open_raster(hm_labels *labels, GDALDatasetH dataset, hm_classes *classes,
+                        hm_error *error)
+{
+    labels->raster = hm_label_raster_open(dataset, &labels->frame, &labels->grid, error);
+    if (!labels->raster)
+        return false;
+    char **names = GDALGetRasterCategoryNames(GDALGetRasterBand(dataset, 1));
+    for (int i = 0; !classes->closed && i < hm_min(CSLCount(names), HM_MAX_CLASSES); i++)
+        if (!classes->names[i] && *names[i] && hm_classes_find(classes, names[i]) < 0)
+            classes->names[i] = CPLStrdup(names[i]);
+    make_canvas(labels);
+    labels->extent = hm_label_raster_extent(labels->raster);
+    return true;
+}
+
+static bool open_either(hm_labels *labels, const char *name, const hm_label_options *options,
+                        hm_classes *classes, hm_error *error)
+{
+    const bool for_vectors = options->field || options->layer || options->buffer.given;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    GDALDatasetH vectors = GDALOpenEx(name, GDAL_OF_VECTOR, NULL, NULL, NULL);
+    const bool has_layers = vectors && GDALDatasetGetLayerCount(vectors) > 0;
+    if (vectors)
+        GDALClose(vectors);
+    CPLPopErrorHandler();
+    if (has_layers)
+        return open_vectors(labels, name, options, classes, error);
+
+    GDALDatasetH raster = hm_open_raster(name, error);
+    if (!raster && CPLGetLastErrorType() == CE_Failure)
+        return hm_fail_gdal(error, "cannot open the labels %s", name);
+    if (raster && for_vectors)
+        hm_warn("%s is a raster, so --field, --layer and --buffer do not apply to it", name);
+    return raster && open_raster(labels, raster, classes, error);
+}
+
+hm_labels *hm_labels_open(const char *name, const hm_label_options *options,
+                          const hm_cell_grid *grid, hm_classes *classes, hm_error *error)
+{
+    hm_labels *labels = hm_allocate(1, sizeof *labels, error);
+    if (!labels)
+        return NULL;
+    labels->grid = *grid;
+    bool ok = (!options->classes || hm_classes_parse(classes, options->classes, error)) &&
+              hm_frame_open(&labels->frame, grid->dataset, grid->pixel_size, error) &&
+              open_either(labels, name, options, classes, error);
+    if (ok && options->area) {
+        labels->area = hm_shapes_of_area(options->area, &labels->canvas, error);
+        ok = labels->area != NULL;
+    }
+    if (!ok) {
+        hm_labels_close(labels);
+        return NULL;
+    }
+    if (labels->area)
+        labels->extent =
+            hm_window_intersect(labels->extent, cells_of(labels, hm_shapes_reach(labels->area)));
+    return labels;
+}
+
+void hm_labels_close(hm_labels *labels)
+{
+    if (!labels)
+        return;
+    hm_label_raster_close(labels->raster);
+    hm_shapes_free(labels->shapes);
+    hm_shapes_free(labels->area);
+    hm_frame_close(&labels->frame);
+    free(labels);
+}
+
+hm_window hm_labels_extent(const hm_labels *labels)
+{
+    return labels->extent;
+}
+
+static bool draw(hm_labels *labels, hm_window cells, hm_error *error)
+{
+    const hm_window window = hm_window_scale(cells, labels->canvas.cell);
+    const hm_window other = hm_window_intersect(window, labels->background);
+    const size_t count = (size_t)hm_window_area(window);
+    uint8_t *samples = labels->samples;
+    memset(samples, HM_NO_CLASS, count);
+    for (int64_t y = other.y; other.width && y < other.y + other.height; y++)
+        memset(samples + (y - window.y) * window.width + other.x - window.x, 0,
+               (size_t)other.width);
+    if (labels->raster ? !hm_label_raster_sample(labels->raster, cells, labels->canvas.cell,
+                                                 samples, window.width, error)
+                       : !hm_shapes_draw(labels->shapes, window, samples, error))
+        return false;
+    if (!labels->area)
+        return true;
+
+    memset(labels->inside, 0, count);
+    if (!hm_shapes_draw(labels->area, window, labels->inside, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        samples[i] = labels->inside[i] ? samples[i] : HM_NO_CLASS;
+    return true;
+}
+
+static uint8_t vote(const uint8_t *samples, int64_t stride, int64_t width, int64_t height)
+{
+    int32_t votes[HM_NO_CLASS + 1] = {0};
+    int highest = 0;
+    for (int64_t y = 0; y < height; y++) {
+        for (int64_t x = 0; x < width; x++) {
+            const uint8_t sample = samples[y * stride + x];
+            votes[sample]++;
+            highest = sample != HM_NO_CLASS && sample > highest ? sample : highest;
+        }
+    }
+    if (width <= 0 || height <= 0 || 2 * votes[HM_NO_CLASS] > width * height)
+        return HM_NO_CLASS;
+    int winner = 0;
+    for (int i = 1; i <= highest; i++)
+        winner = votes[i] > votes[winner] ? i : winner;
+    return (uint8_t)winner;
+}
+
+static bool read_chunk(hm_labels *labels, hm_window cells, uint8_t *classes, int64_t stride,
+                       hm_error *error)
+{
+    const hm_canvas *canvas = &labels->canvas;
+    const int64_t side = canvas->cell;
+    const hm_window window = hm_window_scale(cells, side);
+    if (labels->area && !hm_shapes_meet(labels->area, window))
+        return true;
+    if (labels->shapes && !hm_window_area(hm_window_intersect(window, labels->background)) &&
+        !hm_shapes_meet(labels->shapes, window))
+        return true;
+    if (!draw(labels, cells, error))
+        return false;
+    for (int64_t y = 0; y < cells.height; y++)
+        for (int64_t x = 0; x < cells.width; x++)
+            classes[y * stride + x] =
+                vote(labels->samples + (y * window.width + x) * side, window.width,
+                     hm_min(side, canvas->width - (cells.x + x) * side),
+                     hm_min(side, canvas->height - (cells.y + y) * side));
+    return true;
+}
+
+bool hm_labels_read(hm_labels *labels, hm_window cells, uint8_t *classes, hm_error *error)
+{
+    const hm_window known = hm_window_intersect(cells, labels->extent);
+    const int64_t step = hm_min(CHUNK / labels->canvas.cell, MOST_CHUNK_CELLS);
+    memset(classes, HM_NO_CLASS, (size_t)hm_window_area(cells));
+    for (int64_t y = known.y; y < known.y + known.height; y += step) {
+        for (int64_t x = known.x; x < known.x + known.width; x += step) {
+            const hm_window chunk = hm_window_intersect((hm_window){x, y, step, step}, known);
+            uint8_t *first = classes + (y - cells.y) * cells.width + x - cells.x;
+            if (!hm_keep_going(error) || !read_chunk(labels, chunk, first, cells.width, error))
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,173 @@
+#include "learn/map.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cpl_string.h>
+
+#include "formats/inputs.h"
+#include "kernels/patch.h"
+#include "learn/label_raster.h"
+
+/* Over this many metres a cell's area changes linearly, to a part in ten million. */
+static const double lattice_metres = 5000;
+enum { LONGEST_STEP = 256 };
+
+/* A product's metadata, which gdal_translate keeps, tells of the image that it was made from. */
+static void read_image_facts(hm_cell_grid *grid)
+{
+    const char *factor = GDALGetMetadataItem(grid->dataset, "pixel_factor", NULL);
+    const char *size = GDALGetMetadataItem(grid->dataset, "source_size", NULL);
+    const char *list[] = {CPLSPrintf("pixel_factor=%.20s", factor ? factor : ""), "device=cpu",
+                          NULL};
+    hm_options options;
+    hm_error ignored;
+    if (!size || !strchr(size, 'x') || !hm_parse_options(list, &options, &ignored) ||
+        !options.pixel_factor.reduce)
+        return;
+    const double span =
+        (double)HM_CELL * options.pixel_factor.reduce / options.pixel_factor.enlarge;
+    const int64_t width = CPLAtoGIntBig(size), height = CPLAtoGIntBig(strchr(size, 'x') + 1);
+    /* After a crop or a warp it is no longer true. */
+    if (ceil((double)width / span - 1e-9) == (double)grid->width &&
+        ceil((double)height / span - 1e-9) == (double)grid->height) {
+        grid->image_span = span;
+        grid->image_width = width;
+        grid->image_height = height;
+    }
+}
+
+static int64_t lattice_columns(const hm_map *map)
+{
+    return map->grid.width / map->step + 2;
+}
+
+bool hm_map_open(hm_map *map, const char *name, double pixel_size, hm_error *error)
+{
+    *map = (hm_map){.dataset = hm_open_raster(name, error), .lattice_row = -1};
+    if (!map->dataset || !hm_check_class_raster(map->dataset, error))
+        return false;
+    hm_cell_grid *grid = &map->grid;
+    *grid = (hm_cell_grid){.dataset = map->dataset,
+                           .dataset_span = 1,
+                           .width = GDALGetRasterXSize(map->dataset),
+                           .height = GDALGetRasterYSize(map->dataset)};
+    read_image_facts(grid);
+
+    const double size = hm_ground_pixel_size(map->dataset);
+    grid->pixel_size = size > 0 ? size : pixel_size * (grid->image_span ? grid->image_span : 1);
+    map->has_areas = grid->pixel_size > 0;
+    if (size == 0)
+        return true;
+    if (pixel_size > 0)
+        hm_warn("%s has a CRS, so --pixel-size is not used", name);
+    map->ground = hm_ground_create(map->dataset);
+    map->step = (int64_t)fmin(fmax(lattice_metres / size, 1), LONGEST_STEP);
+    map->lattice = hm_allocate(2 * (size_t)lattice_columns(map), sizeof *map->lattice, error);
+    return map->lattice != NULL;
+}
+
+void hm_map_close(hm_map *map)
+{
+    if (map->ground)
+        hm_ground_free(map->ground);
+    if (map->dataset)
+        GDALClose(map->dataset);
+    free(map->lattice);
+    *map = (hm_map){0};
+}
+
+/* The area of the cell at a lattice point, measured when first needed. `below` is 0 or 1. */
+static double lattice_area(hm_map *map, int64_t column, int below)
+{
+    double *area = &map->lattice[2 * column + below];
+    if (*area == 0)
+        *area = hm_ground_pixel_area(map->ground, (double)(column * map->step) + 0.5,
+                                     (double)((map->lattice_row + below) * map->step) + 0.5);
+    return *area;
+}
+
+static double between(double a, double b, double share)
+{
+    return share == 0 ? a : a + share * (b - a);
+}
+
+double hm_map_area(hm_map *map, int64_t x, int64_t end, int64_t y)
+{
+    if (!map->ground)
+        return (double)(end - x) * map->grid.pixel_size * map->grid.pixel_size;
+    const int64_t step = map->step;
+    if (y / step != map->lattice_row)
+        memset(map->lattice, 0, 2 * (size_t)lattice_columns(map) * sizeof *map->lattice);
+    map->lattice_row = y / step;
+
+    double sum = 0;
+    for (int64_t next; x < end; x = next) {
+        const int64_t column = x / step;
+        next = hm_min((column + 1) * step, end);
+        const double middle = (double)(x + next - 1) / 2;
+        const double u = middle / (double)step - (double)column;
+        const double v = (double)(y % step) / (double)step;
+        double area =
+            between(between(lattice_area(map, column, 0), lattice_area(map, column + 1, 0), u),
+                    between(lattice_area(map, column, 1), lattice_area(map, column + 1, 1), u), v);
+        if (isnan(area)) /* the lattice reaches past the edge of the world */
+            area = hm_ground_pixel_area(map->ground, middle + 0.5, (double)y + 0.5);
+        sum += isnan(area) ? 0 : area * (double)(next - x);
+    }
+    return sum;
+}
+
+bool hm_same_grid(GDALDatasetH a, GDALDatasetH b)
+{
+    double g[6] = {0, 1, 0, 0, 0, 1}, h[6] = {0, 1, 0, 0, 0, 1};
+    GDALGetGeoTransform(a, g);
+    GDALGetGeoTransform(b, h);
+    const int width = GDALGetRasterXSize(a), height = GDALGetRasterYSize(a);
+    double apart = 0; /* at most, at any corner */
+    for (int i = 0; i < 6; i++)
+        apart += fabs(g[i] - h[i]) * (i % 3 == 0 ? 1 : i % 3 == 1 ? width : height);
+    return width == GDALGetRasterXSize(b) && height == GDALGetRasterYSize(b) &&
+           apart < 0.01 * hypot(g[1], g[4]);
+}
+
+/* The recipe that the dataset is, or that is the only source of a VRT; else NULL. For CPLFree(). */
+static char *find_recipe(GDALDatasetH dataset)
+{
+    const char *driver = GDALGetDriverShortName(GDALGetDatasetDriver(dataset));
+    if (EQUAL(driver, "HAMLET"))
+        return CPLStrdup(GDALGetDescription(dataset));
+    char **files = EQUAL(driver, "VRT") ? GDALGetFileList(dataset) : NULL;
+    char *found = NULL;
+    int count = 0;
+    for (char **file = files; file && *file; file++)
+        if ((hm_is_recipe_file(*file) || hm_is_recipe_string(*file)) && count++ == 0)
+            found = *file;
+    found = count == 1 ? CPLStrdup(found) : NULL;
+    CSLDestroy(files);
+    return found;
+}
+
+bool hm_map_open_probability(const hm_map *map, GDALDatasetH *probability, hm_error *error)
+{
+    char *name = find_recipe(map->dataset);
+    hm_recipe recipe = {NULL, NULL};
+    bool ok = !name || hm_recipe_read(name, &recipe, error);
+    /* A VRT with a pixel function classifies the features itself. */
+    const char *product = CSLFetchNameValueDef(recipe.options, "product", "");
+    *probability = NULL;
+    if (ok && (EQUAL(product, "settlement") || EQUAL(product, "features"))) {
+        recipe.options = CSLSetNameValue(recipe.options, "product", "probability");
+        recipe.options = CSLSetNameValue(recipe.options, "threshold", NULL);
+        *probability = hm_open_recipe(&recipe, error);
+        ok = *probability != NULL;
+    }
+    if (*probability && !hm_same_grid(*probability, map->dataset)) {
+        GDALClose(*probability);
+        *probability = NULL;
+    }
+    hm_recipe_free(&recipe);
+    CPLFree(name);
+    return ok;
+}

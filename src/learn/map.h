@@ -1,0 +1,41 @@
+/* A map of classes: a settlement product, a file saved from one, or any raster of classes. */
+#ifndef HAMLET_LEARN_MAP_H
+#define HAMLET_LEARN_MAP_H
+
+#include "geo/ground.h"
+#include "learn/labels.h"
+
+/* The row for --pixel-size; `at` is the offset of an hm_number in a command's settings. */
+// clang-format off
+#define HM_PIXEL_SIZE_FLAG(at)                                                                     \
+    {"pixel-size", HM_FLAG_LENGTH, (at), "LENGTH",                                                 \
+     "for a map with no CRS, the size of a pixel of the image that it was made from", 0, 0}
+// clang-format on
+
+/* For one thread at a time. */
+typedef struct hm_map {
+    GDALDatasetH dataset;
+    hm_cell_grid grid; /* each of its pixels is a cell */
+    bool has_areas;
+
+    hm_ground *ground;
+    int64_t step, lattice_row; /* areas are known every `step` cells, on two rows */
+    double *lattice;
+} hm_map;
+
+/* `pixel_size` is that of --pixel-size, or 0. Close the map whether or not this succeeds. */
+bool hm_map_open(hm_map *map, const char *name, double pixel_size, hm_error *error);
+void hm_map_close(hm_map *map);
+
+/* The square metres of the cells [x, end) of row y; 0 if the map has no areas. It is quickest if
+ * rows come in order. */
+double hm_map_area(hm_map *map, int64_t x, int64_t end, int64_t y);
+
+/* The probability product that a settlement product, or our VRT of one, comes from. `*probability`
+ * is NULL for any other map. */
+bool hm_map_open_probability(const hm_map *map, GDALDatasetH *probability, hm_error *error);
+
+/* Whether two rasters have the same size and geotransform. */
+bool hm_same_grid(GDALDatasetH a, GDALDatasetH b);
+
+#endif

@@ -1,0 +1,111 @@
+#include "learn/train/learn.h"
+
+#include <string.h>
+
+#include "kernels/classifier.h"
+#include "learn/train/holdout.h"
+#include "tiles/pool.h"
+
+enum { FINAL, TRIAL, FITS };
+
+typedef struct fitting {
+    hm_classifier_type type;
+    hm_fit fits[FITS];
+} fitting;
+
+static bool run_fit(void *context, int64_t index, hm_error *error)
+{
+    const fitting *f = context;
+    return (f->type == HM_SVM ? hm_fit_svm : hm_fit_mlp)(&f->fits[index], error);
+}
+
+static int only_cancel(double done, const char *message, void *argument)
+{
+    (void)done, (void)message, (void)argument;
+    return !hm_interrupted();
+}
+
+/* A model with the same inputs and classes, and no layers. */
+static hm_model *copy_inputs(const hm_model *model, hm_error *error)
+{
+    hm_model *copy = hm_model_create(error);
+    if (!copy || !hm_model_reserve_features(copy, model->feature_count, error)) {
+        hm_model_release(copy);
+        return NULL;
+    }
+    copy->class_count = model->class_count;
+    copy->threshold = model->threshold;
+    memcpy(copy->centres, model->centres, model->feature_count * sizeof(float));
+    memcpy(copy->scales, model->scales, model->feature_count * sizeof(float));
+    return copy;
+}
+
+static void count_hits(const hm_scores *scores, const hm_calibration *calibration, double threshold,
+                       hm_trial *trial)
+{
+    for (size_t row = 0; row < scores->count; row++) {
+        float probabilities[HM_MAX_CLASSES];
+        uint8_t mapped;
+        hm_calibrated(calibration, scores, row, probabilities);
+        hm_decide_classes(probabilities, scores->class_count, 1, threshold, &mapped);
+        trial->labelled[scores->labels[row]]++;
+        if (mapped != HM_NO_CLASS)
+            trial->mapped[mapped]++;
+        trial->right[scores->labels[row]] += mapped == scores->labels[row];
+    }
+    trial->cells = (int64_t)scores->count;
+}
+
+static bool calibrate_on_own_samples(const hm_fit *fit, bool free_slope,
+                                     hm_calibration *calibration, hm_error *error)
+{
+    hm_scores scores;
+    const bool ok = hm_score(fit->model, fit->samples, fit->subset, &scores, error);
+    if (ok)
+        hm_calibrate(&scores, free_slope, calibration);
+    if (ok && isnan(fit->model->threshold))
+        fit->model->threshold =
+            scores.class_count == 2 ? hm_fair_threshold(calibration, &scores) : 0.5;
+    hm_scores_free(&scores);
+    return ok;
+}
+
+/* Scores the trial with nothing that was learnt from the held-out land, then finds the slope there.
+ * The offsets found there are of no use: a few squares say little of how common each class is. */
+static bool hold_trial(const hm_fit *fit, hm_subset held, hm_outcome *outcome, hm_error *error)
+{
+    hm_calibration calibration = {.slope = 1};
+    hm_scores scores = {0};
+    const bool ok = calibrate_on_own_samples(fit, true, &calibration, error) &&
+                    hm_score(fit->model, fit->samples, held, &scores, error);
+    if (ok) {
+        count_hits(&scores, &calibration, fit->model->threshold, &outcome->trial);
+        hm_calibrate(&scores, true, &calibration);
+        outcome->calibration.slope = calibration.slope;
+    }
+    hm_scores_free(&scores);
+    return ok;
+}
+
+bool hm_learn(hm_classifier_type type, const hm_samples *samples, uint64_t seed, hm_model *model,
+              hm_outcome *outcome, const hm_progress *progress, hm_error *error)
+{
+    static const hm_progress silent = {only_cancel, NULL};
+    hm_holdout holdout = {0};
+    hm_model *trial = copy_inputs(model, error);
+    bool ok = trial && hm_hold_out(samples, seed, &holdout, error);
+
+    const bool tried = holdout.held.count > 0;
+    fitting f = {type,
+                 {[FINAL] = {samples, holdout.all, seed, progress, model},
+                  [TRIAL] = {samples, holdout.rest, seed, &silent, trial}}};
+    *outcome = (hm_outcome){.trial.side = holdout.side, .calibration.slope = 1};
+    ok = ok && hm_parallel_for(tried ? FITS : 1, run_fit, &f, error) &&
+         (!tried || hold_trial(&f.fits[TRIAL], holdout.held, outcome, error)) &&
+         calibrate_on_own_samples(&f.fits[FINAL], !tried, &outcome->calibration, error);
+    if (ok)
+        hm_apply_calibration(&outcome->calibration, model);
+    hm_holdout_free(&holdout);
+    hm_model_release(trial);
+    return ok;
+}

@@ -1,0 +1,25 @@
+/* Matrix products for training, by the best kernel that this processor has. */
+#ifndef HAMLET_LEARN_TRAIN_MATRIX_H
+#define HAMLET_LEARN_TRAIN_MATRIX_H
+
+#include "base/window.h"
+#include "cpu/device.h"
+#include "kernels/classifier.h"
+
+static inline hm_device *hm_best_cpu(void)
+{
+    return hm_cpu_device(hm_cpu_levels() - 1);
+}
+
+static inline void hm_multiply(hm_matrix_product product)
+{
+    hm_best_cpu()->kernels->classifier->multiply(&product);
+}
+
+/* The columns that a product's right and result must have, to hold so many. */
+static inline int hm_padded(int columns)
+{
+    return (int)hm_round_up(columns, HM_PANEL);
+}
+
+#endif

@@ -1,0 +1,258 @@
+#include "learn/train/survey.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "geo/ground.h"
+#include "learn/train/random.h"
+
+enum { MOST_TILES = 4096, PRECIOUS_TILES = 4, STRIP_TILES = 64 };
+
+/* Keeps a fair sample of the labelled tiles in bounded memory. */
+typedef struct collector {
+    hm_survey *survey;
+    double share; /* of tiles that are kept; it shrinks whenever the list fills */
+    int64_t tiles_with[HM_MAX_CLASSES];
+} collector;
+
+static bool is_kept(const collector *c, const hm_labelled_tile *tile)
+{
+    uint64_t state = hm_random_at(~c->survey->seed + tile->image, tile->at.column, tile->at.row);
+    return tile->precious || hm_uniform(&state) < c->share;
+}
+
+static void thin_out(collector *c)
+{
+    hm_survey *survey = c->survey;
+    size_t kept = 0;
+    c->share *= 0.75;
+    for (size_t i = 0; i < survey->tile_count; i++)
+        if (is_kept(c, &survey->tiles[i]))
+            survey->tiles[kept++] = survey->tiles[i];
+    survey->tile_count = kept;
+}
+
+static void collect(collector *c, hm_labelled_tile *tile)
+{
+    int counts[HM_NO_CLASS + 1] = {0};
+    for (int y = 0; y < HM_TILE_CELLS; y++)
+        for (int x = 0; x < HM_TILE_CELLS; x++)
+            counts[tile->classes[y][x]]++;
+    if (counts[HM_NO_CLASS] == HM_TILE_CELLS * HM_TILE_CELLS)
+        return;
+    for (int k = 0; k < HM_MAX_CLASSES; k++) {
+        c->survey->cells[k] += counts[k];
+        tile->precious |= counts[k] && c->tiles_with[k]++ < PRECIOUS_TILES;
+    }
+    if (is_kept(c, tile))
+        c->survey->tiles[c->survey->tile_count++] = *tile;
+    while (c->survey->tile_count == MOST_TILES)
+        thin_out(c);
+}
+
+/* `strip` is a row of whole tiles, cut only by the image's edge. */
+static bool read_strip(collector *c, int image, hm_labels *labels, hm_window strip, hm_error *error)
+{
+    uint8_t classes[STRIP_TILES * HM_TILE_CELLS * HM_TILE_CELLS];
+    if (!hm_labels_read(labels, strip, classes, error))
+        return false;
+    for (int64_t x = 0; x < strip.width; x += HM_TILE_CELLS) {
+        hm_labelled_tile tile = {.image = image,
+                                 .at = {(strip.x + x) / HM_TILE_CELLS, strip.y / HM_TILE_CELLS}};
+        memset(tile.classes, HM_NO_CLASS, sizeof tile.classes);
+        for (int64_t y = 0; y < strip.height; y++)
+            memcpy(tile.classes[y], classes + y * strip.width + x,
+                   hm_min(strip.width - x, HM_TILE_CELLS));
+        collect(c, &tile);
+    }
+    return true;
+}
+
+static bool read_labels(collector *c, int image, const hm_cell_grid *grid,
+                        const hm_progress *progress, hm_error *error)
+{
+    enum { SIDE = HM_TILE_CELLS, LENGTH = STRIP_TILES * SIDE };
+    hm_survey *survey = c->survey;
+    hm_labels *labels = hm_labels_open(survey->images[image].labels, survey->label_options, grid,
+                                       &survey->classes, error);
+    if (!labels)
+        return false;
+    const hm_window extent = hm_labels_extent(labels);
+    const int64_t right = hm_min(hm_round_up(extent.x + extent.width, SIDE), grid->width);
+    const int64_t top = extent.y / SIDE * SIDE, bottom = extent.y + extent.height;
+    bool ok = true;
+    for (int64_t y = top; ok && y < bottom; y += SIDE)
+        for (int64_t x = extent.x / SIDE * SIDE; ok && x < right; x += LENGTH) {
+            const hm_window strip = {x, y, hm_min(LENGTH, right - x),
+                                     hm_min(SIDE, grid->height - y)};
+            ok = read_strip(c, image, labels, strip, error) &&
+                 hm_report_progress(progress, (double)(y - top) / (double)(bottom - top), error);
+        }
+    hm_labels_close(labels);
+    return ok;
+}
+
+/* --pixel-factor makes the model's pixel size, which an image with a size of its own then meets. */
+static hm_source *open_image(const hm_survey *survey, int index, const hm_model *model,
+                             hm_scene *scene, hm_error *error)
+{
+    const hm_training_image *image = &survey->images[index];
+    hm_options options = survey->options;
+    if (image->has_size)
+        options.pixel_factor = (hm_pixel_factor){0, 0};
+    if (image->range.given)
+        options.range = image->range;
+    hm_source *source = hm_source_open(image->name, error);
+    if (source && !hm_scene_describe(scene, source, &options, model, error)) {
+        hm_source_release(source);
+        return NULL;
+    }
+    return source;
+}
+
+/* The model works at the size assumed for images with no CRS, or else at the first that is known.
+ */
+static bool choose_pixel_size(hm_survey *survey, hm_model *model, hm_error *error)
+{
+    double first = 0;
+    bool all_sized = true;
+    for (int i = 0; i < survey->image_count; i++) {
+        hm_source *source = hm_source_open(survey->images[i].name, error);
+        if (!source)
+            return false;
+        const double size = hm_ground_pixel_size(hm_source_dataset(source));
+        hm_source_release(source);
+        all_sized &= survey->images[i].has_size = size > 0;
+        first = first > 0 ? first : size;
+    }
+    model->pixel_size = !all_sized && survey->assumed_size > 0 ? survey->assumed_size : first;
+    const hm_pixel_factor factor = survey->options.pixel_factor;
+    if (factor.reduce)
+        model->pixel_size *= (double)factor.reduce / factor.enlarge;
+
+    if (all_sized && survey->assumed_size > 0)
+        hm_warn("--pixel-size is not used, since every image has a CRS; to train at another "
+                "resolution, use --pixel-factor");
+    if (!all_sized && first > 0 && survey->assumed_size == 0)
+        hm_warn("the images with no CRS are taken to have pixels of %.3g m; if they do not, set "
+                "--pixel-size",
+                first);
+    if (!all_sized && factor.reduce != factor.enlarge)
+        hm_warn("when you map an image with no CRS, give it the same pixel_factor");
+    return true;
+}
+
+static bool survey_image(collector *c, int index, const hm_model *model,
+                         const hm_progress *progress, hm_error *error)
+{
+    hm_scene scene;
+    hm_source *source = open_image(c->survey, index, model, &scene, error);
+    if (!source)
+        return false;
+    c->survey->all_rgb &= scene.look.selection.grey_count == 3;
+    const hm_cell_grid grid =
+        hm_cells_of_image(hm_source_dataset(source), scene.factor, c->survey->assumed_size);
+    const bool ok = read_labels(c, index, &grid, progress, error);
+    hm_source_release(source);
+    return ok;
+}
+
+bool hm_survey_labels(hm_survey *survey, hm_model *model, const hm_progress *progress,
+                      hm_error *error)
+{
+    collector c = {.survey = survey, .share = 1};
+    survey->all_rgb = true;
+    if (!(survey->tiles = hm_allocate(MOST_TILES, sizeof *survey->tiles, error)) ||
+        !choose_pixel_size(survey, model, error))
+        return false;
+    const double count = survey->image_count;
+    for (int i = 0; i < survey->image_count; i++) {
+        hm_progress_part part;
+        if (!survey_image(&c, i, model, hm_part_of(&part, progress, i / count, (i + 1) / count),
+                          error))
+            return false;
+    }
+    return hm_check_class_counts(survey->cells, &survey->classes, error);
+}
+
+void hm_survey_free(hm_survey *survey)
+{
+    hm_classes_free(&survey->classes);
+    free(survey->tiles);
+    free(survey->images);
+}
+
+/* Counts each class's cells that a draw with these chances takes, and lists them if it can. */
+static size_t draw(const hm_survey *survey, const double *chances, double *counts, hm_site *list)
+{
+    size_t count = 0;
+    for (size_t t = 0; t < survey->tile_count; t++) {
+        const hm_labelled_tile *tile = &survey->tiles[t];
+        uint64_t state = hm_random_at(survey->seed + tile->image, tile->at.column, tile->at.row);
+        for (int i = 0; i < HM_TILE_CELLS * HM_TILE_CELLS; i++) {
+            const int x = i % HM_TILE_CELLS, y = i / HM_TILE_CELLS, label = tile->classes[y][x];
+            if (label == HM_NO_CLASS || hm_uniform(&state) >= chances[label])
+                continue;
+            if (list)
+                list[count] = (hm_site){tile->image, tile->at.column * HM_TILE_CELLS + x,
+                                        tile->at.row * HM_TILE_CELLS + y, label};
+            counts[label]++;
+            count++;
+        }
+    }
+    return count;
+}
+
+bool hm_draw_sites(const hm_survey *survey, size_t total, size_t least, hm_sites *sites,
+                   hm_error *error)
+{
+    double chances[HM_MAX_CLASSES], counts[HM_MAX_CLASSES] = {0};
+    for (int k = 0; k < HM_MAX_CLASSES; k++)
+        chances[k] = 1;
+    const double all = draw(survey, chances, counts, NULL);
+    for (int k = 0; k < HM_MAX_CLASSES; k++)
+        chances[k] = fmax(total / all, least / fmax(counts[k], 1));
+    sites->count = draw(survey, chances, counts, NULL);
+    if (!(sites->list = hm_allocate(sites->count, sizeof *sites->list, error)))
+        return false;
+    draw(survey, chances, counts, sites->list);
+    return true;
+}
+
+static bool visit_image(hm_survey *survey, const hm_model *model, hm_visit visit,
+                        hm_image_visitor *visitor, void *context, hm_error *error)
+{
+    const int index = visit.sites[visit.first].image;
+    hm_scene scene;
+    hm_progress_part still;
+    hm_source *source = open_image(survey, index, model, &scene, error);
+    if (!source)
+        return false;
+    visit.look = &scene.look;
+    visit.pixels = hm_scene_start(&scene, hm_part_of(&still, visit.progress, 0, 0), error);
+    survey->images[index].range = scene.look.range;
+    const bool ok = visit.pixels && visitor(context, &visit, error);
+    hm_stage_release(visit.pixels);
+    hm_source_release(source);
+    return ok;
+}
+
+bool hm_visit_images(hm_survey *survey, const hm_model *model, const hm_sites *sites,
+                     hm_image_visitor *visitor, void *context, const hm_progress *progress,
+                     hm_error *error)
+{
+    const double total = sites->count;
+    for (size_t first = 0, end = 0; first < sites->count; first = end) {
+        while (end < sites->count && sites->list[end].image == sites->list[first].image)
+            end++;
+        hm_progress_part part;
+        const hm_visit visit = {.sites = sites->list,
+                                .first = first,
+                                .count = end - first,
+                                .progress =
+                                    hm_part_of(&part, progress, first / total, end / total)};
+        if (!visit_image(survey, model, visit, visitor, context, error))
+            return false;
+    }
+    return true;
+}

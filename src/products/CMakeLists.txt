@@ -1,0 +1,1 @@
+hamlet_layer(products IN hamlet_gdal USES formats)

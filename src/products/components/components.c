@@ -1,0 +1,187 @@
+/* Connected components. The first read outlines every tile of the foreground and joins the
+ * outlines; after that any tile can be labelled on its own, and renamed to fit the whole. */
+#include "products/components/components.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "products/components/foreground.h"
+#include "products/components/pass.h"
+#include "products/table.h"
+#include "tiles/tile.h"
+
+typedef struct components {
+    hm_selection selection;
+    hm_number value;
+} components;
+
+/* Both outlines and labels. The input is the foreground. */
+typedef struct labeller_stage {
+    hm_stage stage;
+    hm_device *device;
+    int connectivity;
+    hm_labeller labeller;
+    const hm_seams *seams; /* for labels */
+} labeller_stage;
+
+static bool unpack_mask(const labeller_stage *self, hm_lane *lane, const hm_region *input,
+                        hm_binary_image *mask, hm_error *error)
+{
+    uint8_t *pixels = hm_lane_buffer(lane, HM_STAGING, 0, HM_MASK_TILE * HM_MASK_TILE, error);
+    if (!pixels)
+        return false;
+    const hm_stage *foreground = self->stage.input;
+    const hm_window window = hm_foreground_window(foreground, input->window.x, input->window.y);
+    hm_foreground_unpack(foreground, &input->tiles[0], pixels);
+    *mask =
+        (hm_binary_image){pixels, window.width, window.height, self->connectivity, self->labeller};
+    hm_log_work(self->device, self->stage.type->name, hm_window_area(window));
+    return true;
+}
+
+static bool compute_outline(const hm_stage *stage, const hm_region *input, const hm_view *item,
+                            hm_error *error)
+{
+    const labeller_stage *self = (const labeller_stage *)stage;
+    hm_lane *lane = hm_lane_take(self->device, error);
+    if (!lane)
+        return false;
+    uint32_t *outline = memset(item->data, 0, stage->item_size); /* edge tiles use less */
+    hm_binary_image mask;
+    const bool ok = unpack_mask(self, lane, input, &mask, error) &&
+                    self->device->kernels->components->outline(lane, &mask, outline, error);
+    hm_lane_give_back(lane);
+    return ok;
+}
+
+static bool compute_labels(const hm_stage *stage, const hm_region *input, const hm_view *tile,
+                           hm_error *error)
+{
+    const labeller_stage *self = (const labeller_stage *)stage;
+    hm_lane *lane = hm_lane_take(self->device, error);
+    if (!lane)
+        return false;
+    hm_binary_image mask;
+    hm_renaming renaming = {0};
+    uint32_t count;
+    const bool ok =
+        unpack_mask(self, lane, input, &mask, error) &&
+        hm_seams_rename(self->seams, input->window.x, input->window.y, &renaming, error) &&
+        self->device->kernels->components->label(lane, &mask, &renaming, (uint32_t *)tile->data,
+                                                 &count, error) &&
+        (count == renaming.count ||
+         hm_fail(error, "the source has changed since its components were counted: open it again"));
+    free(renaming.names);
+    hm_lane_give_back(lane);
+    return ok;
+}
+
+static void destroy_labels(hm_stage *stage)
+{
+    hm_release_seams(((labeller_stage *)stage)->seams);
+}
+
+static const hm_stage_type outline_type = {
+    .name = "outlines", .compute = compute_outline, .costly = true};
+static const hm_stage_type label_type = {.name = "components",
+                                         .needs = hm_stage_tiles_in,
+                                         .compute = compute_labels,
+                                         .destroy = destroy_labels,
+                                         .cheap = true};
+
+static labeller_stage *make_labeller(const hm_product *product, const hm_stage_type *type,
+                                     hm_stage *foreground, hm_error *error)
+{
+    labeller_stage *self = hm_stage_create(type, sizeof *self, hm_stage_retain(foreground), error);
+    if (!self)
+        return NULL;
+    self->device = product->device;
+    self->connectivity = product->options.connectivity;
+    self->labeller = product->options.algorithm;
+    hm_stage_add_to_key(&self->stage, "%d-connected by %d on %s", self->connectivity,
+                        self->labeller, self->device->name);
+    return self;
+}
+
+static const hm_seams *join_tiles(const hm_product *product, hm_stage *foreground,
+                                  const hm_progress *progress, hm_error *error)
+{
+    labeller_stage *outlines = make_labeller(product, &outline_type, foreground, error);
+    if (!outlines)
+        return NULL;
+    const hm_window largest = hm_foreground_window(foreground, 0, 0);
+    outlines->stage.item_size =
+        hm_outline_layout_for(largest.width, largest.height).length * sizeof(uint32_t);
+    const hm_seams *seams = hm_take_seams(&outlines->stage, hm_stage_extent(foreground->input),
+                                          outlines->connectivity, progress, error);
+    hm_tiles_settle(&outlines->stage);
+    hm_stage_release(&outlines->stage);
+    return seams;
+}
+
+static hm_stage *label_stage(const hm_product *product, hm_stage *foreground,
+                             const hm_progress *progress, hm_error *error)
+{
+    labeller_stage *labels = make_labeller(product, &label_type, foreground, error);
+    if (!labels)
+        return NULL;
+    hm_stage *stage = &labels->stage;
+    stage->width = product->width;
+    stage->height = product->height;
+    stage->tile_width = stage->tile_height = HM_MASK_TILE;
+    stage->item_size = sizeof(uint32_t);
+    if ((labels->seams = join_tiles(product, foreground, progress, error)))
+        return stage;
+    hm_stage_release(stage);
+    return NULL;
+}
+
+uint32_t hm_component_count(const hm_stage *labels)
+{
+    return hm_seams_count(((const labeller_stage *)labels)->seams);
+}
+
+static hm_stage *start(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    const components *self = product->state;
+    /* One core labels faster than it could hand the pixels to a GPU and take the labels back. */
+    if (!hm_product_choose_device(product, HM_PREFER_CPU, NULL, error))
+        return NULL;
+    hm_stage *pixels = hm_pixel_stage(product->source, &self->selection, progress, error);
+    hm_stage *foreground =
+        pixels ? hm_foreground_stage(pixels, self->selection.type, self->value, error) : NULL;
+    hm_stage *labels = foreground ? label_stage(product, foreground, progress, error) : NULL;
+    hm_stage_release(foreground);
+    if (labels)
+        hm_product_note(product, "component_count", "%u", hm_component_count(labels));
+    return labels;
+}
+
+static bool open_components(hm_product *product, hm_error *error)
+{
+    components *self = product->state;
+    const hm_options *options = &product->options;
+    if (options->connectivity == 4 && options->algorithm >= HM_BBDT)
+        return hm_fail(error,
+                       "algorithm=%s is for connectivity=8 only: with connectivity=4, use auto or "
+                       "sauf",
+                       options->algorithm == HM_BBDT ? "bbdt" : "drag");
+    self->value = options->value;
+    if (!hm_select(product->source, options, HM_SELECT_BAND, &self->selection, error) ||
+        !hm_foreground_value(&self->selection, &self->value, error))
+        return false;
+    hm_product_note(product, "bands", "%d", self->selection.planes[0].band);
+    product->block_width = product->block_height = HM_MASK_TILE;
+    product->data_type = GDT_UInt32;
+    product->nodata.given = false;
+    product->categorical = true;
+    product->sampling_is_slow = true;
+    return true;
+}
+
+const hm_product_type hm_components_product = {
+    .summary = "connected components, numbered in raster order",
+    .state_size = sizeof(components),
+    .open = open_components,
+    .start = start,
+};

@@ -1,0 +1,127 @@
+#include "products/components/foreground.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double exact_integers = 0x1p53; /* a double tells apart the integers below this */
+
+typedef struct foreground_stage {
+    hm_stage stage;
+    GDALDataType type;
+    hm_number value;
+} foreground_stage;
+
+bool hm_foreground_value(const hm_selection *selection, hm_number *value, hm_error *error)
+{
+    if (!value->given)
+        return true;
+    const hm_plane *plane = &selection->planes[0];
+    const double asked = value->value;
+    double stored;
+    GDALCopyWords(&asked, GDT_Float64, 0, &stored, selection->type, 0, 1);
+    GDALCopyWords(&stored, selection->type, 0, &value->value, GDT_Float64, 0, 1);
+
+    const bool is_integer = !GDALDataTypeIsFloating(selection->type);
+    if (is_integer ? value->value != asked : !isfinite(value->value))
+        return hm_fail(error,
+                       "band %d is %s, which cannot hold value=%.15g: give one of its values",
+                       plane->band, GDALGetDataTypeName(selection->type), asked);
+    if (is_integer && fabs(asked) >= exact_integers)
+        return hm_fail(error,
+                       "value=%.15g cannot be told from the integers next to it: renumber band %d "
+                       "to below 2^53",
+                       asked, plane->band);
+    if (plane->has_nodata && value->value == plane->nodata)
+        return hm_fail(error, "value=%.15g is the nodata of band %d: add nodata=none to label it",
+                       asked, plane->band);
+    return true;
+}
+
+hm_window hm_foreground_window(const hm_stage *foreground, int64_t column, int64_t row)
+{
+    return hm_window_intersect(hm_window_scale((hm_window){column, row, 1, 1}, HM_MASK_TILE),
+                               hm_stage_extent(foreground->input));
+}
+
+static hm_window needs(const hm_stage *stage, hm_window item)
+{
+    return hm_foreground_window(stage, item.x, item.y);
+}
+
+/* Sets each flag to 0 or 1. */
+static void test_values(const foreground_stage *self, const void *values, int count,
+                        uint8_t *restrict flags)
+{
+    const bool given = self->value.given;
+    const double value = given ? self->value.value : 0;
+    if (self->type == GDT_Byte) {
+        const uint8_t *bytes = values, byte = (uint8_t)value;
+        for (int i = 0; i < count; i++)
+            flags[i] = (bytes[i] == byte) == given;
+        return;
+    }
+    double wide[HM_MASK_TILE];
+    GDALCopyWords(values, self->type, GDALGetDataTypeSizeBytes(self->type), wide, GDT_Float64,
+                  sizeof *wide, count);
+    for (int i = 0; i < count; i++)
+        flags[i] = (wide[i] == value) == given;
+}
+
+static void test_pixels(const foreground_stage *self, const hm_view *pixels, const hm_view *mask)
+{
+    const hm_window part = hm_window_intersect(pixels->window, mask->window);
+    for (int64_t y = part.y; y < part.y + part.height; y++) {
+        uint8_t *flags = hm_view_at(mask, 0, part.x, y);
+        test_values(self, hm_view_at(pixels, 0, part.x, y), part.width, flags);
+        const uint8_t *valid = pixels->valid ? hm_view_valid_at(pixels, part.x, y) : NULL;
+        for (int64_t x = 0; valid && x < part.width; x++)
+            flags[x] &= valid[x] != 0;
+    }
+}
+
+static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *item,
+                    hm_error *error)
+{
+    uint64_t *eights = hm_allocate(stage->item_size, sizeof *eights, error);
+    if (!eights)
+        return false;
+    const hm_view mask = {input->window, 1, (char *)eights, NULL};
+    for (size_t i = 0; i < input->count; i++)
+        test_pixels((const foreground_stage *)stage, &input->tiles[i], &mask);
+
+    uint8_t *restrict bits = (uint8_t *)item->data;
+    for (size_t i = 0; i < stage->item_size; i++)
+        bits[i] = eights[i] * 0x0102040810204080 >> 56;
+    free(eights);
+    return true;
+}
+
+void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, uint8_t *mask)
+{
+    const uint8_t *bits = (const uint8_t *)item->data;
+    for (size_t i = 0, count = foreground->item_size; i < count; i++) {
+        const uint64_t eight = bits[i] * UINT64_C(0x0101010101010101) & 0x8040201008040201;
+        memcpy(mask + 8 * i, &eight, sizeof eight);
+    }
+}
+
+static const hm_stage_type foreground_type = {
+    .name = "foreground", .needs = needs, .compute = compute};
+
+hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number value, hm_error *error)
+{
+    foreground_stage *self = hm_stage_create(&foreground_type, sizeof *self, pixels, error);
+    if (!self)
+        return NULL;
+    hm_stage *stage = &self->stage;
+    stage->width = hm_divide_up(pixels->width, HM_MASK_TILE);
+    stage->height = hm_divide_up(pixels->height, HM_MASK_TILE);
+    stage->tile_width = stage->tile_height = 1;
+    stage->item_size = hm_divide_up(hm_window_area(hm_foreground_window(stage, 0, 0)), 8);
+    self->type = type;
+    self->value = value;
+    if (value.given)
+        hm_stage_add_to_key(stage, "value %a", value.value);
+    return stage;
+}

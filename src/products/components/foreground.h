@@ -1,0 +1,25 @@
+/* The mask that `components` labels. It is cached at a bit for each pixel, so that labelling a
+ * window seldom has to decode the source a second time. */
+#ifndef HAMLET_PRODUCTS_COMPONENTS_FOREGROUND_H
+#define HAMLET_PRODUCTS_COMPONENTS_FOREGROUND_H
+
+#include "source/selection.h"
+
+enum { HM_MASK_TILE = 512 };
+
+/* Gives the option `value` as the selected band holds it. A value that no valid pixel can have is
+ * an error. */
+bool hm_foreground_value(const hm_selection *selection, hm_number *value, hm_error *error);
+
+/* A stage with one item for each tile of `pixels`, a pixel stage of one band, whose reference it
+ * takes over. The foreground is the valid pixels that have the value, or else are not 0. */
+hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number value,
+                              hm_error *error);
+
+/* The pixels that one of its items covers. */
+hm_window hm_foreground_window(const hm_stage *foreground, int64_t column, int64_t row);
+
+/* Expands an item to a byte for each pixel, row after row. `mask` needs room for a whole tile. */
+void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, uint8_t *mask);
+
+#endif

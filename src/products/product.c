@@ -1,0 +1,232 @@
+/* A product's life: opening, describing, starting and closing. */
+#include "products/product.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cpl_string.h>
+
+#include "kernels/patch.h"
+#include "products/reader.h"
+#include "tiles/pool.h"
+
+enum { EARLY_TILES = 1024, EARLY_CACHE_SHARE = 4 };
+
+void hm_product_note(hm_product *product, const char *key, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    CPLvsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    product->metadata = CSLSetNameValue(product->metadata, key, text);
+    product->metadata_revision++;
+}
+
+static void note_options(hm_product *product)
+{
+    const hm_window extent = hm_source_extent(product->source);
+    hm_product_note(product, "hamlet_version", HM_VERSION);
+    hm_product_note(product, "source_size", "%dx%d", (int)extent.width, (int)extent.height);
+    for (const hm_option *option = hm_option_table; option->key; option++) {
+        const char *given =
+            CSLFetchNameValueDef(product->recipe.options, option->key, option->fallback);
+        if (!given || !hm_option_applies(option, product->options.product))
+            continue;
+        char *text = CPLStrdup(given);
+        for (char *c = text; *c && !EQUAL(option->key, "model"); c++)
+            *c = (char)tolower((unsigned char)*c);
+        hm_product_note(product, option->key, "%s", text);
+        CPLFree(text);
+    }
+    if (!CSLFetchNameValue(product->recipe.options, "device") &&
+        product->options.device.kind != HM_DEVICE_AUTO)
+        hm_product_note(product, "device", "%s", CPLGetConfigOption("HAMLET_DEVICE", ""));
+}
+
+/* The product has its recipe and, unless this is to open it, its source. */
+static bool describe(hm_product *product, hm_error *error)
+{
+    if (!hm_parse_options((const char *const *)product->recipe.options, &product->options, error))
+        return false;
+    if (!product->source && !(product->source = hm_source_open(product->recipe.source, error)))
+        return false;
+    product->width = hm_source_extent(product->source).width;
+    product->height = hm_source_extent(product->source).height;
+    product->pixel_span = 1;
+    if (product->options.product == HM_PRODUCTS)
+        return true;
+
+    const hm_product_type *type = hm_product_types[product->options.product];
+    if (!(product->state = hm_allocate(1, type->state_size, error)) ||
+        !(product->reader = hm_allocate(1, sizeof(hm_reader), error)))
+        return false;
+    product->type = type;
+    product->block_width = product->block_height = HM_TILE;
+    product->band_count = 1;
+    product->data_type = GDT_Float32;
+    product->nodata = (hm_number){true, NAN};
+    note_options(product);
+    return type->open(product, error);
+}
+
+/* Each open option replaces one of the recipe's, so that a repeat on either side still shows. */
+static char **merge(char **options, const char *const *overrides)
+{
+    for (const char *const *item = overrides; item && *item; item++) {
+        char *key = CPLStrdup(*item);
+        key[strcspn(key, "=")] = '\0';
+        const int place = CSLFindName(options, key);
+        if (place >= 0)
+            options = CSLRemoveStrings(options, place, 1, NULL);
+        CPLFree(key);
+    }
+    for (const char *const *item = overrides; item && *item; item++)
+        if (!STARTS_WITH_CI(*item, "VALIDATE_OPEN_OPTIONS=")) /* GDAL's own */
+            options = CSLAddString(options, *item);
+    return options;
+}
+
+hm_product *hm_product_open(const char *name, const char *const *overrides, hm_error *error)
+{
+    hm_product *product = hm_allocate(1, sizeof *product, error);
+    if (product && hm_recipe_read(name, &product->recipe, error)) {
+        product->recipe.options = merge(product->recipe.options, overrides);
+        if (describe(product, error))
+            return product;
+    }
+    hm_product_close(product);
+    return NULL;
+}
+
+/* What the parent process started is left alone in a forked child. */
+static void stop(hm_reader *reader)
+{
+    if (reader->stage && reader->generation == hm_fork_generation()) {
+        hm_lookahead_clear(&reader->lookahead);
+        hm_tiles_settle(reader->stage);
+        hm_stage_release(reader->stage);
+        hm_flush_work_log();
+    }
+    reader->stage = NULL;
+    reader->lookahead.count = 0;
+}
+
+void hm_product_close(hm_product *product)
+{
+    if (!product)
+        return;
+    if (product->reader)
+        stop(product->reader);
+    if (product->type && product->type->close)
+        product->type->close(product);
+    hm_source_release(product->source);
+    hm_recipe_free(&product->recipe);
+    CSLDestroy(product->metadata);
+    free(product->reader);
+    free(product->state);
+    free(product);
+}
+
+/* A product suits the source if it opens, with those of the options that it takes. */
+static char *name_if_suitable(const hm_product *general, hm_product_id id)
+{
+    hm_error ignored;
+    hm_product *product = hm_allocate(1, sizeof *product, &ignored);
+    if (!product)
+        return NULL;
+    product->source = hm_source_retain(general->source);
+    hm_recipe *recipe = &product->recipe;
+    *recipe = (hm_recipe){CPLStrdup(general->recipe.source),
+                          CSLSetNameValue(NULL, "product", hm_product_name(id))};
+    for (const hm_option *option = hm_option_table; option->key; option++)
+        if (hm_option_applies(option, id) &&
+            CSLFetchNameValue(general->recipe.options, option->key))
+            recipe->options =
+                CSLSetNameValue(recipe->options, option->key,
+                                CSLFetchNameValue(general->recipe.options, option->key));
+    char *name = describe(product, &ignored) ? hm_recipe_to_string(recipe) : NULL;
+    hm_product_close(product);
+    return name;
+}
+
+char **hm_product_list_suitable(const hm_product *product)
+{
+    char **list = NULL;
+    int count = 0;
+    for (hm_product_id id = 0; id < HM_PRODUCTS; id++) {
+        char *name = name_if_suitable(product, id);
+        if (!name)
+            continue;
+        list = CSLSetNameValue(list, CPLSPrintf("SUBDATASET_%d_NAME", ++count), name);
+        /* QGIS opens each one that has no " - " in its description. */
+        list = CSLAppendPrintf(list, "SUBDATASET_%d_DESC=%s - %s", count, hm_product_name(id),
+                               hm_product_types[id]->summary);
+        CPLFree(name);
+    }
+    return list;
+}
+
+hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    hm_reader *reader = product->reader;
+    if (!product->type) {
+        hm_set_error(error, "no product is named: add product=settlement, or another");
+        return NULL;
+    }
+    if (reader->stage && reader->generation == hm_fork_generation())
+        return reader->stage;
+    stop(reader);
+    reader->generation = hm_fork_generation();
+    if (hm_source_reopen_after_fork(product->source, error))
+        reader->stage = product->type->start(product, progress, error);
+    return reader->stage;
+}
+
+/* Asks for the first tiles of `early` that lie under the first read; gives how many. */
+static size_t request_early(const hm_product *product, hm_stage *early, hm_tile **tiles)
+{
+    hm_settings settings;
+    hm_error ignored; /* the read itself will meet the same */
+    if (!hm_begin_read(&settings, &ignored) || settings.threads == 1 || settings.disk)
+        return 0;
+    const hm_window w = product->reader->first;
+    const double scale = product->pixel_span * (double)early->width /
+                         (double)hm_source_extent(product->source).width;
+    const hm_window under = {(int64_t)((double)w.x * scale), (int64_t)((double)w.y * scale),
+                             (int64_t)((double)w.width * scale),
+                             (int64_t)((double)w.height * scale)};
+    const hm_window grid = hm_stage_tiles_in(early, under);
+    const int64_t fit = settings.cache_limit / EARLY_CACHE_SHARE /
+                        hm_stage_bytes(early, early->tile_width * early->tile_height);
+    int64_t count = 0;
+    while (count < hm_min(hm_min(fit, EARLY_TILES), hm_window_area(grid)) &&
+           (tiles[count] = hm_tile_request(early, grid.x + count % grid.width,
+                                           grid.y + count / grid.width, &settings, &ignored)))
+        count++;
+    return count;
+}
+
+bool hm_product_choose_device(hm_product *product, hm_preference preference, hm_stage *early,
+                              hm_error *error)
+{
+    hm_tile *tiles[EARLY_TILES];
+    size_t count = early && hm_may_start_gpu(product->options.device, preference)
+                       ? request_early(product, early, tiles)
+                       : 0;
+    product->device = hm_choose_device(product->options.device, preference, error);
+    while (count > 0)
+        hm_tile_release(tiles[--count], HM_NOT_SCANNED);
+    if (!product->device)
+        return false;
+    if (product->device->ordinal < 0)
+        hm_product_note(product, "device", "cpu");
+    else
+        hm_product_note(product, "device", "cuda:%d", product->device->ordinal);
+    hm_product_note(product, "device_name", "%s", product->device->name);
+    CPLDebug("HAMLET", "%s runs on %s", hm_product_name(product->options.product),
+             product->device->name);
+    return true;
+}

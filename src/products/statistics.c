@@ -1,0 +1,109 @@
+#include "products/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { GRID = 3, MAX_SIDE = 256 };
+
+typedef struct sample {
+    double *values; /* the valid ones */
+    size_t count;
+    bool whole; /* it covers the raster */
+} sample;
+
+/* Pixels of up to GRID evenly spread stretches of a line, each within one block. */
+static int64_t spread(int64_t size, int64_t block, int64_t positions[GRID * MAX_SIDE])
+{
+    const int64_t side = hm_min(block, MAX_SIDE), stretches = hm_divide_up(size, side);
+    int64_t count = 0;
+    for (int64_t i = 0; i < hm_min(GRID, stretches); i++) {
+        const int64_t start = (stretches <= GRID ? i : (2 * i + 1) * stretches / (2 * GRID)) * side;
+        for (int64_t at = start; at < hm_min(start + side, size); at++)
+            positions[count++] = at;
+    }
+    return count;
+}
+
+static bool take_sample(hm_product *product, int band, sample *taken, hm_error *error)
+{
+    *taken = (sample){NULL, 0, false};
+    if (product->sampling_is_slow)
+        return true;
+    int64_t columns[GRID * MAX_SIDE], rows[GRID * MAX_SIDE];
+    const int64_t width = spread(product->width, product->block_width, columns);
+    const int64_t height = spread(product->height, product->block_height, rows);
+    if (!(taken->values = hm_allocate(width * height, sizeof(double), error)))
+        return false;
+    const hm_request request = {.window = {0, 0, product->width, product->height},
+                                .band_count = 1,
+                                .bands = &band,
+                                .buffer = taken->values,
+                                .buffer_width = width,
+                                .buffer_height = height,
+                                .buffer_type = GDT_Float64,
+                                .pixel_space = sizeof(double),
+                                .line_space = width * (int64_t)sizeof(double),
+                                .columns = columns,
+                                .rows = rows};
+    /* Straight from the stage: a preview would spread the sample over its whole lattice. */
+    hm_stage *stage = hm_product_start(product, NULL, error);
+    if (!stage || !hm_read_stage(stage, product->data_type, &request, error)) {
+        free(taken->values);
+        return false;
+    }
+    for (int64_t i = 0; i < width * height; i++)
+        if (!isnan(taken->values[i]) &&
+            !(product->nodata.given && taken->values[i] == product->nodata.value))
+            taken->values[taken->count++] = taken->values[i];
+    taken->whole = width == product->width && height == product->height;
+    return true;
+}
+
+bool hm_approximate_statistics(hm_product *product, int band, hm_statistics *statistics,
+                               hm_error *error)
+{
+    sample taken;
+    if (!take_sample(product, band, &taken, error))
+        return false;
+    const hm_range known = product->known.given ? product->known : (hm_range){false, 0, 1};
+    *statistics = (hm_statistics){known.low, known.high, (known.low + known.high) / 2,
+                                  (known.high - known.low) / sqrt(12)};
+    if (taken.count > 0) {
+        double least = INFINITY, most = -INFINITY, sum = 0, squares = 0;
+        for (size_t i = 0; i < taken.count; i++) {
+            least = fmin(least, taken.values[i]);
+            most = fmax(most, taken.values[i]);
+            sum += taken.values[i];
+        }
+        const double mean = sum / (double)taken.count;
+        for (size_t i = 0; i < taken.count; i++)
+            squares += (taken.values[i] - mean) * (taken.values[i] - mean);
+        const bool widen = known.given && !taken.whole && (product->categorical || least == most);
+        *statistics = (hm_statistics){widen ? known.low : least, widen ? known.high : most, mean,
+                                      sqrt(squares / (double)taken.count)};
+    }
+    free(taken.values);
+    return true;
+}
+
+bool hm_approximate_histogram(hm_product *product, int band, double low, double high,
+                              int bucket_count, bool include_outside, GUIntBig *buckets,
+                              hm_error *error)
+{
+    sample taken;
+    if (bucket_count < 1 || !(high > low) || !isfinite(high - low))
+        return hm_fail(error,
+                       "a histogram needs at least one bucket, and a maximum above its minimum");
+    if (!take_sample(product, band, &taken, error))
+        return false;
+    /* With no sample to be had, nothing is known but the range: the histogram is flat. */
+    for (int i = 0; i < bucket_count; i++)
+        buckets[i] = product->sampling_is_slow;
+    for (size_t i = 0; i < taken.count; i++) {
+        const double place = floor((taken.values[i] - low) * bucket_count / (high - low));
+        if (include_outside || (place >= 0 && place < bucket_count))
+            buckets[(int)fmin(fmax(place, 0), bucket_count - 1)]++;
+    }
+    free(taken.values);
+    return true;
+}

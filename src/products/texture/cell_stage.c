@@ -1,0 +1,137 @@
+#include "products/texture/cell_stage.h"
+
+#include <string.h>
+
+#include "kernels/classifier.h"
+
+typedef struct cell_stage {
+    hm_stage stage;
+    hm_cell_job job;
+    hm_model *model;
+    hm_device *device;
+    hm_classifier_plan *plan;
+    int halo;
+    bool on_lattice;
+} cell_stage;
+
+int hm_cell_job_bands(const hm_cell_job *job, const hm_model *model)
+{
+    switch (job->result) {
+    case HM_HISTOGRAMS_OF_CELLS:
+        return HM_SCALES * model->codebooks[job->texture].words;
+    case HM_FEATURES_OF_CELLS:
+        return model->feature_count;
+    case HM_PROBABILITIES_OF_CELLS:
+        return model->class_count;
+    default:
+        return 1;
+    }
+}
+
+int hm_cell_halo(const hm_model *model)
+{
+    return (int)hm_max(HM_SCALES - 1, model->context);
+}
+
+static hm_window needs(const hm_stage *stage, hm_window tile)
+{
+    const cell_stage *self = (const cell_stage *)stage;
+    return self->on_lattice ? hm_window_scale(tile, 2 * self->halo + 1)
+                            : hm_window_grow(tile, self->halo);
+}
+
+static bool run_kernels(const cell_stage *self, hm_lane *lane, const hm_cell_patch *cells,
+                        const hm_view *tile, hm_error *error)
+{
+    const hm_classifier_kernels *kernels = self->device->kernels->classifier;
+    float *planes = (float *)tile->data;
+    if (self->job.result == HM_HISTOGRAMS_OF_CELLS)
+        return kernels->histograms(lane, self->plan, self->job.texture, cells, planes, error);
+    if (self->job.result == HM_FEATURES_OF_CELLS)
+        return kernels->features(lane, self->plan, cells, planes, error);
+    if (self->job.result == HM_PROBABILITIES_OF_CELLS)
+        return kernels->probabilities(lane, self->plan, cells, planes, error);
+
+    const size_t count = hm_window_area(tile->window), classes = self->model->class_count;
+    planes =
+        hm_lane_buffer(lane, HM_STAGING, HM_PATCH_SLOTS, classes * count * sizeof *planes, error);
+    if (!planes || !kernels->probabilities(lane, self->plan, cells, planes, error))
+        return false;
+    hm_decide_classes(planes, (int)classes, count, self->job.threshold, (uint8_t *)tile->data);
+    return true;
+}
+
+static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *tile,
+                    hm_error *error)
+{
+    const cell_stage *self = (const cell_stage *)stage;
+    const hm_window around = needs(stage, tile->window);
+    const size_t size = hm_stage_bytes(stage->input, hm_window_area(around));
+    hm_lane *lane = hm_lane_take(self->device, error);
+    uint32_t *records = lane ? hm_lane_buffer(lane, HM_STAGING, 0, size, error) : NULL;
+    if (records) {
+        if (hm_window_area(input->window) < hm_window_area(around))
+            memset(records, 0, size);
+        hm_region_copy(input, 0, around, records);
+    }
+    const hm_cell_patch cells = {(int)tile->window.width, (int)tile->window.height, self->halo,
+                                 records};
+    const bool ok = records && run_kernels(self, lane, &cells, tile, error);
+    hm_lane_give_back(lane);
+    return ok;
+}
+
+static void destroy(hm_stage *stage)
+{
+    cell_stage *self = (cell_stage *)stage;
+    if (self->plan)
+        self->device->kernels->classifier->free_plan(self->plan);
+    hm_model_release(self->model);
+}
+
+/* Histograms and features are larger than the records that they are quickly made from. */
+static const hm_stage_type feature_type = {
+    .name = "cell features", .needs = needs, .compute = compute, .destroy = destroy};
+static const hm_stage_type class_type = {
+    .name = "cell classes", .needs = needs, .compute = compute, .destroy = destroy, .costly = true};
+
+hm_stage *hm_cell_stage(hm_stage *pixels, const hm_look *look, hm_model *model, hm_device *device,
+                        const hm_cell_job *job, const hm_lattice *lattice, hm_error *error)
+{
+    const bool one_texture = job->result == HM_HISTOGRAMS_OF_CELLS;
+    const bool wanted[] = {!one_texture || job->texture == HM_TEXTONS,
+                           !one_texture || job->texture == HM_DSIFT};
+    hm_look needed = *look;
+    needed.colour &= !one_texture;
+    hm_stage *records =
+        hm_partial_record_stage(pixels, &needed, model, device, wanted, lattice, error);
+    const hm_stage_type *type =
+        job->result >= HM_PROBABILITIES_OF_CELLS ? &class_type : &feature_type;
+    cell_stage *self = records ? hm_stage_create(type, sizeof *self, records, error) : NULL;
+    if (!self)
+        return NULL;
+
+    hm_stage *stage = &self->stage;
+    self->job = *job;
+    self->model = hm_model_retain(model);
+    self->device = device;
+    self->halo = hm_cell_halo(model);
+    self->on_lattice = lattice != NULL;
+    if (lattice) {
+        stage->width /= records->tile_width;
+        stage->height /= records->tile_height;
+        stage->tile_width = stage->tile_height = 1;
+    }
+    stage->planes = hm_cell_job_bands(job, model);
+    stage->item_size = job->result == HM_CLASSES_OF_CELLS ? 1 : sizeof(float);
+    hm_stage_add_to_key(stage, "%d %d %a", job->result, job->texture, job->threshold);
+
+    hm_lane *lane = hm_lane_take(device, error);
+    if (lane)
+        self->plan = device->kernels->classifier->plan(lane, model, error);
+    hm_lane_give_back(lane);
+    if (self->plan)
+        return stage;
+    hm_stage_release(stage);
+    return NULL;
+}

@@ -1,0 +1,112 @@
+#include "products/texture/scene.h"
+
+#include <limits.h>
+#include <math.h>
+
+#include "geo/ground.h"
+#include "source/resample.h"
+#include "source/stretch.h"
+
+static const double coarsest = 4.001; /* times the model's pixel, with room for rounding */
+
+/* Nearest as a ratio: 1.45 is nearer to 2 than to 1. */
+static int nearest_whole(double ratio)
+{
+    const double below = floor(fmin(ratio, INT_MAX / 2));
+    return (int)below + (ratio * ratio > below * (below + 1));
+}
+
+static bool choose_factor(hm_scene *scene, double model_size, hm_error *error)
+{
+    const double size = scene->pixel_size;
+    scene->factor = (hm_pixel_factor){1, 1};
+    if (size == 0 || model_size == 0)
+        return true;
+    if (size > model_size * coarsest)
+        return hm_fail(
+            error,
+            "the pixels of %s (%.3g m) are over four times coarser than the model's (%.3g m): "
+            "use finer imagery or a model trained at this size, or set pixel_factor to go on "
+            "regardless",
+            hm_source_name(scene->source), size, model_size);
+    if (size > model_size)
+        scene->factor.enlarge = nearest_whole(size / model_size);
+    else
+        scene->factor.reduce = nearest_whole(model_size / size);
+    return scene->factor.reduce <= HM_MAX_PIXEL_FACTOR ||
+           hm_fail(
+               error,
+               "the pixels of %s (%.3g m) are over %d times finer than the model's (%.3g m): check "
+               "its CRS, or set pixel_factor",
+               hm_source_name(scene->source), size, HM_MAX_PIXEL_FACTOR, model_size);
+}
+
+static bool choose_grid(hm_scene *scene, const hm_options *options, const hm_model *model,
+                        hm_error *error)
+{
+    scene->factor = model ? options->pixel_factor : (hm_pixel_factor){1, 1};
+    if (model)
+        scene->pixel_size = hm_ground_pixel_size(hm_source_dataset(scene->source));
+    if (model && !scene->factor.reduce && !choose_factor(scene, model->pixel_size, error))
+        return false;
+    const hm_window extent = hm_source_extent(scene->source);
+    scene->width = hm_divide_up(extent.width * scene->factor.enlarge, scene->factor.reduce);
+    scene->height = hm_divide_up(extent.height * scene->factor.enlarge, scene->factor.reduce);
+    return hm_max(scene->width, scene->height) <= INT_MAX ||
+           hm_fail(error, "pixel_factor=1/%d would make %s more than %d pixels a side",
+                   scene->factor.enlarge, hm_source_name(scene->source), INT_MAX);
+}
+
+static bool is_resampled(const hm_scene *scene)
+{
+    return scene->factor.reduce > 1 || scene->factor.enlarge > 1;
+}
+
+bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *options,
+                       const hm_model *model, hm_error *error)
+{
+    *scene = (hm_scene){.source = source,
+                        .look = {.range = options->range, .colour = model && model->uses_colour}};
+    hm_look *look = &scene->look;
+    const int wanted = HM_SELECT_GREY | (model && model->needs_ndvi ? HM_SELECT_NDVI : 0);
+    if (!hm_select(source, options, wanted, &look->selection, error) ||
+        !choose_grid(scene, options, model, error))
+        return false;
+    if (model && model->needs_rgb && look->selection.grey_count != 3)
+        return hm_fail(
+            error,
+            "the model needs colour, and one band of %s is being read: set bands= to its red, "
+            "green and blue, or use a model for grey imagery",
+            hm_source_name(source));
+
+    GDALRasterBandH first =
+        GDALGetRasterBand(hm_source_dataset(source), look->selection.planes[0].band);
+    if (!look->range.given && GDALGetRasterDataType(first) == GDT_Byte &&
+        !look->selection.planes[0].signed_bytes)
+        look->range = (hm_range){true, 0, 255};
+    look->type = is_resampled(scene) ? GDT_Float32 : look->selection.type;
+    return true;
+}
+
+hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error *error)
+{
+    hm_look *look = &scene->look;
+    hm_stage *pixels = hm_pixel_stage(scene->source, &look->selection, progress, error);
+    if (pixels && !look->range.given &&
+        !hm_sample_range(scene->source, &look->selection, &look->range, error)) {
+        hm_stage_release(pixels);
+        return NULL;
+    }
+    return pixels && is_resampled(scene)
+               ? hm_resample_stage(pixels, look->selection.type, scene->factor, error)
+               : pixels;
+}
+
+void hm_look_add_to_key(const hm_look *look, hm_stage *stage)
+{
+    hm_stage_add_to_key(stage, "range %d %a %a colour %d", look->range.given, look->range.low,
+                        look->range.high, look->colour);
+    for (int i = look->selection.grey_count; i < look->selection.count; i++)
+        hm_stage_add_to_key(stage, "scaled %a %a", look->selection.planes[i].scale,
+                            look->selection.planes[i].offset);
+}

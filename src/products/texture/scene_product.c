@@ -1,0 +1,200 @@
+#include "products/texture/scene_product.h"
+
+#include <stdlib.h>
+
+#include "formats/model_file.h"
+#include "products/reader.h"
+#include "products/texture/texture_stage.h"
+
+enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
+enum { BULK_CELLS = 512, BULK_BATCH = 4 };
+
+static void note_range(hm_product *product, const hm_range *range)
+{
+    if (range->given)
+        hm_product_note(product, "range", "%.17g,%.17g", range->low, range->high);
+    else
+        hm_product_note(product, "range", "auto");
+}
+
+static void note_scene(hm_product *product, const hm_scene *scene)
+{
+    const hm_selection *selection = &scene->look.selection;
+    const hm_plane *planes = selection->planes;
+    if (selection->grey_count == 3 && !selection->palette_size)
+        hm_product_note(product, "bands", "%d,%d,%d", planes[0].band, planes[1].band,
+                        planes[2].band);
+    else
+        hm_product_note(product, "bands", "%d", planes[0].band);
+    if (selection->count > selection->grey_count) {
+        hm_product_note(product, "red", "%d", planes[selection->grey_count].band);
+        hm_product_note(product, "nir", "%d", planes[selection->grey_count + 1].band);
+    }
+    if (planes[0].has_nodata)
+        hm_product_note(product, "nodata", "%.17g", planes[0].nodata);
+    note_range(product, &scene->look.range);
+}
+
+bool hm_open_on_source_grid(hm_product *product, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    if (!hm_scene_describe(&state->scene, product->source, &product->options, state->model, error))
+        return false;
+    note_scene(product, &state->scene);
+    return true;
+}
+
+bool hm_open_on_working_grid(hm_product *product, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    const hm_options *options = &product->options;
+    if (!(state->model = hm_model_open(options->model, error)) ||
+        !hm_open_on_source_grid(product, error))
+        return false;
+    if ((options->band_scale.given || options->band_offset.given) && !state->model->needs_ndvi)
+        return hm_fail(error,
+                       "band_scale and band_offset are for NDVI, which the model %s does not use: "
+                       "to stretch the image, set range=lo,hi",
+                       options->model);
+
+    const hm_scene *scene = &state->scene;
+    product->width = scene->width;
+    product->height = scene->height;
+    product->pixel_span = (double)scene->factor.reduce / scene->factor.enlarge;
+    if (scene->factor.enlarge > 1)
+        hm_product_note(product, "pixel_factor", "1/%d", scene->factor.enlarge);
+    else
+        hm_product_note(product, "pixel_factor", "%d", scene->factor.reduce);
+    if (scene->pixel_size > 0)
+        hm_product_note(product, "source_pixel_size", "%.6g", scene->pixel_size);
+    hm_product_note(product, "model_hash", "%s", state->model->hash);
+    return true;
+}
+
+bool hm_open_on_cells(hm_product *product, hm_cell_job job, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    if (!hm_open_on_working_grid(product, error))
+        return false;
+    state->job = job;
+    product->width = hm_divide_up(product->width, HM_CELL);
+    product->height = hm_divide_up(product->height, HM_CELL);
+    product->pixel_span *= HM_CELL;
+    product->block_width = product->block_height = HM_TILE / HM_CELL;
+    product->band_count = hm_cell_job_bands(&job, state->model);
+    return true;
+}
+
+bool hm_require_codebook(hm_product *product, hm_texture texture, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    const char *name = texture == HM_TEXTONS ? "textons" : "dsift";
+    state->texture = texture;
+    return state->model->codebooks[texture].words > 0 ||
+           hm_fail(error, "the model %s has no %s codebook: train one with %s in --features",
+                   product->options.model, name, name);
+}
+
+static void release_stages(hm_scene_state *state)
+{
+    hm_stage_release(state->preview);
+    hm_stage_release(state->pixels);
+    state->preview = state->pixels = NULL;
+}
+
+/* Gives a reference to the working pixels. */
+static hm_stage *start_scene(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    release_stages(state);
+    if (!(state->pixels = hm_scene_start(&state->scene, progress, error)) ||
+        !hm_product_choose_device(product, HM_PREFER_GPU, state->pixels, error))
+        return NULL;
+    note_range(product, &state->scene.look.range);
+    return hm_stage_retain(state->pixels);
+}
+
+hm_stage *hm_start_texture(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    hm_stage *pixels = start_scene(product, progress, error);
+    return pixels ? hm_texture_stage(pixels, &state->scene.look, state->texture, state->model,
+                                     product->device, error)
+                  : NULL;
+}
+
+hm_stage *hm_start_cells(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    hm_stage *pixels = start_scene(product, progress, error);
+    hm_stage *stage = pixels ? hm_cell_stage(pixels, &state->scene.look, state->model,
+                                             product->device, &state->job, NULL, error)
+                             : NULL;
+    /* Classifying one tile on a GPU is mostly launching and waiting, so a wide scan takes several
+     * at once. There, a cell's bits do not depend on the tile that it is in. */
+    if (stage && product->device->ordinal >= 0 && state->job.result >= HM_PROBABILITIES_OF_CELLS &&
+        product->reader->first.width >= BULK_CELLS) {
+        stage->batch = BULK_BATCH;
+        stage->tile_width *= BULK_BATCH;
+    }
+    return stage;
+}
+
+/* Steps come from a short list (1, 2, 3, 4, 6, 8, 12 ...), so that panning reuses the cells. */
+static int64_t lattice_step(int64_t cells)
+{
+    int64_t step = 1;
+    while (2 * step * LATTICE_CELLS <= cells)
+        step *= 2;
+    return (step + step / 2) * LATTICE_CELLS <= cells ? step + step / 2 : step;
+}
+
+static bool use_lattice(hm_product *product, hm_lattice lattice, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    if (state->preview && state->lattice.step_x == lattice.step_x &&
+        state->lattice.step_y == lattice.step_y)
+        return true;
+    hm_stage_release(state->preview);
+    state->lattice = lattice;
+    state->preview = hm_cell_stage(hm_stage_retain(state->pixels), &state->scene.look, state->model,
+                                   product->device, &state->job, &lattice, error);
+    return state->preview != NULL;
+}
+
+bool hm_read_preview(hm_product *product, const hm_request *request, bool *done, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    const hm_window view = request->window;
+    const hm_lattice lattice = {lattice_step(view.width), lattice_step(view.height),
+                                hm_cell_halo(state->model)};
+    const bool zoomed_out = request->columns && (request->buffer_width < view.width ||
+                                                 request->buffer_height < view.height);
+    /* Where the lattice's surroundings would cover the view, the exact result costs no more. */
+    const int64_t side = 2 * lattice.halo + 1;
+    if (!product->options.preview || !zoomed_out || lattice.step_x * lattice.step_y <= side * side)
+        return true;
+
+    int64_t *places =
+        hm_allocate(request->buffer_width + request->buffer_height, sizeof *places, error);
+    if (!places)
+        return false;
+    hm_request sparse = *request;
+    sparse.columns = places;
+    sparse.rows = places + request->buffer_width;
+    for (int64_t x = 0; x < request->buffer_width; x++)
+        places[x] = request->columns[x] / lattice.step_x;
+    for (int64_t y = 0; y < request->buffer_height; y++)
+        places[request->buffer_width + y] = request->rows[y] / lattice.step_y;
+    *done = use_lattice(product, lattice, error) &&
+            hm_read_stage(state->preview, product->data_type, &sparse, error);
+    free(places);
+    return *done;
+}
+
+void hm_close_scene(hm_product *product)
+{
+    hm_scene_state *state = product->state;
+    release_stages(state);
+    hm_model_release(state->model);
+}

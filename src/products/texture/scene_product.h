@@ -1,0 +1,39 @@
+/* What the products that look at texture have in common. Their state is an hm_scene_state. */
+#ifndef HAMLET_PRODUCTS_TEXTURE_SCENE_PRODUCT_H
+#define HAMLET_PRODUCTS_TEXTURE_SCENE_PRODUCT_H
+
+#include "products/product.h"
+#include "products/texture/cell_stage.h"
+
+typedef struct hm_scene_state {
+    hm_scene scene;
+    hm_model *model;    /* NULL for responses and descriptors */
+    hm_texture texture; /* of a product that has just one */
+    hm_cell_job job;    /* of a cell product */
+    hm_stage *pixels;   /* once started */
+    hm_stage *preview;  /* of the last zoomed-out read, on `lattice` */
+    hm_lattice lattice;
+} hm_scene_state;
+
+/* For open(). Each describes the product's grid: the source's; the working grid of the model that
+ * the options name; or its cells, with the bands of `job`. */
+bool hm_open_on_source_grid(hm_product *product, hm_error *error);
+bool hm_open_on_working_grid(hm_product *product, hm_error *error);
+bool hm_open_on_cells(hm_product *product, hm_cell_job job, hm_error *error);
+
+/* After opening: an error unless the model has words of that texture. */
+bool hm_require_codebook(hm_product *product, hm_texture texture, hm_error *error);
+
+/* The hooks of a product with a value for each pixel, and of a cell product. */
+hm_stage *hm_start_texture(hm_product *product, const hm_progress *progress, hm_error *error);
+hm_stage *hm_start_cells(hm_product *product, const hm_progress *progress, hm_error *error);
+bool hm_read_preview(hm_product *product, const hm_request *request, bool *done, hm_error *error);
+void hm_close_scene(hm_product *product);
+
+#define HM_CELL_PRODUCT_HOOKS                                                                      \
+    .state_size = sizeof(hm_scene_state), .start = hm_start_cells, .read = hm_read_preview,        \
+    .close = hm_close_scene
+#define HM_TEXTURE_PRODUCT_HOOKS                                                                   \
+    .state_size = sizeof(hm_scene_state), .start = hm_start_texture, .close = hm_close_scene
+
+#endif

@@ -1,0 +1,30 @@
+#include "products/table.h"
+#include "products/texture/scene_product.h"
+
+static bool open_settlement(hm_product *product, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    if (!hm_open_on_cells(product, (hm_cell_job){.result = HM_CLASSES_OF_CELLS}, error))
+        return false;
+    const hm_model *model = state->model;
+    const hm_number threshold = product->options.threshold;
+    if (threshold.given && model->class_count != 2)
+        return hm_fail(error, "threshold is for models of two classes, and %s has %d: leave it out",
+                       product->options.model, model->class_count);
+    state->job.threshold = threshold.given ? threshold.value : model->threshold;
+    if (model->class_count == 2)
+        hm_product_note(product, "threshold", "%.15g", state->job.threshold);
+
+    product->data_type = GDT_Byte;
+    product->nodata.value = HM_NO_CLASS;
+    product->categorical = true;
+    product->class_names = model->class_names;
+    product->known = (hm_range){true, 0, model->class_count - 1};
+    return true;
+}
+
+const hm_product_type hm_settlement_product = {
+    .summary = "the class of each cell",
+    .open = open_settlement,
+    HM_CELL_PRODUCT_HOOKS,
+};

@@ -1,0 +1,16 @@
+/* The working grid: a source reduced or enlarged by a whole factor. */
+#ifndef HAMLET_SOURCE_RESAMPLE_H
+#define HAMLET_SOURCE_RESAMPLE_H
+
+#include <gdal.h>
+
+#include "formats/options.h"
+#include "tiles/stage.h"
+
+/* Gives Float32 planes from planes of `type`, and takes over the reference to `pixels`.
+ * A reduced pixel is the mean of its valid pixels, and invalid if it has none. An enlarged one is
+ * bilinear among the valid ones, and valid if the pixel that it lies in is. */
+hm_stage *hm_resample_stage(hm_stage *pixels, GDALDataType type, hm_pixel_factor factor,
+                            hm_error *error);
+
+#endif

@@ -1,0 +1,154 @@
+#include "tiles/scan.h"
+
+#include <string.h>
+
+#include "tiles/devices.h"
+#include "tiles/disk_cache.h"
+#include "tiles/lookahead.h"
+
+enum { TILES_PER_THREAD = 3, IN_FLIGHT_BYTES = 256 << 20 };
+
+typedef struct scan {
+    hm_stage *stage;
+    hm_settings settings;
+    hm_window window; /* the pixels wanted, unless there is a list */
+    const hm_tile_index *list;
+    size_t count;
+
+    hm_window course, stride; /* in tiles: where guesses may go, and the window being guessed */
+    int64_t stride_done;
+    size_t most_guesses;
+    hm_lookahead guesses;
+} scan;
+
+bool hm_report_progress(const hm_progress *progress, double done, hm_error *error)
+{
+    return !progress || !progress->report || progress->report(done, "", progress->argument) ||
+           hm_fail(error, HM_CANCELLED);
+}
+
+void hm_lookahead_clear(hm_lookahead *lookahead)
+{
+    /* Last first, or each would free the pool to start the next. */
+    while (lookahead->count > 0)
+        hm_tile_release(lookahead->held[--lookahead->count], HM_NOT_SCANNED);
+}
+
+static size_t most_in_flight(const scan *self)
+{
+    const hm_stage *stage = self->stage;
+    const size_t tile_bytes = hm_stage_bytes(stage, hm_min(stage->tile_width, stage->width) *
+                                                        hm_min(stage->tile_height, stage->height));
+    if (self->settings.threads == 1)
+        return 1;
+    const int wanted = TILES_PER_THREAD * self->settings.threads / stage->batch;
+    return hm_clamp(IN_FLIGHT_BYTES / (tile_bytes + 1), 2, hm_clamp(wanted, 2, HM_MAX_IN_FLIGHT));
+}
+
+static hm_tile *request_nth(scan *self, size_t n, hm_error *error)
+{
+    if (self->list)
+        return hm_tile_request(self->stage, self->list[n].column, self->list[n].row,
+                               &self->settings, error);
+    const hm_window tiles = hm_stage_tiles_in(self->stage, self->window);
+    return hm_tile_request(self->stage, tiles.x + (int64_t)n % tiles.width,
+                           tiles.y + (int64_t)n / tiles.width, &self->settings, error);
+}
+
+static bool guess_next(scan *self)
+{
+    if (self->guesses.count >= self->most_guesses)
+        return false;
+    hm_window tiles = hm_window_intersect(self->stride, self->course);
+    if (self->stride_done >= hm_window_area(tiles)) {
+        self->stride_done = 0;
+        self->stride.x += self->stride.width;
+        if (self->stride.x >= self->course.x + self->course.width) {
+            self->stride.x = self->course.x;
+            self->stride.y += self->stride.height;
+        }
+        tiles = hm_window_intersect(self->stride, self->course);
+    }
+    if (hm_window_area(tiles) == 0)
+        return false;
+    hm_error ignored;
+    const int64_t n = self->stride_done++;
+    hm_tile *tile = hm_tile_request(self->stage, tiles.x + n % tiles.width,
+                                    tiles.y + n / tiles.width, &self->settings, &ignored);
+    if (tile)
+        self->guesses.held[self->guesses.count++] = tile;
+    return tile != NULL;
+}
+
+static hm_tile_use use_of(hm_window tile, hm_window window)
+{
+    const bool reaches_past = tile.x + tile.width > window.x + window.width ||
+                              tile.y + tile.height > window.y + window.height;
+    return reaches_past ? HM_PARTLY_READ : HM_WHOLLY_READ;
+}
+
+static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress *progress,
+                hm_error *error)
+{
+    if (!hm_begin_read(&self->settings, error))
+        return false;
+    hm_tile *ring[HM_MAX_IN_FLIGHT];
+    const size_t depth = most_in_flight(self);
+    size_t asked = 0, visited = 0;
+    bool ok = true;
+    while (ok && visited < self->count) {
+        while (ok && asked < self->count && asked - visited < depth)
+            asked += ok = (ring[asked % depth] = request_nth(self, asked, error)) != NULL;
+        if (!ok)
+            break;
+        while (asked - visited + self->guesses.count < depth && guess_next(self))
+            ;
+        hm_tile *tile = ring[visited++ % depth];
+        const hm_view *view = hm_tile_wait(tile, &self->settings, error);
+        ok = view && visit(context, view, error) &&
+             hm_report_progress(progress, (double)visited / (double)self->count, error);
+        hm_tile_release(tile,
+                        view && !self->list ? use_of(view->window, self->window) : HM_NOT_SCANNED);
+    }
+    while (asked > visited)
+        hm_tile_release(ring[--asked % depth], HM_NOT_SCANNED);
+    hm_flush_work_log();
+    if (self->settings.disk)
+        hm_disk_cache_warn(self->settings.disk);
+    return ok;
+}
+
+bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window course, size_t most,
+                   hm_lookahead *lookahead, hm_visitor *visit, void *context,
+                   const hm_progress *progress, hm_error *error)
+{
+    const hm_window tiles = hm_stage_tiles_in(stage, window);
+    scan self = {.stage = stage,
+                 .window = window,
+                 .count = hm_window_area(tiles),
+                 .course = hm_stage_tiles_in(stage, course),
+                 .stride = tiles,
+                 .stride_done = hm_window_area(tiles),
+                 .most_guesses = most};
+    const bool ok = run(&self, visit, context, progress, error);
+    if (!ok)
+        hm_lookahead_clear(&self.guesses);
+    if (lookahead) {
+        hm_lookahead_clear(lookahead);
+        *lookahead = self.guesses;
+    }
+    return ok;
+}
+
+bool hm_scan(hm_stage *stage, hm_window window, hm_visitor *visit, void *context,
+             const hm_progress *progress, hm_error *error)
+{
+    return hm_scan_ahead(stage, window, window, 0, NULL, visit, context, progress, error);
+}
+
+bool hm_scan_tiles(hm_stage *stage, const hm_tile_index *tiles, size_t count, hm_visitor *visit,
+                   void *context, const hm_progress *progress, hm_error *error)
+{
+    scan self = {.stage = stage, .list = tiles, .count = count};
+    return run(&self, visit, context, progress, error);
+}

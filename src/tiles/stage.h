@@ -1,0 +1,114 @@
+/* A stage is a lazy raster on a fixed tile grid. It says which window of its input a tile needs
+ * and fills the tile; the scheduler does the rest. A product is a chain of stages. */
+#ifndef HAMLET_TILES_STAGE_H
+#define HAMLET_TILES_STAGE_H
+
+#include "base/error.h"
+#include "base/sha256.h"
+#include "base/window.h"
+
+HM_BEGIN_C
+
+/* A tile's pixels: planes one after another, each dense and row-major. */
+typedef struct hm_view {
+    hm_window window;
+    size_t item_size; /* bytes of one pixel in one plane */
+    char *data;
+    uint8_t *valid; /* one more plane, 0 where invalid; NULL unless the stage is masked */
+} hm_view;
+
+/* x and y are the stage's coordinates, not the tile's. */
+static inline void *hm_view_at(const hm_view *view, int plane, int64_t x, int64_t y)
+{
+    const hm_window *w = &view->window;
+    return view->data +
+           (size_t)((plane * w->height + y - w->y) * w->width + x - w->x) * view->item_size;
+}
+
+static inline uint8_t *hm_view_valid_at(const hm_view *view, int64_t x, int64_t y)
+{
+    return view->valid + (y - view->window.y) * view->window.width + x - view->window.x;
+}
+
+/* The input tiles that cover what a tile needs, in raster order. */
+typedef struct hm_region {
+    hm_window window; /* what was asked for, cut at the input's edge */
+    size_t count;
+    const hm_view *tiles;
+} hm_region;
+
+/* Both copy to a dense buffer of the window's size, and leave what lies outside the region as it
+ * is. The pixels of a stage that is not masked are all valid (1). */
+void hm_region_copy(const hm_region *region, int plane, hm_window window, void *to);
+void hm_region_copy_valid(const hm_region *region, hm_window window, uint8_t *to);
+
+typedef struct hm_stage hm_stage;
+
+typedef struct hm_stage_type {
+    const char *name;
+    /* The input that a tile needs; it may reach past the edge. NULL: the tile's own window. */
+    hm_window (*needs)(const hm_stage *stage, hm_window tile);
+    /* Fills all of `tile`. It runs on any thread, for several tiles at once. */
+    bool (*compute)(const hm_stage *stage, const hm_region *input, const hm_view *tile,
+                    hm_error *error);
+    /* Frees what the stage owns, but neither it nor its input. May be NULL; runs on any thread. */
+    void (*destroy)(hm_stage *stage);
+    bool transient; /* a tile leaves the cache once the next stage has no more use for it */
+    bool cheap;     /* likewise once a reader is done with it: fresh memory costs more than it */
+    bool costly;    /* its tiles are worth keeping in HAMLET_CACHE_DIR */
+} hm_stage_type;
+
+/* The first member of each kind of stage. It does not change once a tile has been asked for. */
+struct hm_stage {
+    const hm_stage_type *type;
+    hm_stage *input; /* NULL for the stage that reads the source */
+    int64_t width, height;
+    int64_t tile_width, tile_height;
+    int64_t shift; /* the grid starts this far above and left of pixel 0, 0 */
+    int planes;
+    size_t item_size;
+    int batch; /* how many tiles of the usual size one stands for, when they are in flight */
+    bool masked;
+    bool serial;   /* its tiles are made one at a time, in the order of asking */
+    hm_digest key; /* stages of equal key and shape share their tiles, process-wide */
+    bool durable;  /* the key means the same in another process */
+
+    int references;
+    hm_digest identity; /* the scheduler's: the key and shape together, once `sealed` */
+    bool sealed;
+    int unfinished, running; /* the scheduler's: counts of its tiles */
+};
+
+/* Makes a stage of `size` zeroed bytes, with one plane and its input's size and tile size; the
+ * caller sets the rest. It takes over the reference to `input`, also on failure. */
+void *hm_stage_create(const hm_stage_type *type, size_t size, hm_stage *input, hm_error *error);
+
+/* The key starts from the input's and the type's name. Add all else that the tiles depend on:
+ * options, the model's hash, the device's name. */
+void hm_stage_add_to_key(hm_stage *stage, const char *format, ...) HM_PRINTF(2);
+
+/* Stages are counted references, and may outlive the product that made them. */
+hm_stage *hm_stage_retain(hm_stage *stage);
+void hm_stage_release(hm_stage *stage);
+
+static inline hm_window hm_stage_extent(const hm_stage *stage)
+{
+    const hm_window extent = {0, 0, stage->width, stage->height};
+    return extent;
+}
+
+/* The columns and rows of the tiles that a window meets, and the pixels of one tile. */
+hm_window hm_stage_tiles_in(const hm_stage *stage, hm_window window);
+hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t row);
+
+/* The window of its input that a tile needs, cut at the input's edge. */
+hm_window hm_stage_needs(const hm_stage *stage, int64_t column, int64_t row);
+
+/* The memory that so many of its pixels take. */
+size_t hm_stage_bytes(const hm_stage *stage, int64_t pixels);
+
+/* Makes a key depend on more data. */
+void hm_extend_digest(hm_digest *digest, const void *data, size_t size);
+
+HM_END_C
+#endif

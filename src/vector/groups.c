@@ -1,0 +1,163 @@
+/* Union-find with counted references: each run of the last few rows holds its group, and a group
+ * that has been joined to another holds that one. A root that nothing holds is finished. */
+#include "vector/groups.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct group {
+    struct group *parent;
+    int64_t references, size;
+    double area;
+    hm_runs runs;
+} group;
+
+typedef struct member {
+    int64_t x, end;
+    group *group;
+} member;
+
+typedef struct recent_row {
+    member *members;
+    size_t count;
+} recent_row;
+
+struct hm_grouper {
+    int64_t depth, rows_added;
+    double most_area;
+    hm_group_sink *sink;
+    void *context;
+    recent_row rows[]; /* a ring of depth + 1 */
+};
+
+bool hm_runs_add(hm_runs *runs, const hm_run *items, size_t count, hm_error *error)
+{
+    if (runs->count + count > runs->capacity) {
+        const size_t capacity = 2 * runs->count + count;
+        hm_run *grown = reallocarray(runs->items, capacity, sizeof *grown);
+        if (!grown)
+            return hm_fail(error, "out of memory for an outline of %zu runs of cells", capacity);
+        runs->items = grown;
+        runs->capacity = capacity;
+    }
+    if (count)
+        memcpy(runs->items + runs->count, items, count * sizeof *items);
+    runs->count += count;
+    return true;
+}
+
+hm_grouper *hm_grouper_create(int64_t depth, double most_area, hm_group_sink *sink, void *context,
+                              hm_error *error)
+{
+    hm_grouper *grouper =
+        hm_allocate(1, sizeof *grouper + (size_t)(depth + 1) * sizeof(recent_row), error);
+    if (grouper)
+        *grouper = (hm_grouper){depth, 0, most_area, sink, context};
+    return grouper;
+}
+
+static void forget_runs(group *g)
+{
+    free(g->runs.items);
+    g->runs = (hm_runs){0};
+}
+
+/* The smaller always goes under the larger, so paths stay short. */
+static bool join(const hm_grouper *grouper, group *a, group *b, hm_error *error)
+{
+    while (a->parent)
+        a = a->parent;
+    while (b->parent)
+        b = b->parent;
+    if (a == b)
+        return true;
+    group *root = a->size >= b->size ? a : b, *child = root == a ? b : a;
+    child->parent = root;
+    root->references++;
+    root->size += child->size;
+    root->area += child->area;
+    bool ok = true;
+    if (root->area > grouper->most_area)
+        forget_runs(root);
+    else
+        ok = hm_runs_add(&root->runs, child->runs.items, child->runs.count, error);
+    forget_runs(child);
+    return ok;
+}
+
+static bool retire(const hm_grouper *grouper, recent_row *row, bool ok, hm_error *error)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        for (group *g = row->members[i].group, *parent; g && --g->references == 0; g = parent) {
+            parent = g->parent;
+            if (ok && !parent && g->area <= grouper->most_area)
+                ok = grouper->sink(grouper->context, &g->runs, g->area, error);
+            forget_runs(g);
+            free(g);
+        }
+    }
+    free(row->members);
+    *row = (recent_row){0};
+    return ok;
+}
+
+static bool fill_row(recent_row *row, const hm_runs *runs, hm_error *error)
+{
+    row->members = hm_allocate(runs->count, sizeof *row->members, error);
+    if (!row->members)
+        return false;
+    for (size_t i = 0; i < runs->count; i++) {
+        const hm_run *run = &runs->items[i];
+        group *g = hm_allocate(1, sizeof *g, error);
+        if (!g)
+            return false;
+        *g = (group){.references = 1, .size = 1, .area = run->area};
+        row->members[row->count++] = (member){run->x, run->end, g};
+        if (!hm_runs_add(&g->runs, run, 1, error))
+            return false;
+    }
+    return true;
+}
+
+static bool join_rows(const hm_grouper *grouper, const recent_row *row, const recent_row *above,
+                      hm_reach reach, hm_error *error)
+{
+    size_t first = 0;
+    for (size_t i = 0; reach.least <= reach.most && i < row->count; i++) {
+        const member *m = &row->members[i];
+        while (first < above->count && above->members[first].end <= m->x - reach.most)
+            first++;
+        for (size_t j = first; j < above->count && above->members[j].x < m->end - reach.least;
+             j++) {
+            if (!join(grouper, above->members[j].group, m->group, error))
+                return false;
+            first = j; /* those before it are joined to it, so the next run can start here */
+        }
+    }
+    return true;
+}
+
+static recent_row *row_above(hm_grouper *grouper, int64_t rows)
+{
+    const int64_t length = grouper->depth + 1;
+    return &grouper->rows[(grouper->rows_added + length - rows) % length];
+}
+
+bool hm_grouper_add_row(hm_grouper *grouper, const hm_runs *row, const hm_reach *reach,
+                        hm_error *error)
+{
+    recent_row *latest = row_above(grouper, 0);
+    bool ok = retire(grouper, latest, true, error) && fill_row(latest, row, error);
+    for (int64_t n = 0; ok && row->count && n <= grouper->depth; n++)
+        ok = join_rows(grouper, latest, row_above(grouper, n), reach[n], error);
+    grouper->rows_added++;
+    return ok;
+}
+
+bool hm_grouper_end(hm_grouper *grouper, bool ok, hm_error *error)
+{
+    for (int64_t n = grouper ? grouper->depth + 1 : 0; n > 0; n--)
+        ok = retire(grouper, row_above(grouper, n), ok, error);
+    free(grouper);
+    return ok;
+}
