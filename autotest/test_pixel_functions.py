@@ -124,12 +124,15 @@ def test_misuse_is_an_error(pair, function, count, arguments, message):
         evaluate(f"hamlet_{function}", pair, [1] * count, **arguments)
 
 
-def test_more_classes_need_a_class_and_no_threshold(features, tmp_path):
+def test_more_classes_need_a_class_and_take_a_threshold(features, tmp_path):
     model = write_model(tmp_path / "model.json", classes=3)
     with pytest.raises(RuntimeError, match="3 classes: set class to one from 0 to 2"):
         evaluate("hamlet_probability", features, range(1, 13), model=model)
-    with pytest.raises(RuntimeError, match="threshold is for two classes"):
-        evaluate("hamlet_settlement", features, range(1, 13), model=model, threshold=0.5)
+    bands = range(1, 13)
+    chance = evaluate("hamlet_probability", features, bands, model=model, **{"class": 1})
+    threshold = float(np.median(chance))
+    classes = evaluate("hamlet_settlement", features, bands, model=model, threshold=threshold)
+    assert np.array_equal(classes == 1, chance.astype(float) >= threshold)
 
 
 @pytest.mark.parametrize("classes", [None, 2, 3])

@@ -305,9 +305,6 @@ def test_bad_labels(tmp_path, pair, model):
     )
     assert "lies inside the image" in refuse(pair[0], far, "--field=kind")
     assert "only one class" in refuse(pair[0], write_labels(tmp_path / "one.tif", stripes(1)))
-    assert "two classes" in refuse(
-        pair[0], write_labels(tmp_path / "3.tif", stripes(3)), "--threshold=0.3"
-    )
     blank = write_image(tmp_path / "blank.tif", 0 * land(stripes(2)), nodata=0)
     assert "nodata" in refuse(blank, pair[1])
     assert "invalid pixels" in refusal("train", blank, pair[1], "-o", model)

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/class_names.h"
 #include "products/statistics.h"
 
 /* "Other" is transparent, settlement is red, and further classes are told apart. */
@@ -33,8 +34,12 @@ HamletBand::HamletBand(HamletDataset *dataset, int number)
 
     if (m_product->class_names) {
         m_colours = std::make_unique<GDALColorTable>();
-        for (int index = 0; m_product->class_names[index]; index++) {
-            const GDALColorEntry colour = ColourOfClass(index);
+        const int count = CSLCount(m_product->class_names);
+        const int settlement = hm_settlement_class(m_product->class_names, count);
+        for (int index = 0; index < count; index++) {
+            const GDALColorEntry colour = ColourOfClass(index == settlement ? 1
+                                                        : index == 1        ? settlement
+                                                                            : index);
             m_colours->SetColorEntry(index, &colour);
         }
     }

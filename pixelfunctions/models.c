@@ -75,7 +75,7 @@ static bool find_words(const hm_call *call, const hm_model *model, hm_texture te
 
 typedef struct classification {
     const hm_classifier_plan *plan;
-    int class_count;
+    int class_count, settlement;
     int wanted; /* the class whose probability is wanted, or HM_NO_CLASS for the decision */
     double threshold;
 } classification;
@@ -98,7 +98,8 @@ static bool fill_classes(const void *context, const hm_piece *piece, hm_error *e
         return true;
     }
     uint8_t *classes = (uint8_t *)(planes + values);
-    hm_decide_classes(planes, job->class_count, piece->count, job->threshold, classes);
+    hm_decide_classes(planes, job->class_count, piece->count, job->settlement, job->threshold,
+                      classes);
     hm_buffer_write(&piece->call->buffer, piece->window, classes, GDT_Byte);
     return true;
 }
@@ -112,7 +113,7 @@ static bool classify(const hm_call *call, hm_cached_model *cached, int wanted, d
     /* The products' choice, so that the bits are theirs. */
     hm_device *device = hm_choose_device(call->device, HM_PREFER_GPU, error);
     const classification job = {device ? hm_cached_model_plan(cached, device, error) : NULL,
-                                model->class_count, wanted, threshold};
+                                model->class_count, model->settlement, wanted, threshold};
     const char *what = wanted == HM_NO_CLASS ? "hamlet_settlement" : "hamlet_probability";
     return job.plan && hm_call_in_pieces(call, device, what, fill_classes, &job, error);
 }
@@ -140,11 +141,7 @@ static bool probability(const hm_call *call, hm_cached_model *cached, hm_error *
 
 static bool settlement(const hm_call *call, hm_cached_model *cached, hm_error *error)
 {
-    const hm_model *model = hm_cached_model_get(cached);
-    if (model->class_count > 2 && CSLFetchNameValue(call->arguments, "threshold"))
-        return hm_fail(error, "threshold is for two classes, and the model has %d: leave it out",
-                       model->class_count);
-    double threshold = model->threshold;
+    double threshold = hm_cached_model_get(cached)->threshold;
     return hm_call_number(call, "threshold", 0, 1, false, &threshold, error) &&
            classify(call, cached, HM_NO_CLASS, threshold, error);
 }

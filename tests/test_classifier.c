@@ -296,11 +296,15 @@ static void classes_follow_the_threshold_or_the_highest(void **state)
     (void)state;
     uint8_t classes[4];
     const float two[] = {0.75f, 0.76f, 0, NAN, 0.25f, 0.24f, 1, NAN};
-    hm_decide_classes(two, 2, 4, 0.25, classes);
+    hm_decide_classes(two, 2, 4, 1, 0.25, classes);
     assert_memory_equal(classes, ((uint8_t[]){1, 0, 1, HM_NO_CLASS}), 4);
     const float three[] = {0.4f, 0.2f, 0.1f, NAN, 0.4f, 0.4f, 0.3f, NAN, 0.2f, 0.4f, 0.6f, NAN};
-    hm_decide_classes(three, 3, 4, 0.25, classes);
+    hm_decide_classes(three, 3, 4, 1, NAN, classes);
     assert_memory_equal(classes, ((uint8_t[]){0, 1, 2, HM_NO_CLASS}), 4);
+    hm_decide_classes(three, 3, 4, 1, 0.45, classes);
+    assert_memory_equal(classes, ((uint8_t[]){0, 2, 2, HM_NO_CLASS}), 4);
+    hm_decide_classes(three, 3, 4, 0, 0.15, classes);
+    assert_memory_equal(classes, ((uint8_t[]){0, 0, 2, HM_NO_CLASS}), 4);
 }
 
 static void names_are_read_back_and_no_others(void **state)

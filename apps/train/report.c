@@ -49,8 +49,9 @@ void hm_print_report(const hm_report *report)
     else
         printf("No hold-out: the labels are too few or too close together. For an accuracy, label "
                "each class in several places.\n");
-    if (model->class_count == 2)
-        printf("A cell is %s from a probability of %g.\n", model->class_names[1], model->threshold);
+    if (!isnan(model->threshold))
+        printf("A cell is %s from a probability of %g.\n", model->class_names[model->settlement],
+               model->threshold);
     if (model->pixel_size > 0)
         printf("The model works on pixels of %.3g m, in cells of %.3g m.\n", model->pixel_size,
                HM_CELL * model->pixel_size);

@@ -9,6 +9,7 @@
 #include "apps/train/report.h"
 #include "formats/model_file.h"
 #include "formats/output.h"
+#include "kernels/class_names.h"
 #include "learn/train/codebooks.h"
 
 typedef struct settings {
@@ -83,9 +84,7 @@ static bool name_classes(const hm_survey *survey, hm_model *model, hm_error *err
     for (int k = 0; k < HM_MAX_CLASSES; k++)
         if (survey->cells[k] > 0 || survey->classes.names[k])
             model->class_count = k + 1;
-    if (model->class_count > 2 && survey->options.threshold.given)
-        return hm_fail(error, "--threshold is for two classes, and the labels have %d",
-                       model->class_count);
+    model->settlement = hm_settlement_class(survey->classes.names, model->class_count);
     if (!(model->class_names = hm_allocate(model->class_count + 1, sizeof(char *), error)))
         return false;
     for (int k = 0; k < model->class_count; k++) {

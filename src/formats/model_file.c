@@ -8,6 +8,7 @@
 #include "base/sha256.h"
 #include "formats/builtin_model.h"
 #include "formats/json.h"
+#include "kernels/class_names.h"
 
 /* Nothing that training makes comes near it, and it keeps every sum of products finite. */
 static const double LARGEST = 1e6;
@@ -101,6 +102,21 @@ static bool read_classes(json_object *list, hm_model *model, hm_error *error)
         if (!(model->class_names[k] = strdup(name)))
             return hm_fail(error, "out of memory");
     }
+    model->settlement = hm_settlement_class(model->class_names, model->class_count);
+    return true;
+}
+
+/* Version 1 gave two classes a threshold for class 1, and more classes one that meant nothing. */
+static bool read_threshold(json_object *root, hm_model *model, hm_error *error)
+{
+    const bool two = model->class_count == 2;
+    const char *key = two ? "threshold" : "settlement_threshold";
+    json_object *threshold = member(root, key);
+    if (threshold && !is_number(threshold, 0, 1))
+        return hm_fail(error, "%s must be a number from 0 to 1", key);
+    model->threshold = threshold ? json_object_get_double(threshold) : two ? 0.5 : NAN;
+    if (two && model->settlement == 0)
+        model->threshold = 1 - model->threshold;
     return true;
 }
 
@@ -160,18 +176,14 @@ static bool read_classifier(json_object *object, hm_model *model, hm_error *erro
 
 static bool read_settings(json_object *root, hm_model *model, hm_error *error)
 {
-    json_object *size = member(root, "pixel_size"), *threshold = member(root, "threshold");
+    json_object *size = member(root, "pixel_size");
     json_object *needs_rgb = member(root, "needs_rgb");
     if (size && !is_number(size, 1e-6, LARGEST))
         return hm_fail(error, "pixel_size must be null or from 1e-6 to 1e6 metres");
-    if (threshold && !is_number(threshold, 0, 1))
-        return hm_fail(error, "threshold must be a number from 0 to 1");
     if (needs_rgb && !json_object_is_type(needs_rgb, json_type_boolean))
         return hm_fail(error, "needs_rgb must be true or false");
     model->pixel_size = json_object_get_double(size);
     model->needs_rgb = json_object_get_boolean(needs_rgb);
-    if (threshold)
-        model->threshold = json_object_get_double(threshold);
     return true;
 }
 
@@ -194,6 +206,7 @@ static bool check_version(json_object *root, const char *path, hm_error *error)
 static bool read_model(json_object *root, const char *path, hm_model *model, hm_error *error)
 {
     if (read_settings(root, model, error) && read_classes(member(root, "classes"), model, error) &&
+        read_threshold(root, model, error) &&
         read_codebook(root, HM_TEXTONS, &model->codebooks[HM_TEXTONS], error) &&
         read_codebook(root, HM_DSIFT, &model->codebooks[HM_DSIFT], error) &&
         read_features(member(root, "features"), model, error) &&

@@ -41,8 +41,16 @@ static void put_settings(FILE *file, const hm_model *model)
         fprintf(file, "%s%s", k ? ", " : "[", json_object_to_json_string(name));
         json_object_put(name);
     }
+    const bool two = model->class_count == 2;
     fputs("],\n  \"threshold\": ", file);
-    put_number(file, "%.9g", model->threshold);
+    put_number(file, "%.9g",
+               !two                ? 0.5
+               : model->settlement ? model->threshold
+                                   : 1 - model->threshold);
+    if (!two && !isnan(model->threshold)) {
+        fputs(",\n  \"settlement_threshold\": ", file);
+        put_number(file, "%.9g", model->threshold);
+    }
     fputs(",\n  \"pixel_size\": ", file);
     if (model->pixel_size > 0)
         put_number(file, "%.6g", model->pixel_size);

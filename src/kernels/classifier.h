@@ -64,10 +64,11 @@ HM_INLINE void hm_softmax(float *scores, int class_count, size_t step)
         scores[k * step] /= total;
 }
 
-/* Each cell's class from class_count planes of `count` probabilities; HM_NO_CLASS for NaN. Of two
- * classes, 1 from `threshold` up; of more, the most probable and the lowest of equals. */
-void hm_decide_classes(const float *planes, int class_count, size_t count, double threshold,
-                       uint8_t *classes);
+/* Each cell's class from class_count planes of `count` probabilities; HM_NO_CLASS for NaN. It is
+ * `settlement` from `threshold` up, and below it the most probable of the rest. With a threshold of
+ * NaN it is the most probable of all. Of equals, the lowest wins. */
+void hm_decide_classes(const float *planes, int class_count, size_t count, int settlement,
+                       double threshold, uint8_t *classes);
 
 HM_END_C
 #endif

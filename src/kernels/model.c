@@ -7,6 +7,7 @@ hm_model *hm_model_create(hm_error *error)
 {
     hm_model *model = hm_allocate(1, sizeof *model, error);
     if (model) {
+        model->settlement = 1;
         model->threshold = 0.5;
         model->references = 1;
     }

@@ -32,7 +32,8 @@ typedef struct hm_model {
     int feature_count;
     int class_count;
     char **class_names; /* ends with NULL */
-    double threshold;   /* with two classes, the probability from which a cell is class 1 */
+    int settlement;     /* hm_settlement_class() of the names */
+    double threshold;   /* the probability from which a cell is settlement; NaN for none */
     char hash[65];      /* SHA-256 of the model's file, in hex */
 
     /* The classifier: (feature - centre) * scale goes through the layers, with max(0, x) between

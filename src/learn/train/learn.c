@@ -34,20 +34,22 @@ static hm_model *copy_inputs(const hm_model *model, hm_error *error)
         return NULL;
     }
     copy->class_count = model->class_count;
+    copy->settlement = model->settlement;
     copy->threshold = model->threshold;
     memcpy(copy->centres, model->centres, model->feature_count * sizeof(float));
     memcpy(copy->scales, model->scales, model->feature_count * sizeof(float));
     return copy;
 }
 
-static void count_hits(const hm_scores *scores, const hm_calibration *calibration, double threshold,
-                       hm_trial *trial)
+static void count_hits(const hm_scores *scores, const hm_calibration *calibration,
+                       const hm_model *model, hm_trial *trial)
 {
     for (size_t row = 0; row < scores->count; row++) {
         float probabilities[HM_MAX_CLASSES];
         uint8_t mapped;
         hm_calibrated(calibration, scores, row, probabilities);
-        hm_decide_classes(probabilities, scores->class_count, 1, threshold, &mapped);
+        hm_decide_classes(probabilities, scores->class_count, 1, model->settlement,
+                          model->threshold, &mapped);
         trial->labelled[scores->labels[row]]++;
         if (mapped != HM_NO_CLASS)
             trial->mapped[mapped]++;
@@ -63,9 +65,10 @@ static bool calibrate_on_own_samples(const hm_fit *fit, bool free_slope,
     const bool ok = hm_score(fit->model, fit->samples, fit->subset, &scores, error);
     if (ok)
         hm_calibrate(&scores, free_slope, calibration);
-    if (ok && isnan(fit->model->threshold))
-        fit->model->threshold =
-            scores.class_count == 2 ? hm_fair_threshold(calibration, &scores) : 0.5;
+    if (ok && isnan(fit->model->threshold) && scores.class_count == 2) {
+        const double of_class_1 = hm_fair_threshold(calibration, &scores);
+        fit->model->threshold = fit->model->settlement ? of_class_1 : 1 - of_class_1;
+    }
     hm_scores_free(&scores);
     return ok;
 }
@@ -79,7 +82,7 @@ static bool hold_trial(const hm_fit *fit, hm_subset held, hm_outcome *outcome, h
     const bool ok = calibrate_on_own_samples(fit, true, &calibration, error) &&
                     hm_score(fit->model, fit->samples, held, &scores, error);
     if (ok) {
-        count_hits(&scores, &calibration, fit->model->threshold, &outcome->trial);
+        count_hits(&scores, &calibration, fit->model, &outcome->trial);
         hm_calibrate(&scores, true, &calibration);
         outcome->calibration.slope = calibration.slope;
     }

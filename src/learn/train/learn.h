@@ -20,8 +20,8 @@ typedef struct hm_outcome {
 } hm_outcome;
 
 /* Fits the model's layers to all the samples. Beside it a trial classifier is fitted to most of
- * them, and its scores on the others tell how confident the model may be. A threshold of NaN
- * is replaced by a fair one. */
+ * them, and its scores on the others tell how confident the model may be. With two classes, a
+ * threshold of NaN is replaced by a fair one. */
 bool hm_learn(hm_classifier_type type, const hm_samples *samples, uint64_t seed, hm_model *model,
               hm_outcome *outcome, const hm_progress *progress, hm_error *error);
 

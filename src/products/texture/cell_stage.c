@@ -57,7 +57,8 @@ static bool run_kernels(const cell_stage *self, hm_lane *lane, const hm_cell_pat
         hm_lane_buffer(lane, HM_STAGING, HM_PATCH_SLOTS, classes * count * sizeof *planes, error);
     if (!planes || !kernels->probabilities(lane, self->plan, cells, planes, error))
         return false;
-    hm_decide_classes(planes, (int)classes, count, self->job.threshold, (uint8_t *)tile->data);
+    hm_decide_classes(planes, (int)classes, count, self->model->settlement, self->job.threshold,
+                      (uint8_t *)tile->data);
     return true;
 }
 

@@ -8,11 +8,8 @@ static bool open_settlement(hm_product *product, hm_error *error)
         return false;
     const hm_model *model = state->model;
     const hm_number threshold = product->options.threshold;
-    if (threshold.given && model->class_count != 2)
-        return hm_fail(error, "threshold is for models of two classes, and %s has %d: leave it out",
-                       product->options.model, model->class_count);
     state->job.threshold = threshold.given ? threshold.value : model->threshold;
-    if (model->class_count == 2)
+    if (!isnan(state->job.threshold))
         hm_product_note(product, "threshold", "%.15g", state->job.threshold);
 
     product->data_type = GDT_Byte;
