@@ -20,10 +20,10 @@ static void release(hm_memory kind, void *data)
 }
 
 static hm_device devices[] = {
-    {"cpu (portable)", -1, &hm_kernels_portable, NULL, allocate, release, NULL},
+    {"cpu (portable)", -1, &hm_kernels_portable, .allocate = allocate, .release = release},
 #ifdef __x86_64__
-    {"cpu (avx2)", -1, &hm_kernels_avx2, NULL, allocate, release, NULL},
-    {"cpu (avx512)", -1, &hm_kernels_avx512, NULL, allocate, release, NULL},
+    {"cpu (avx2)", -1, &hm_kernels_avx2, .allocate = allocate, .release = release},
+    {"cpu (avx512)", -1, &hm_kernels_avx512, .allocate = allocate, .release = release},
 #endif
 };
 

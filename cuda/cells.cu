@@ -10,13 +10,11 @@ bool hm_cuda_upload_patch(hm_lane *lane, const hm_patch *patch, hm_patch *reside
 {
     const size_t pixels = size_t(patch->width) * patch->height;
     *resident = *patch;
-    if (!(resident->grey = hm_upload(lane, HM_SLOT_GREY, patch->grey, with_halo(*patch), error)))
+    if (!(resident->grey = hm_upload(lane, patch->grey, with_halo(*patch), error)))
         return false;
-    if (patch->valid &&
-        !(resident->valid = hm_upload(lane, HM_SLOT_VALID, patch->valid, pixels, error)))
+    if (patch->valid && !(resident->valid = hm_upload(lane, patch->valid, pixels, error)))
         return false;
-    return !patch->colour ||
-           (resident->colour = hm_upload(lane, HM_SLOT_COLOUR, patch->colour, pixels, error));
+    return !patch->colour || (resident->colour = hm_upload(lane, patch->colour, pixels, error));
 }
 
 namespace
@@ -31,7 +29,7 @@ bool count_resident(hm_lane *lane, const hm_texture_plan *const plans[HM_TEXTURE
     const size_t values =
         size_t(resident.width / HM_CELL) * (resident.height / HM_CELL) * layout.length;
     const size_t size = values * sizeof *records;
-    uint32_t *sums = hm_scratch<uint32_t>(lane, HM_SLOT_RESULT, values, error);
+    uint32_t *sums = hm_scratch<uint32_t>(lane, values, error);
     if (!sums ||
         !hm_cuda_ok(cudaMemsetAsync(sums, 0, size, hm_stream(lane)), "clear a tile", error))
         return false;
@@ -48,6 +46,7 @@ bool count_resident(hm_lane *lane, const hm_texture_plan *const plans[HM_TEXTURE
 bool count(hm_lane *lane, const hm_texture_plan *const plans[HM_TEXTURES], const hm_patch *patch,
            hm_record_layout layout, uint32_t *records, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     hm_patch resident;
     return hm_cuda_upload_patch(lane, patch, &resident, error) &&
            count_resident(lane, plans, resident, layout, records, error);
@@ -74,12 +73,12 @@ bool count_bytes(hm_lane *lane, const hm_texture_plan *const plans[HM_TEXTURES],
                  const hm_byte_patch *patch, hm_record_layout layout, uint32_t *records,
                  hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const size_t pixels = size_t(patch->width) * patch->height, plane = with_halo(*patch);
-    float *grey = hm_scratch<float>(lane, HM_SLOT_GREY, plane, error);
-    uchar4 *colour = grey ? hm_scratch<uchar4>(lane, HM_SLOT_COLOUR, pixels, error) : nullptr;
+    float *grey = hm_scratch<float>(lane, plane, error);
+    uchar4 *colour = grey ? hm_scratch<uchar4>(lane, pixels, error) : nullptr;
     hm_byte_patch bytes = *patch;
-    if (!colour ||
-        !(bytes.planes = hm_upload(lane, HM_FIRST_FREE_SLOT, patch->planes, 3 * plane, error)))
+    if (!colour || !(bytes.planes = hm_upload(lane, patch->planes, 3 * plane, error)))
         return false;
     if (!patch->has_colour)
         colour = nullptr;

@@ -18,7 +18,6 @@ struct hm_classifier_plan {
 namespace
 {
 
-enum { slot_records, slot_sums, slot_values, slot_other_values };
 constexpr int block_size = 256, warp_size = 32, thread_outputs = 4;
 
 /* classify() takes this many values to the device at a time. */
@@ -119,7 +118,7 @@ bool upload_model(hm_lane *lane, hm_classifier_plan *plan, hm_error *error)
         layer.biases = copy(layer.biases, layer.outputs);
     }
     return hm_cuda_ok(status, "take the model", error) &&
-           hm_cuda_ok(cudaStreamSynchronize(hm_stream(lane)), "take the model", error);
+           hm_wait_for_lane(lane, "take the model", error);
 }
 
 hm_classifier_plan *make_plan(hm_lane *lane, const hm_model *model, hm_error *error)
@@ -151,18 +150,19 @@ bool upload_cells(hm_lane *lane, const hm_cell_patch *cells, int length, hm_cell
     const size_t records =
         size_t(cells->width + 2 * cells->halo) * (cells->height + 2 * cells->halo);
     *resident = *cells;
-    resident->records = hm_upload(lane, slot_records, cells->records, records * length, error);
+    resident->records = hm_upload(lane, cells->records, records * length, error);
     return resident->records;
 }
 
 bool histograms(hm_lane *lane, const hm_classifier_plan *plan, hm_texture texture,
                 const hm_cell_patch *cells, float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const hm_record_layout layout = hm_record_layout_for(plan->model->codebooks);
     const int words = plan->model->codebooks[texture].words;
     const size_t values = HM_SCALES * words * area(cells);
     hm_cell_patch resident;
-    float *shares = hm_scratch<float>(lane, slot_values, values, error);
+    float *shares = hm_scratch<float>(lane, values, error);
     if (!shares || !upload_cells(lane, cells, layout.length, &resident, error))
         return false;
     hm_cuda_histograms(lane, &resident, layout.length, layout.first_word[texture], words, shares);
@@ -170,9 +170,9 @@ bool histograms(hm_lane *lane, const hm_classifier_plan *plan, hm_texture textur
 }
 
 /* Room for the features of `count` cells, and for the outputs of any layer. */
-float *value_planes(hm_lane *lane, int slot, const hm_model *model, size_t count, hm_error *error)
+float *value_planes(hm_lane *lane, const hm_model *model, size_t count, hm_error *error)
 {
-    return hm_scratch<float>(lane, slot, hm_model_widest_layer(model) * count, error);
+    return hm_scratch<float>(lane, hm_model_widest_layer(model) * count, error);
 }
 
 /* Gives the planes of features, on the device. */
@@ -182,8 +182,8 @@ float *queue_features(hm_lane *lane, const hm_classifier_plan *plan, const hm_ce
     const int length = hm_record_layout_for(plan->model->codebooks).length;
     const size_t count = area(cells);
     hm_cell_patch resident;
-    float *sums = hm_scratch<float>(lane, slot_sums, HM_SCALES * length * count, error);
-    float *values = sums ? value_planes(lane, slot_values, plan->model, count, error) : nullptr;
+    float *sums = hm_scratch<float>(lane, HM_SCALES * length * count, error);
+    float *values = sums ? value_planes(lane, plan->model, count, error) : nullptr;
     if (!values || !upload_cells(lane, cells, length, &resident, error))
         return nullptr;
     hm_cuda_window_sums(lane, &resident, length, sums);
@@ -198,7 +198,7 @@ bool finish(hm_lane *lane, const hm_classifier_plan *plan, float *in, size_t cou
 {
     const hm_model *model = plan->model;
     const cudaStream_t stream = hm_stream(lane);
-    float *out = value_planes(lane, slot_other_values, model, count, error);
+    float *out = value_planes(lane, model, count, error);
     if (!out)
         return false;
     standardise<<<grid_of(count, model->feature_count), block_size, 0, stream>>>(
@@ -218,6 +218,7 @@ bool finish(hm_lane *lane, const hm_classifier_plan *plan, float *in, size_t cou
 bool features(hm_lane *lane, const hm_classifier_plan *plan, const hm_cell_patch *cells,
               float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const float *values = queue_features(lane, plan, cells, error);
     const size_t size = plan->model->feature_count * area(cells) * sizeof(float);
     return values && hm_download(lane, planes, values, size, error);
@@ -226,6 +227,7 @@ bool features(hm_lane *lane, const hm_classifier_plan *plan, const hm_cell_patch
 bool probabilities(hm_lane *lane, const hm_classifier_plan *plan, const hm_cell_patch *cells,
                    float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     float *values = queue_features(lane, plan, cells, error);
     return values && finish(lane, plan, values, area(cells), planes, error);
 }
@@ -236,15 +238,16 @@ bool classify(hm_lane *lane, const hm_classifier_plan *plan, const float *const 
     const hm_model *model = plan->model;
     const size_t widest = hm_model_widest_layer(model);
     for (size_t first = 0, cells; first < count; first += cells) {
+        HM_LANE_SCOPE(lane);
         cells = std::min(count - first, batch_values / widest);
         auto *staged = static_cast<float *>(
-            hm_lane_buffer(lane, HM_HOST, 0, widest * cells * sizeof(float), error));
+            hm_lane_allocate(lane, HM_STAGING, widest * cells * sizeof(float), error));
         if (!staged)
             return false;
         for (int f = 0; f < model->feature_count; f++)
             memcpy(staged + f * cells, from[f] + first, cells * sizeof(float));
-        float *values = value_planes(lane, slot_values, model, cells, error);
-        if (!values || !hm_upload(lane, slot_values, staged, model->feature_count * cells, error) ||
+        float *values = value_planes(lane, model, cells, error);
+        if (!values || !hm_upload_to(lane, values, staged, model->feature_count * cells, error) ||
             !finish(lane, plan, values, cells, staged, error))
             return false;
         for (int k = 0; k < model->class_count; k++)

@@ -41,8 +41,9 @@ bool queue_labelling(hm_lane *lane, const hm_binary_image *mask, hm_labelling *j
 
 bool outline(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const hm_outline_layout layout = hm_outline_layout_for(mask->width, mask->height);
-    uint32_t *traced = hm_scratch<uint32_t>(lane, HM_SLOT_EXTRA, layout.length, error);
+    uint32_t *traced = hm_scratch<uint32_t>(lane, layout.length, error);
     hm_labelling job;
     if (!traced || !queue_labelling(lane, mask, &job, error))
         return false;
@@ -54,14 +55,14 @@ bool outline(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_er
 bool label(hm_lane *lane, const hm_binary_image *mask, const hm_renaming *renaming,
            uint32_t *labels, uint32_t *count, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const int pixels = mask->width * mask->height;
     hm_labelling job;
     if (!queue_labelling(lane, mask, &job, error))
         return false;
     if (renaming) {
         const hm_renaming resident = {
-            hm_upload(lane, HM_SLOT_EXTRA, renaming->names, size_t(renaming->count) + 1, error),
-            renaming->count};
+            hm_upload(lane, renaming->names, size_t(renaming->count) + 1, error), renaming->count};
         if (!resident.names)
             return false;
         const int blocks = hm_divide_up(pixels, threads);
@@ -81,13 +82,11 @@ bool hm_cuda_upload_mask(hm_lane *lane, const hm_binary_image *mask, hm_labellin
     const size_t width = mask->width, height = mask->height, words = job->mask.words();
     const size_t pitch = 32 * words;
     hm_numbering &ranks = job->numbering;
-    uint8_t *pixels = hm_scratch<uint8_t>(lane, HM_SLOT_MASK, pitch * height, error);
+    uint8_t *pixels = hm_scratch<uint8_t>(lane, pitch * height, error);
     job->mask.pixels = pixels;
-    return pixels &&
-           (job->labels = hm_scratch<uint32_t>(lane, HM_SLOT_LABELS, width * height, error)) &&
-           (ranks.words =
-                hm_scratch<hm_numbering::word>(lane, HM_SLOT_RANKS, words * height, error)) &&
-           (ranks.begun = hm_scratch<uint32_t>(lane, HM_SLOT_BEGUN, height + 1, error)) &&
+    return pixels && (job->labels = hm_scratch<uint32_t>(lane, width * height, error)) &&
+           (ranks.words = hm_scratch<hm_numbering::word>(lane, words * height, error)) &&
+           (ranks.begun = hm_scratch<uint32_t>(lane, height + 1, error)) &&
            (pitch == width ||
             hm_cuda_ok(cudaMemsetAsync(pixels, 0, pitch * height, hm_stream(lane)), "clear a tile",
                        error)) &&

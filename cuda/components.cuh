@@ -8,18 +8,6 @@
 
 constexpr unsigned hm_whole_warp = 0xffffffff;
 
-/* The lane's scratch slots. */
-enum {
-    HM_SLOT_MASK,
-    HM_SLOT_LABELS,
-    HM_SLOT_PARENTS,
-    HM_SLOT_RANKS,
-    HM_SLOT_BEGUN,
-    HM_SLOT_FIRST_PIXELS,
-    HM_SLOT_LABELLER,
-    HM_SLOT_EXTRA
-};
-
 /* A mask in device memory. Each row is padded with zeros to whole words of 32 pixels. */
 struct hm_resident_mask {
     const uint8_t *pixels;

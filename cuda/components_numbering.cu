@@ -188,8 +188,7 @@ bool hm_make_forest(hm_lane *lane, const hm_resident_mask &mask, int side, hm_fo
                     hm_error *error)
 {
     const int columns = (mask.width + side - 1) / side, rows = (mask.height + side - 1) / side;
-    *forest = {hm_scratch<uint32_t>(lane, HM_SLOT_PARENTS, size_t(columns) * rows, error), columns,
-               rows, side};
+    *forest = {hm_scratch<uint32_t>(lane, size_t(columns) * rows, error), columns, rows, side};
     return forest->parents;
 }
 
@@ -214,7 +213,7 @@ bool hm_number_forest(hm_lane *lane, const hm_labelling &job, const hm_forest &f
     }
 
     const size_t nodes = size_t(forest.columns) * forest.rows;
-    uint32_t *first_pixels = hm_scratch<uint32_t>(lane, HM_SLOT_FIRST_PIXELS, nodes, error);
+    uint32_t *first_pixels = hm_scratch<uint32_t>(lane, nodes, error);
     if (!first_pixels || !fill(lane, first_pixels, 0xff, nodes, error))
         return false;
     find_first_pixels<<<grid, block, 0, stream>>>(job.mask, forest, first_pixels);

@@ -376,8 +376,8 @@ template <int strip_rows> bool label(hm_lane *lane, const hm_labelling &job, hm_
     const int columns = job.mask.words(), strips = divide_up(job.mask.height, strip_rows);
     const size_t count = size_t(columns) * strips;
     mask_forest<strip_rows> forest = {nullptr, nullptr, job.numbering, columns, strips};
-    if (!(forest.words = hm_scratch<word>(lane, HM_SLOT_LABELLER, count, error)) ||
-        !(forest.parents = hm_scratch<uint32_t>(lane, HM_SLOT_PARENTS, count * max_runs, error)))
+    if (!(forest.words = hm_scratch<word>(lane, count, error)) ||
+        !(forest.parents = hm_scratch<uint32_t>(lane, count * max_runs, error)))
         return false;
 
     const cudaStream_t stream = hm_stream(lane);

@@ -107,19 +107,19 @@ kernel kernel_for(const hm_ndvi_input *input)
 
 bool compute(hm_lane *lane, const hm_ndvi_input *input, size_t count, float *ndvi, hm_error *error)
 {
-    enum { slot_red, slot_nir, slot_valid, slot_ndvi };
+    HM_LANE_SCOPE(lane);
     if (count == 0)
         return true;
     const size_t size = count * hm_value_size(input->type);
-    const auto upload = [&](int slot, const void *values) {
-        return hm_upload(lane, slot, static_cast<const char *>(values), size, error);
+    const auto upload = [&](const void *values) {
+        return hm_upload(lane, static_cast<const char *>(values), size, error);
     };
     hm_ndvi_input resident = *input;
-    float *result = hm_scratch<float>(lane, slot_ndvi, count, error);
-    if (!result || !(resident.red.values = upload(slot_red, input->red.values)) ||
-        !(resident.nir.values = upload(slot_nir, input->nir.values)))
+    float *result = hm_scratch<float>(lane, count, error);
+    if (!result || !(resident.red.values = upload(input->red.values)) ||
+        !(resident.nir.values = upload(input->nir.values)))
         return false;
-    if (input->valid && !(resident.valid = hm_upload(lane, slot_valid, input->valid, count, error)))
+    if (input->valid && !(resident.valid = hm_upload(lane, input->valid, count, error)))
         return false;
     hm_cuda_launch_ndvi(lane, &resident, count, result);
     return hm_download(lane, ndvi, result, count * sizeof *ndvi, error);

@@ -9,7 +9,6 @@ namespace
 
 constexpr int threads = 128;
 constexpr size_t batch_size = 16384;
-enum { slot_centres, slot_vectors, slot_words };
 
 __global__ void nearest_words(const float *__restrict__ centres, int word_count, int length,
                               const float *__restrict__ planes, size_t count, uint8_t *words)
@@ -42,13 +41,13 @@ const float *upload_batch(hm_lane *lane, const float *const *planes, int length,
                           size_t count, hm_error *error)
 {
     const size_t values = length * count;
-    auto *gathered = static_cast<float *>(
-        hm_lane_buffer(lane, HM_HOST, slot_vectors, values * sizeof(float), error));
+    auto *gathered =
+        static_cast<float *>(hm_lane_allocate(lane, HM_STAGING, values * sizeof(float), error));
     if (!gathered)
         return nullptr;
     for (int i = 0; i < length; i++)
         memcpy(gathered + i * count, planes[i] + first, count * sizeof(float));
-    return hm_upload(lane, slot_vectors, gathered, values, error);
+    return hm_upload(lane, gathered, values, error);
 }
 
 } // namespace
@@ -56,14 +55,16 @@ const float *upload_batch(hm_lane *lane, const float *const *planes, int length,
 bool hm_cuda_nearest(hm_lane *lane, const hm_codebook *codebook, int length,
                      const float *const *planes, size_t count, uint8_t *words, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     if (count == 0)
         return true;
     const float *centres =
-        hm_upload(lane, slot_centres, codebook->centres, size_t(codebook->words) * length, error);
-    uint8_t *found = centres ? hm_scratch<uint8_t>(lane, slot_words, batch_size, error) : nullptr;
+        hm_upload(lane, codebook->centres, size_t(codebook->words) * length, error);
+    uint8_t *found = centres ? hm_scratch<uint8_t>(lane, batch_size, error) : nullptr;
     if (!found)
         return false;
     for (size_t first = 0; first < count; first += batch_size) {
+        HM_LANE_SCOPE(lane);
         const size_t batch = std::min(batch_size, count - first);
         const float *vectors = upload_batch(lane, planes, length, first, batch, error);
         if (!vectors)

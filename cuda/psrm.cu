@@ -267,6 +267,7 @@ __global__
 bool count(hm_lane *lane, const hm_psrm_plan *plan, const hm_psrm_part *part, uint32_t *counts,
            hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const dim3 strips(hm_divide_up(part->columns, strip_width),
                       hm_divide_up(part->rows, max_strip_height), HM_PSRM_PLANES);
     layout at;
@@ -278,11 +279,10 @@ bool count(hm_lane *lane, const hm_psrm_plan *plan, const hm_psrm_part *part, ui
     const size_t features = size_t(HM_PSRM_FEATURES) * plan->settings.projections;
     const size_t size = features * sizeof *counts;
     const cudaStream_t stream = hm_stream(lane);
-    uint32_t *sums = hm_scratch<uint32_t>(lane, HM_SLOT_RESULT, features, error);
-    int16_t *residuals = hm_scratch<int16_t>(
-        lane, HM_FIRST_FREE_SLOT, size_t(HM_PSRM_FILTERS) * at.padded_height * at.pitch, error);
-    at.part.pixels =
-        hm_upload(lane, HM_SLOT_GREY, part->pixels, size_t(part->width) * part->height, error);
+    uint32_t *sums = hm_scratch<uint32_t>(lane, features, error);
+    int16_t *residuals =
+        hm_scratch<int16_t>(lane, size_t(HM_PSRM_FILTERS) * at.padded_height * at.pitch, error);
+    at.part.pixels = hm_upload(lane, part->pixels, size_t(part->width) * part->height, error);
     if (!sums || !residuals || !at.part.pixels ||
         !hm_cuda_ok(cudaMemsetAsync(sums, 0, size, stream), "clear a tile", error))
         return false;

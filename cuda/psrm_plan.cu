@@ -74,7 +74,7 @@ template <typename T> bool keep(hm_lane *lane, T **to, const T *from, size_t cou
     return hm_cuda_ok(cudaMalloc(to, size), "allocate memory", error) &&
            hm_cuda_ok(cudaMemcpyAsync(*to, from, size, cudaMemcpyHostToDevice, hm_stream(lane)),
                       "take the PSRM kernels", error) &&
-           hm_cuda_ok(cudaStreamSynchronize(hm_stream(lane)), "take the PSRM kernels", error);
+           hm_wait_for_lane(lane, "take the PSRM kernels", error);
 }
 
 } // namespace

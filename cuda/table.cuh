@@ -12,9 +12,6 @@ extern const struct hm_ndvi_kernels hm_ndvi_cuda;
 extern const struct hm_component_kernels hm_components_cuda;
 extern const struct hm_psrm_kernels hm_psrm_cuda;
 
-/* The scratch slots that a resident patch and its result occupy. */
-enum { HM_SLOT_GREY, HM_SLOT_VALID, HM_SLOT_COLOUR, HM_SLOT_RESULT, HM_FIRST_FREE_SLOT };
-
 /* Queues the upload of a patch; `resident` is the same patch, pointing at device memory. */
 bool hm_cuda_upload_patch(hm_lane *lane, const hm_patch *patch, hm_patch *resident,
                           hm_error *error);

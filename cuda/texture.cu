@@ -44,7 +44,7 @@ bool upload(hm_lane *lane, hm_texture_plan *plan, const void *from, size_t size,
            hm_cuda_ok(
                cudaMemcpyAsync(plan->memory, from, size, cudaMemcpyHostToDevice, hm_stream(lane)),
                action, error) &&
-           hm_cuda_ok(cudaStreamSynchronize(hm_stream(lane)), action, error);
+           hm_wait_for_lane(lane, action, error);
 }
 
 bool upload_bank(hm_lane *lane, hm_texture_plan *plan, hm_error *error)
@@ -193,10 +193,11 @@ bool queue_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch &res
 bool words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch, uint8_t *words,
            hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const size_t pixels = size_t(patch->width) * patch->height;
     const hm_patch colourless = {patch->width, patch->height, patch->grey, patch->valid, nullptr};
     hm_patch resident;
-    uint8_t *found = hm_scratch<uint8_t>(lane, HM_SLOT_RESULT, pixels, error);
+    uint8_t *found = hm_scratch<uint8_t>(lane, pixels, error);
     return found && hm_cuda_upload_patch(lane, &colourless, &resident, error) &&
            queue_words(lane, plan, resident, {found, nullptr, 0}, error) &&
            hm_download(lane, words, found, pixels, error);
@@ -205,17 +206,18 @@ bool words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch, ui
 bool vectors(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch, float *planes,
              hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const size_t pixels = size_t(patch->width) * patch->height, values = hm_planes_at_once * pixels;
     const hm_patch grey = {patch->width, patch->height, patch->grey, nullptr, nullptr};
     hm_patch resident;
-    float *some = hm_scratch<float>(lane, HM_SLOT_RESULT, values, error);
+    float *some = hm_scratch<float>(lane, values, error);
     if (!some || !hm_cuda_upload_patch(lane, &grey, &resident, error))
         return false;
 
     auto queue = hm_queue_responses;
     auto *source = static_cast<float *>(plan->memory);
     if (plan->texture == HM_DSIFT) {
-        if (!(source = hm_scratch<float>(lane, HM_FIRST_FREE_SLOT, hm_bin_values(grey), error)))
+        if (!(source = hm_scratch<float>(lane, hm_bin_values(grey), error)))
             return false;
         hm_queue_bins(hm_stream(lane), resident, source);
         queue = hm_queue_descriptors;

@@ -21,15 +21,14 @@ static bool check_sources(const hm_call *call, int count, const char *product, h
     return true;
 }
 
-/* The piece's part of each source, in staging slots 1 and 2. */
+/* The piece's part of each source, as floats. */
 static const float *const *float_sources(const hm_piece *piece, hm_error *error)
 {
     const int count = piece->call->source_count;
     const bool wide = piece->call->source_type == GDT_Float64;
-    const float **planes =
-        hm_lane_buffer(piece->lane, HM_STAGING, 1, count * sizeof *planes, error);
-    float *narrow = hm_lane_buffer(piece->lane, HM_STAGING, 2,
-                                   wide ? count * piece->count * sizeof *narrow : 0, error);
+    const float **planes = hm_lane_allocate(piece->lane, HM_STAGING, count * sizeof *planes, error);
+    float *narrow = hm_lane_allocate(piece->lane, HM_STAGING,
+                                     wide ? count * piece->count * sizeof *narrow : 0, error);
     if (!planes || !narrow)
         return NULL;
     for (int i = 0; i < count; i++) {
@@ -46,7 +45,7 @@ static bool fill_words(const void *codebook, const hm_piece *piece, hm_error *er
 {
     hm_lane *lane = piece->lane;
     const float *const *planes = float_sources(piece, error);
-    uint8_t *words = planes ? hm_lane_buffer(lane, HM_STAGING, 0, piece->count, error) : NULL;
+    uint8_t *words = planes ? hm_lane_allocate(lane, HM_STAGING, piece->count, error) : NULL;
     if (!words ||
         !lane->device->kernels->texture->nearest(lane, codebook, piece->call->source_count, planes,
                                                  piece->count, words, error))
@@ -86,9 +85,9 @@ static bool fill_classes(const void *context, const hm_piece *piece, hm_error *e
     hm_lane *lane = piece->lane;
     const size_t values = job->class_count * piece->count;
     const float *const *features = float_sources(piece, error);
-    float *planes = features ? hm_lane_buffer(lane, HM_STAGING, 0,
-                                              values * sizeof *planes + piece->count, error)
-                             : NULL;
+    float *planes =
+        features ? hm_lane_allocate(lane, HM_STAGING, values * sizeof *planes + piece->count, error)
+                 : NULL;
     if (!planes || !lane->device->kernels->classifier->classify(lane, job->plan, features,
                                                                 piece->count, planes, error))
         return false;

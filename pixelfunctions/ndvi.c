@@ -93,7 +93,7 @@ static bool fill(const void *context, const hm_piece *piece, hm_error *error)
     input.red.values = hm_piece_source(piece, 0);
     input.nir.values = hm_piece_source(piece, 1);
     if (call->source_count > BANDS) {
-        uint8_t *valid = hm_lane_buffer(piece->lane, HM_STAGING, 2, piece->count, error);
+        uint8_t *valid = hm_lane_allocate(piece->lane, HM_STAGING, piece->count, error);
         if (!valid)
             return false;
         input.valid = memset(valid, 1, piece->count);

@@ -246,7 +246,7 @@ template <typename Kernel, typename Input>
 bool scan_until_stable(hm_lane *lane, Kernel scan, const hm_forest &forest, Input input,
                        hm_error *error)
 {
-    int *flag = hm_scratch<int>(lane, HM_SLOT_EXTRA, 1, error), changed;
+    int *flag = hm_scratch<int>(lane, 1, error), changed;
     while (flag) {
         cudaMemsetAsync(flag, 0, sizeof *flag, hm_stream(lane));
         launch(lane, scan, forest, input, flag);
@@ -264,7 +264,7 @@ uint8_t *make_block_forest(hm_lane *lane, const hm_labelling &job, hm_forest *fo
 {
     if (!hm_make_forest(lane, job.mask, 2, forest, error))
         return nullptr;
-    return hm_scratch<uint8_t>(lane, HM_SLOT_LABELLER, forest->columns * forest->rows, error);
+    return hm_scratch<uint8_t>(lane, forest->columns * forest->rows, error);
 }
 
 } // namespace

@@ -35,7 +35,7 @@ bool label_npp(hm_lane *lane, const hm_labelling &job, hm_error *error)
     int bytes;
     Npp8u *buffer;
     return npp_ok(nppiLabelMarkersUFGetBufferSize_32u_C1R(size, &bytes), error) &&
-           (buffer = hm_scratch<Npp8u>(lane, HM_SLOT_PARENTS, bytes, error)) &&
+           (buffer = hm_scratch<Npp8u>(lane, bytes, error)) &&
            npp_ok(nppiLabelMarkersUF_8u32u_C1R_Ctx(
                       const_cast<Npp8u *>(job.mask.pixels), 32 * job.mask.words(), job.labels,
                       size.width * sizeof(Npp32u), size, nppiNormInf, buffer, context_for(lane)),
@@ -50,7 +50,7 @@ bool label_and_compress_npp(hm_lane *lane, const hm_labelling &job, hm_error *er
     Npp8u *buffer;
     return label_npp(lane, job, error) &&
            npp_ok(nppiCompressMarkerLabelsGetBufferSize_32u_C1R(pixels, &bytes), error) &&
-           (buffer = hm_scratch<Npp8u>(lane, HM_SLOT_LABELLER, bytes, error)) &&
+           (buffer = hm_scratch<Npp8u>(lane, bytes, error)) &&
            npp_ok(nppiCompressMarkerLabelsUF_32u_C1IR_Ctx(job.labels, size.width * sizeof(Npp32u),
                                                           size, pixels, &count, buffer,
                                                           context_for(lane)),

@@ -9,7 +9,7 @@
 namespace
 {
 
-constexpr int threads = 256, expected_slot = HM_LANE_SLOTS - 1, wrong_slot = HM_LANE_SLOTS - 2;
+constexpr int threads = 256;
 
 hm_lane *bench_lane;
 hm_labelling loaded;
@@ -62,9 +62,10 @@ __global__ void count_wrong(const uint32_t *labels, const uint32_t *expected, in
 
 bool check(const contender &tested, hm_error *error)
 {
+    HM_LANE_SCOPE(bench_lane);
     const cudaStream_t stream = hm_stream(bench_lane);
     const int pixels = loaded.mask.width * loaded.mask.height;
-    int wrong = 0, *count = hm_upload(bench_lane, wrong_slot, &wrong, 1, error);
+    int wrong = 0, *count = hm_upload(bench_lane, &wrong, 1, error);
     cudaMemsetAsync(loaded.labels, 0xa5, pixels * sizeof *loaded.labels, stream);
     if (!count || !tested.label(bench_lane, loaded, error))
         return false;
@@ -86,11 +87,12 @@ bool bench_load(const hm_binary_image *mask, const uint32_t *expected, hm_error 
 {
     bool present;
     hm_device *gpu = hm_cuda_device(0, &present, error);
-    if (!gpu || (!bench_lane && !(bench_lane = hm_lane_take(gpu, error))))
+    hm_lane_give_back(bench_lane);
+    if (!(bench_lane = gpu ? hm_lane_take(gpu, error) : nullptr))
         return false;
     const size_t pixels = size_t(mask->width) * mask->height;
     return hm_cuda_upload_mask(bench_lane, mask, &loaded, error) &&
-           (expected_labels = hm_upload(bench_lane, expected_slot, expected, pixels, error)) &&
+           (expected_labels = hm_upload(bench_lane, expected, pixels, error)) &&
            hm_cuda_ok(cudaStreamSynchronize(hm_stream(bench_lane)), "take a mask", error);
 }
 
@@ -103,6 +105,7 @@ bool bench_time(int index, int runs, float *milliseconds, hm_error *error)
     std::vector<float> times(runs);
     bool ok = check(contenders[index], error);
     for (float &time : times) {
+        HM_LANE_SCOPE(bench_lane);
         cudaEventRecord(start, stream);
         ok = ok && contenders[index].label(bench_lane, loaded, error);
         cudaEventRecord(stop, stream);

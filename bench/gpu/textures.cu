@@ -92,7 +92,7 @@ void count_tiles(hm_device *device, const hm_texture_plan *const plans[HM_TEXTUR
     constexpr int side = HM_TILE + 2 * HM_HALO, cells = HM_TILE / HM_CELL;
     hm_lane *lane = must(hm_lane_take(device, &error));
     auto *grey = static_cast<float *>(
-        must(hm_lane_buffer(lane, HM_STAGING, 0, sizeof(float) * side * side, &error)));
+        must(hm_lane_allocate(lane, HM_STAGING, sizeof(float) * side * side, &error)));
     for (size_t y = 0; y < side; y++)
         memcpy(grey + y * side, image.grey + y * (image.width + 2 * HM_HALO), sizeof(float) * side);
     std::vector<uint32_t> records(size_t(cells) * cells * layout.length);

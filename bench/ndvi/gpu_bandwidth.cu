@@ -46,10 +46,10 @@ template <typename Work> double gigabytes_per_second(cudaStream_t stream, Work w
 
 bool measure(hm_lane *lane, hm_error *error)
 {
-    uint16_t *red = hm_scratch<uint16_t>(lane, 0, pixels, error);
-    uint16_t *nir = hm_scratch<uint16_t>(lane, 1, pixels, error);
-    float *ndvi = hm_scratch<float>(lane, 2, pixels, error);
-    float *copy = hm_scratch<float>(lane, 3, pixels, error);
+    uint16_t *red = hm_scratch<uint16_t>(lane, pixels, error);
+    uint16_t *nir = hm_scratch<uint16_t>(lane, pixels, error);
+    float *ndvi = hm_scratch<float>(lane, pixels, error);
+    float *copy = hm_scratch<float>(lane, pixels, error);
     if (!red || !nir || !ndvi || !copy)
         return false;
     const cudaStream_t stream = hm_stream(lane);

@@ -27,8 +27,9 @@ static double now(const hm_device *device)
 static bool count_image(hm_lane *lane, const hm_psrm_plan *plan, const uint8_t *image, int side,
                         int features, uint64_t *sums, hm_error *error)
 {
-    uint8_t *pixels = hm_lane_buffer(lane, HM_STAGING, 0, (size_t)PADDED * PADDED, error);
-    uint32_t *counts = hm_lane_buffer(lane, HM_STAGING, 1, features * sizeof *counts, error);
+    HM_LANE_SCOPE(lane);
+    uint8_t *pixels = hm_lane_allocate(lane, HM_STAGING, (size_t)PADDED * PADDED, error);
+    uint32_t *counts = hm_lane_allocate(lane, HM_STAGING, features * sizeof *counts, error);
     if (!pixels || !counts)
         return false;
     memset(sums, 0, features * sizeof *sums);

@@ -16,8 +16,9 @@ static bool count(hm_lane *lane, const hm_texture_plan *const plans[HM_TEXTURES]
                   const hm_patch *patch, hm_record_layout layout, uint32_t *records,
                   hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const size_t pixels = (size_t)patch->width * patch->height;
-    uint8_t *words = hm_lane_buffer(lane, HM_HOST, HM_LANE_SLOTS - 1, pixels, error);
+    uint8_t *words = hm_lane_allocate(lane, HM_SCRATCH, pixels, error);
     if (!words)
         return false;
 

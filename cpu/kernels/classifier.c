@@ -5,7 +5,6 @@
 #include "cpu/kernels/table.h"
 #include "kernels/classifier.h"
 
-enum { SLOT_TABLES, SLOT_FEATURES, SLOT_PANELS, SLOT_POINTERS };
 enum { REACH = HM_SCALES - 1 };
 
 struct hm_classifier_plan {
@@ -43,8 +42,8 @@ static bool make_tables(hm_lane *lane, const hm_cell_patch *cells, int length, t
     const size_t height = cells->height + 2 * REACH + 1, skip = cells->halo - REACH;
     t->width = cells->width + 2 * REACH + 1;
     t->size = t->width * height;
-    t->sums = hm_lane_buffer(lane, HM_SCRATCH, SLOT_TABLES,
-                             (length * t->size + HM_WIDTH) * sizeof *t->sums, error);
+    t->sums =
+        hm_lane_allocate(lane, HM_SCRATCH, (length * t->size + HM_WIDTH) * sizeof *t->sums, error);
     if (!t->sums)
         return false;
     memset(t->sums, 0, (length * t->size + HM_WIDTH) * sizeof *t->sums);
@@ -138,6 +137,7 @@ static bool compute_features(hm_lane *lane, const hm_model *model, const hm_feat
 static bool histograms(hm_lane *lane, const hm_classifier_plan *plan, hm_texture texture,
                        const hm_cell_patch *cells, float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const int count = HM_SCALES * plan->model->codebooks[texture].words;
     return compute_features(lane, plan->model, plan->shares[texture], count, cells, planes, error);
 }
@@ -145,6 +145,7 @@ static bool histograms(hm_lane *lane, const hm_classifier_plan *plan, hm_texture
 static bool features(hm_lane *lane, const hm_classifier_plan *plan, const hm_cell_patch *cells,
                      float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const hm_model *model = plan->model;
     return compute_features(lane, model, model->features, model->feature_count, cells, planes,
                             error);
@@ -222,9 +223,10 @@ static void load_panel(const hm_model *model, const float *const *from, size_t f
 static bool classify(hm_lane *lane, const hm_classifier_plan *plan, const float *const *from,
                      size_t count, float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const hm_model *model = plan->model;
     const size_t size = (size_t)hm_model_widest_layer(model) * HM_PANEL;
-    float *panels = hm_lane_buffer(lane, HM_SCRATCH, SLOT_PANELS, 2 * size * sizeof(float), error);
+    float *panels = hm_lane_allocate(lane, HM_SCRATCH, 2 * size * sizeof(float), error);
     if (!panels)
         return false;
     for (size_t first = 0; first < count; first += HM_PANEL) {
@@ -244,11 +246,10 @@ static bool classify(hm_lane *lane, const hm_classifier_plan *plan, const float 
 static bool probabilities(hm_lane *lane, const hm_classifier_plan *plan, const hm_cell_patch *cells,
                           float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const size_t count = (size_t)cells->width * cells->height, bands = plan->model->feature_count;
-    float *values =
-        hm_lane_buffer(lane, HM_SCRATCH, SLOT_FEATURES, bands * count * sizeof *values, error);
-    const float **from =
-        hm_lane_buffer(lane, HM_SCRATCH, SLOT_POINTERS, bands * sizeof *from, error);
+    float *values = hm_lane_allocate(lane, HM_SCRATCH, bands * count * sizeof *values, error);
+    const float **from = hm_lane_allocate(lane, HM_SCRATCH, bands * sizeof *from, error);
     if (!values || !from || !features(lane, plan, cells, values, error))
         return false;
     for (size_t f = 0; f < bands; f++)

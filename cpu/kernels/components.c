@@ -12,7 +12,6 @@
 #include <immintrin.h>
 #endif
 
-enum { SLOT_BITS, SLOT_RUNS, SLOT_PARENTS, SLOT_ROWS };
 enum { SPARE = 8 }; /* entries around the runs' labels, which painting reads and discards */
 
 typedef struct labelling {
@@ -211,11 +210,10 @@ static bool label_runs(hm_lane *lane, const hm_binary_image *mask, const hm_rena
     const size_t strips = hm_divide_up(job->height, job->strip_rows), rows = job->height + 1;
     const size_t runs = (strips * hm_divide_up(job->width, 2) + 2 * SPARE) * sizeof(uint32_t);
     const size_t bits = rows * job->words * sizeof(uint64_t);
-    if (!(job->bits = hm_lane_buffer(lane, HM_HOST, SLOT_BITS, bits, error)) ||
-        !(job->runs = hm_lane_buffer(lane, HM_HOST, SLOT_RUNS, runs, error)) ||
-        !(job->parents = hm_lane_buffer(lane, HM_HOST, SLOT_PARENTS, runs, error)) ||
-        !(job->begun =
-              hm_lane_buffer(lane, HM_HOST, SLOT_ROWS, 2 * rows * sizeof(uint32_t), error)))
+    if (!(job->bits = hm_lane_allocate(lane, HM_SCRATCH, bits, error)) ||
+        !(job->runs = hm_lane_allocate(lane, HM_SCRATCH, runs, error)) ||
+        !(job->parents = hm_lane_allocate(lane, HM_SCRATCH, runs, error)) ||
+        !(job->begun = hm_lane_allocate(lane, HM_SCRATCH, 2 * rows * sizeof(uint32_t), error)))
         return false;
     memset(job->runs, 0, SPARE * sizeof *job->runs);
     job->first_run = job->begun + rows;
@@ -277,6 +275,7 @@ static void paint_row(const labelling *job, int y, uint32_t *labels)
 
 static bool outline(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     labelling job;
     if (!label_runs(lane, mask, NULL, &job, error))
         return false;
@@ -296,6 +295,7 @@ static bool outline(hm_lane *lane, const hm_binary_image *mask, uint32_t *result
 static bool label(hm_lane *lane, const hm_binary_image *mask, const hm_renaming *renaming,
                   uint32_t *labels, uint32_t *count, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     labelling job;
     if (!label_runs(lane, mask, renaming, &job, error))
         return false;

@@ -147,7 +147,7 @@ static void read_row(sweep *run)
 static bool begin(sweep *run, hm_lane *lane, const hm_patch *patch, hm_error *error)
 {
     *run = (sweep){.patch = patch, .y = patch->height - 1};
-    run->rings = hm_lane_buffer(lane, HM_SCRATCH, 0, sizeof *run->rings, error);
+    run->rings = hm_lane_allocate(lane, HM_SCRATCH, sizeof *run->rings, error);
     /* Lanes past the end of a row are dropped, but stale bits in them could be slow to compute. */
     return run->rings && memset(run->rings, 0, sizeof *run->rings);
 }

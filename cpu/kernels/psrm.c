@@ -94,7 +94,7 @@ static int compare_sizes(const void *first, const void *second)
 static hm_psrm_plan *create_plan(hm_lane *lane, hm_psrm_settings settings, hm_error *error)
 {
     hm_psrm_kernel(*kernels)[HM_PSRM_PROJECTIONS] =
-        hm_lane_buffer(lane, HM_SCRATCH, 0, 2 * sizeof *kernels, error);
+        hm_lane_allocate(lane, HM_SCRATCH, 2 * sizeof *kernels, error);
     hm_psrm_plan *plan = kernels ? hm_allocate(1, sizeof *plan, error) : NULL;
     if (!plan)
         return NULL;
@@ -269,12 +269,13 @@ static void add_totals(const hm_psrm_plane *plane, const folded_kernel *kernel,
 static bool count(hm_lane *lane, const hm_psrm_plan *plan, const hm_psrm_part *part,
                   uint32_t *counts, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const hm_psrm_tables *tables = &plan->tables;
     const int area = part->width * part->height, kernels = 2 * tables->settings.projections;
-    workspace *work = hm_lane_buffer(lane, HM_SCRATCH, 0, sizeof *work, error);
+    workspace *work = hm_lane_allocate(lane, HM_SCRATCH, sizeof *work, error);
     int16_t *residuals =
-        hm_lane_buffer(lane, HM_SCRATCH, 1, sizeof *residuals * HM_PSRM_FILTERS * area, error);
-    float *values = hm_lane_buffer(lane, HM_SCRATCH, 2, sizeof *values * (area + HM_WIDTH), error);
+        hm_lane_allocate(lane, HM_SCRATCH, sizeof *residuals * HM_PSRM_FILTERS * area, error);
+    float *values = hm_lane_allocate(lane, HM_SCRATCH, sizeof *values * (area + HM_WIDTH), error);
     if (!work || !residuals || !values)
         return false;
 

@@ -148,7 +148,7 @@ static bool begin(convolution *run, hm_lane *lane, hm_texton_plan *plan, const h
     const size_t length = hm_fft_length(&run->fft);
     run->patch = patch;
     run->window = (hm_window){0};
-    run->square = hm_lane_buffer(lane, HM_SCRATCH, 0, 2 * length * sizeof *run->square, error);
+    run->square = hm_lane_allocate(lane, HM_SCRATCH, 2 * length * sizeof *run->square, error);
     if (!run->square)
         return false;
     run->work = run->square + length;
@@ -244,8 +244,8 @@ static void offer_pair(const convolution *run, int first_word, int second_word,
 bool HM_AT_LEVEL(hm_texton_words)(hm_lane *lane, hm_texton_plan *plan, const hm_patch *patch,
                                   uint8_t *words, hm_error *error)
 {
-    hm_choice *choices = hm_lane_buffer(lane, HM_SCRATCH, 1,
-                                        sizeof(hm_choice[MAX_STEP / HM_WIDTH][MAX_STEP]), error);
+    hm_choice *choices =
+        hm_lane_allocate(lane, HM_SCRATCH, sizeof(hm_choice[MAX_STEP / HM_WIDTH][MAX_STEP]), error);
     convolution run;
     if (!choices || !begin(&run, lane, plan, patch, error))
         return false;

@@ -50,6 +50,7 @@ static hm_texture_plan *make_plan(hm_lane *lane, hm_texture texture, const hm_co
 static bool find_vectors(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch,
                          float *planes, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     return plan->texture == HM_TEXTONS
                ? HM_AT_LEVEL(hm_responses)(lane, plan->textons, patch, planes, error)
                : HM_AT_LEVEL(hm_descriptors)(lane, patch, planes, error);
@@ -64,6 +65,7 @@ static void apply_mask(const uint8_t *restrict valid, int count, uint8_t *restri
 static bool find_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *patch,
                        uint8_t *words, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const bool found = plan->texture == HM_TEXTONS
                            ? HM_AT_LEVEL(hm_texton_words)(lane, plan->textons, patch, words, error)
                            : HM_AT_LEVEL(hm_dsift_words)(lane, plan->dsift, patch, words, error);
@@ -106,8 +108,9 @@ static void nearest_in_run(const hm_codebook *codebook, int length, const hm_flo
 static bool find_nearest(hm_lane *lane, const hm_codebook *codebook, int length,
                          const float *const *planes, size_t count, uint8_t *words, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const size_t size = sizeof(float[RUN]) * length;
-    hm_floats *run = hm_lane_buffer(lane, HM_SCRATCH, 0, size, error);
+    hm_floats *run = hm_lane_allocate(lane, HM_SCRATCH, size, error);
     if (!run)
         return false;
     memset(run, 0, size);

@@ -167,9 +167,10 @@ static void copy_nested(const hm_selection *selection, const hm_region *input, c
         apply_palette(selection, hm_window_area(window), (uint8_t *)tile->data, tile->valid);
 }
 
-static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                    hm_error *error)
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
 {
+    (void)lane;
     const pixel_stage *self = (const pixel_stage *)stage;
     if (!self->source)
         copy_nested(&self->selection, input, tile);

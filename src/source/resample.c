@@ -73,9 +73,10 @@ static float sum_group(const float *row, int64_t group, int factor, int64_t widt
     return sum;
 }
 
-static bool reduce(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                   hm_error *error)
+static bool reduce(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                   const hm_view *tile, hm_error *error)
 {
+    (void)lane;
     const resample_stage *self = (const resample_stage *)stage;
     const hm_window w = tile->window;
     rows work;
@@ -130,9 +131,10 @@ static float blend(const float *row, tap at)
     return (1 - at.share) * row[at.own] + at.share * row[at.neighbour];
 }
 
-static bool enlarge(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                    hm_error *error)
+static bool enlarge(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
 {
+    (void)lane;
     const resample_stage *self = (const resample_stage *)stage;
     const hm_window w = tile->window;
     rows work;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/sha256.h"
 #include "base/window.h"
+#include "kernels/device.h"
 
 HM_BEGIN_C
 
@@ -48,9 +49,10 @@ typedef struct hm_stage_type {
     const char *name;
     /* The input that a tile needs; it may reach past the edge. NULL: the tile's own window. */
     hm_window (*needs)(const hm_stage *stage, hm_window tile);
-    /* Fills all of `tile`. It runs on any thread, for several tiles at once. */
-    bool (*compute)(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                    hm_error *error);
+    /* Fills all of `tile`. It runs on any thread, for several tiles at once. The lane is on the
+     * stage's device; NULL if it has none. */
+    bool (*compute)(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error);
     /* Frees what the stage owns, but neither it nor its input. May be NULL; runs on any thread. */
     void (*destroy)(hm_stage *stage);
     bool transient; /* a tile leaves the cache once the next stage has no more use for it */
@@ -61,7 +63,8 @@ typedef struct hm_stage_type {
 /* The first member of each kind of stage. It does not change once a tile has been asked for. */
 struct hm_stage {
     const hm_stage_type *type;
-    hm_stage *input; /* NULL for the stage that reads the source */
+    hm_stage *input;   /* NULL for the stage that reads the source */
+    hm_device *device; /* NULL if it runs no kernel and needs no lane */
     int64_t width, height;
     int64_t tile_width, tile_height;
     int64_t shift; /* the grid starts this far above and left of pixel 0, 0 */

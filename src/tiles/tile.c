@@ -116,8 +116,11 @@ static bool compute(hm_tile *tile, hm_error *error)
     hm_region region = {.count = tile->input_count, .tiles = views};
     if (stage->input)
         region.window = hm_stage_needs(stage, tile->entry.name.column, tile->entry.name.row);
-    const bool ok =
-        allocate_pixels(tile, error) && stage->type->compute(stage, &region, &tile->view, error);
+    hm_lane *lane = NULL;
+    const bool ok = allocate_pixels(tile, error) &&
+                    (!stage->device || (lane = hm_lane_take(stage->device, error))) &&
+                    stage->type->compute(stage, lane, &region, &tile->view, error);
+    hm_lane_give_back(lane);
     free(views);
     return ok;
 }

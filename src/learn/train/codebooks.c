@@ -9,13 +9,11 @@
 #include "tiles/tile.h"
 
 enum { CELLS = 1024, VECTORS = 48 << 10, CELL_PIXELS = HM_CELL * HM_CELL };
-enum { SLOT_VECTORS = 4 }; /* the first staging slot that a patch leaves free */
 
 /* A tile is a cell. Its planes are its pixels' vectors, of one texture and then of the other. */
 typedef struct vector_stage {
     hm_stage base;
     hm_look look;
-    hm_device *device;
     hm_texture_plan *plans[HM_TEXTURES];
 } vector_stage;
 
@@ -25,14 +23,15 @@ static hm_window vectors_need(const hm_stage *stage, hm_window tile)
     return hm_patch_needs(tile);
 }
 
-static bool fill_vectors(const vector_stage *self, hm_lane *lane, const hm_region *input,
-                         const hm_view *tile, hm_error *error)
+static bool compute_vectors(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                            const hm_view *tile, hm_error *error)
 {
+    const vector_stage *self = (const vector_stage *)stage;
     const hm_window cell = tile->window;
     hm_patch patch;
     bool empty;
-    float *planes = hm_lane_buffer(lane, HM_STAGING, SLOT_VECTORS,
-                                   sizeof(float[HM_DSIFT_VALUES][CELL_PIXELS]), error);
+    float *planes =
+        hm_lane_allocate(lane, HM_STAGING, sizeof(float[HM_DSIFT_VALUES][CELL_PIXELS]), error);
     if (!planes ||
         !hm_make_patch(&self->look, self->base.input, input, cell, lane, &patch, &empty, error))
         return false;
@@ -52,18 +51,6 @@ static bool fill_vectors(const vector_stage *self, hm_lane *lane, const hm_regio
                 memcpy(to, planes + plane * CELL_PIXELS + y * HM_CELL, cell.width * sizeof *to);
     }
     return true;
-}
-
-static bool compute_vectors(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                            hm_error *error)
-{
-    const vector_stage *self = (const vector_stage *)stage;
-    hm_lane *lane = hm_lane_take(self->device, error);
-    if (!lane)
-        return false;
-    const bool ok = fill_vectors(self, lane, input, tile, error);
-    hm_lane_give_back(lane);
-    return ok;
 }
 
 static const hm_stage_type vector_stage_type = {
@@ -107,7 +94,7 @@ static hm_stage *make_stage(const gathering *g, const hm_visit *visit, hm_error 
         return NULL;
     self->look = *visit->look;
     self->look.colour = false;
-    self->device = g->device;
+    self->base.device = g->device;
     memcpy(self->plans, g->plans, sizeof self->plans);
     hm_stage *stage = &self->base;
     stage->tile_width = stage->tile_height = HM_CELL;

@@ -7,13 +7,11 @@
 #include "tiles/tile.h"
 
 enum { MOST_BYTES = 512 << 20, MOST_SAMPLES = 500000, LEAST_OF_A_CLASS = 1000 };
-enum { SLOT_RECORDS };
 
 /* A tile is the features of a square of cells, of which only those at sites are right. */
 typedef struct feature_stage {
     hm_stage base;
     const hm_model *model;
-    hm_device *device;
     hm_classifier_plan *plan;
     const hm_site *sites;
     size_t count;
@@ -63,24 +61,20 @@ static hm_window features_need(const hm_stage *stage, hm_window tile)
     return hm_window_grow(box, self->model->context);
 }
 
-static bool compute_features(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                             hm_error *error)
+static bool compute_features(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                             const hm_view *tile, hm_error *error)
 {
     const feature_stage *self = (const feature_stage *)stage;
     const hm_window around = hm_window_grow(tile->window, HM_MAX_CONTEXT);
     const size_t size = hm_window_area(around) * stage->input->item_size;
-    hm_lane *lane = hm_lane_take(self->device, error);
-    if (!lane)
-        return false;
-    uint32_t *records = hm_lane_buffer(lane, HM_STAGING, SLOT_RECORDS, size, error);
+    uint32_t *records = hm_lane_allocate(lane, HM_STAGING, size, error);
     if (records) {
         memset(records, 0, size);
         hm_region_copy(input, 0, around, records);
     }
     const hm_cell_patch cells = {tile->window.width, tile->window.height, HM_MAX_CONTEXT, records};
-    const bool ok = records && self->device->kernels->classifier->features(
+    const bool ok = records && lane->device->kernels->classifier->features(
                                    lane, self->plan, &cells, (float *)tile->data, error);
-    hm_lane_give_back(lane);
     return ok;
 }
 
@@ -124,8 +118,9 @@ static feature_stage *make_stage(const sampling *s, const hm_visit *visit, hm_er
         records ? hm_stage_create(&feature_stage_type, sizeof *self, records, error) : NULL;
     if (!self)
         return NULL;
-    *self = (feature_stage){self->base,  s->model, s->device, s->plan, visit->sites + visit->first,
-                            visit->count};
+    self->base.device = s->device;
+    *self =
+        (feature_stage){self->base, s->model, s->plan, visit->sites + visit->first, visit->count};
     self->base.tile_width = self->base.tile_height = HM_TILE_CELLS;
     self->base.planes = s->model->feature_count;
     self->base.item_size = sizeof(float);

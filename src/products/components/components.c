@@ -18,7 +18,6 @@ typedef struct components {
 /* Both outlines and labels. The input is the foreground. */
 typedef struct labeller_stage {
     hm_stage stage;
-    hm_device *device;
     int connectivity;
     hm_labeller labeller;
     const hm_seams *seams; /* for labels */
@@ -27,7 +26,7 @@ typedef struct labeller_stage {
 static bool unpack_mask(const labeller_stage *self, hm_lane *lane, const hm_region *input,
                         hm_binary_image *mask, hm_error *error)
 {
-    uint8_t *pixels = hm_lane_buffer(lane, HM_STAGING, 0, HM_MASK_TILE * HM_MASK_TILE, error);
+    uint8_t *pixels = hm_lane_allocate(lane, HM_STAGING, HM_MASK_TILE * HM_MASK_TILE, error);
     if (!pixels)
         return false;
     const hm_stage *foreground = self->stage.input;
@@ -35,44 +34,36 @@ static bool unpack_mask(const labeller_stage *self, hm_lane *lane, const hm_regi
     hm_foreground_unpack(foreground, &input->tiles[0], pixels);
     *mask =
         (hm_binary_image){pixels, window.width, window.height, self->connectivity, self->labeller};
-    hm_log_work(self->device, self->stage.type->name, hm_window_area(window));
+    hm_log_work(self->stage.device, self->stage.type->name, hm_window_area(window));
     return true;
 }
 
-static bool compute_outline(const hm_stage *stage, const hm_region *input, const hm_view *item,
-                            hm_error *error)
+static bool compute_outline(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                            const hm_view *item, hm_error *error)
 {
     const labeller_stage *self = (const labeller_stage *)stage;
-    hm_lane *lane = hm_lane_take(self->device, error);
-    if (!lane)
-        return false;
     uint32_t *outline = memset(item->data, 0, stage->item_size); /* edge tiles use less */
     hm_binary_image mask;
     const bool ok = unpack_mask(self, lane, input, &mask, error) &&
-                    self->device->kernels->components->outline(lane, &mask, outline, error);
-    hm_lane_give_back(lane);
+                    self->stage.device->kernels->components->outline(lane, &mask, outline, error);
     return ok;
 }
 
-static bool compute_labels(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                           hm_error *error)
+static bool compute_labels(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                           const hm_view *tile, hm_error *error)
 {
     const labeller_stage *self = (const labeller_stage *)stage;
-    hm_lane *lane = hm_lane_take(self->device, error);
-    if (!lane)
-        return false;
     hm_binary_image mask;
     hm_renaming renaming = {0};
     uint32_t count;
     const bool ok =
         unpack_mask(self, lane, input, &mask, error) &&
         hm_seams_rename(self->seams, input->window.x, input->window.y, &renaming, error) &&
-        self->device->kernels->components->label(lane, &mask, &renaming, (uint32_t *)tile->data,
-                                                 &count, error) &&
+        self->stage.device->kernels->components->label(lane, &mask, &renaming,
+                                                       (uint32_t *)tile->data, &count, error) &&
         (count == renaming.count ||
          hm_fail(error, "the source has changed since its components were counted: open it again"));
     free(renaming.names);
-    hm_lane_give_back(lane);
     return ok;
 }
 
@@ -95,11 +86,11 @@ static labeller_stage *make_labeller(const hm_product *product, const hm_stage_t
     labeller_stage *self = hm_stage_create(type, sizeof *self, hm_stage_retain(foreground), error);
     if (!self)
         return NULL;
-    self->device = product->device;
+    self->stage.device = product->device;
     self->connectivity = product->options.connectivity;
     self->labeller = product->options.algorithm;
     hm_stage_add_to_key(&self->stage, "%d-connected by %d on %s", self->connectivity,
-                        self->labeller, self->device->name);
+                        self->labeller, self->stage.device->name);
     return self;
 }
 

@@ -80,9 +80,10 @@ static void test_pixels(const foreground_stage *self, const hm_view *pixels, con
     }
 }
 
-static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *item,
-                    hm_error *error)
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *item, hm_error *error)
 {
+    (void)lane;
     uint64_t *eights = hm_allocate(stage->item_size, sizeof *eights, error);
     if (!eights)
         return false;

@@ -33,7 +33,7 @@ static hm_value_type value_type_for(GDALDataType type)
 static bool widen(hm_lane *lane, hm_ndvi_input *input, GDALDataType type, size_t count,
                   hm_error *error)
 {
-    double *wide = hm_lane_buffer(lane, HM_STAGING, 1, 2 * count * sizeof *wide, error);
+    double *wide = hm_lane_allocate(lane, HM_STAGING, 2 * count * sizeof *wide, error);
     if (!wide)
         return false;
     const int size = GDALGetDataTypeSizeBytes(type);
@@ -69,7 +69,7 @@ bool hm_ndvi_to_buffer(hm_lane *lane, hm_ndvi_input input, GDALDataType type,
         }
         return true;
     }
-    float *ndvi = hm_lane_buffer(lane, HM_STAGING, 0, count * sizeof *ndvi, error);
+    float *ndvi = hm_lane_allocate(lane, HM_STAGING, count * sizeof *ndvi, error);
     if (!ndvi || !kernels->compute(lane, &input, count, ndvi, error))
         return false;
     hm_buffer_write(buffer, window, ndvi, GDT_Float32);

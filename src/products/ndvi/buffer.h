@@ -23,7 +23,7 @@ void hm_buffer_write(const hm_buffer *buffer, hm_window window, const void *rows
                      GDALDataType type);
 
 /* Fills a window of the buffer from input of the window's size, whose values are of any real
- * `type`; input.type is not read. It may use staging slots 0 and 1. */
+ * `type`; input.type is not read. */
 bool hm_ndvi_to_buffer(hm_lane *lane, hm_ndvi_input input, GDALDataType type,
                        const hm_buffer *buffer, hm_window window, hm_error *error);
 

@@ -9,7 +9,6 @@
 #include "source/selection.h"
 #include "tiles/pool.h"
 
-enum { SLOT_PLANES = 2, SLOT_VALID };
 enum { LEAST_DIRECT_PIXELS = 1 << 20, PIECES_PER_THREAD = 32, PREVIEW_SIDE = 512 };
 
 static hm_ndvi_band band_of(const hm_plane *plane, const void *values)
@@ -35,22 +34,17 @@ static bool fill(hm_lane *lane, const hm_selection *selection, const char *plane
 typedef struct ndvi_stage {
     hm_stage stage;
     hm_selection selection;
-    hm_device *device;
 } ndvi_stage;
 
 /* The stage has its input's grid, so a tile needs one tile. */
-static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                    hm_error *error)
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
 {
     const ndvi_stage *self = (const ndvi_stage *)stage;
     const hm_window window = {0, 0, tile->window.width, tile->window.height};
     const hm_buffer buffer = {tile->data, GDT_Float32, sizeof(float), window.width * sizeof(float)};
     const uint8_t *valid = self->selection.mask_count ? input->tiles->valid : NULL;
-    hm_lane *lane = hm_lane_take(self->device, error);
-    const bool ok =
-        lane && fill(lane, &self->selection, input->tiles->data, valid, &buffer, window, error);
-    hm_lane_give_back(lane);
-    return ok;
+    return fill(lane, &self->selection, input->tiles->data, valid, &buffer, window, error);
 }
 
 static const hm_stage_type stage_type = {.name = "ndvi", .compute = compute};
@@ -65,7 +59,7 @@ static hm_stage *start(hm_product *product, const hm_progress *progress, hm_erro
     if (!self)
         return NULL;
     self->selection = *selection;
-    self->device = product->device;
+    self->stage.device = product->device;
     self->stage.shift = pixels->shift;
     self->stage.item_size = sizeof(float);
     const hm_plane *red = &selection->planes[0], *nir = &selection->planes[1];
@@ -145,10 +139,10 @@ static bool fill_piece(const direct_read *self, hm_lane *lane, hm_window piece, 
     const hm_selection *selection = self->product->state;
     const size_t count = hm_window_area(piece);
     const size_t size = selection->count * count * GDALGetDataTypeSizeBytes(selection->type);
-    char *planes = hm_lane_buffer(lane, HM_STAGING, SLOT_PLANES, size, error);
+    char *planes = hm_lane_allocate(lane, HM_STAGING, size, error);
     uint8_t *valid = NULL;
-    if (!planes || (selection->mask_count &&
-                    !(valid = hm_lane_buffer(lane, HM_STAGING, SLOT_VALID, 2 * count, error))))
+    if (!planes ||
+        (selection->mask_count && !(valid = hm_lane_allocate(lane, HM_STAGING, 2 * count, error))))
         return false;
 
     hm_source *source = self->product->source;

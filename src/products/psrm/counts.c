@@ -125,9 +125,10 @@ static bool quantise(const part_stage *self, const hm_region *input, hm_window w
 static bool count_part(const part_stage *self, const hm_region *input, hm_window window,
                        hm_lane *lane, double *item, hm_error *error)
 {
+    HM_LANE_SCOPE(lane);
     const size_t features = self->base.item_size / sizeof *item;
-    uint8_t *pixels = hm_lane_buffer(lane, HM_STAGING, 0, hm_window_area(window), error);
-    uint32_t *counts = hm_lane_buffer(lane, HM_STAGING, 1, features * sizeof *counts, error);
+    uint8_t *pixels = hm_lane_allocate(lane, HM_STAGING, hm_window_area(window), error);
+    uint32_t *counts = hm_lane_allocate(lane, HM_STAGING, features * sizeof *counts, error);
     if (!pixels || !counts)
         return false;
     if (!quantise(self, input, window, pixels)) {
@@ -147,18 +148,16 @@ static bool count_part(const part_stage *self, const hm_region *input, hm_window
     return true;
 }
 
-static bool count_parts(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                        hm_error *error)
+static bool count_parts(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                        const hm_view *tile, hm_error *error)
 {
     const part_stage *self = (const part_stage *)stage;
     const hm_window parts = tile->window;
-    hm_lane *lane = hm_lane_take(self->counter->device, error);
-    bool ok = lane != NULL;
+    bool ok = true;
     for (int64_t y = parts.y; ok && y < parts.y + parts.height; y++)
         for (int64_t x = parts.x; ok && x < parts.x + parts.width; x++)
             ok = count_part(self, input, part_pixels(self, x, y), lane, hm_view_at(tile, 0, x, y),
                             error);
-    hm_lane_give_back(lane);
     return ok;
 }
 
@@ -186,6 +185,7 @@ hm_stage *hm_psrm_part_stage(hm_stage *pixels, const hm_selection *selection,
         return NULL;
     __atomic_add_fetch(&counter->references, 1, __ATOMIC_RELAXED);
     self->counter = counter;
+    self->base.device = counter->device;
     self->type = selection->type;
     self->range = options->range.given ? options->range : (hm_range){true, 0, UINT8_MAX};
     self->square_side = options->psrm_size;
@@ -217,9 +217,10 @@ static hm_window sums_need(const hm_stage *stage, hm_window tile)
                        tile.height * self->down};
 }
 
-static bool add_up(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                   hm_error *error)
+static bool add_up(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                   const hm_view *tile, hm_error *error)
 {
+    (void)lane;
     (void)error;
     const sum_stage *self = (const sum_stage *)stage;
     const size_t features = stage->input->item_size / sizeof(double);

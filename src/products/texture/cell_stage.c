@@ -8,7 +8,6 @@ typedef struct cell_stage {
     hm_stage stage;
     hm_cell_job job;
     hm_model *model;
-    hm_device *device;
     hm_classifier_plan *plan;
     int halo;
     bool on_lattice;
@@ -43,7 +42,7 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
 static bool run_kernels(const cell_stage *self, hm_lane *lane, const hm_cell_patch *cells,
                         const hm_view *tile, hm_error *error)
 {
-    const hm_classifier_kernels *kernels = self->device->kernels->classifier;
+    const hm_classifier_kernels *kernels = self->stage.device->kernels->classifier;
     float *planes = (float *)tile->data;
     if (self->job.result == HM_HISTOGRAMS_OF_CELLS)
         return kernels->histograms(lane, self->plan, self->job.texture, cells, planes, error);
@@ -53,8 +52,7 @@ static bool run_kernels(const cell_stage *self, hm_lane *lane, const hm_cell_pat
         return kernels->probabilities(lane, self->plan, cells, planes, error);
 
     const size_t count = hm_window_area(tile->window), classes = self->model->class_count;
-    planes =
-        hm_lane_buffer(lane, HM_STAGING, HM_PATCH_SLOTS, classes * count * sizeof *planes, error);
+    planes = hm_lane_allocate(lane, HM_STAGING, classes * count * sizeof *planes, error);
     if (!planes || !kernels->probabilities(lane, self->plan, cells, planes, error))
         return false;
     hm_decide_classes(planes, (int)classes, count, self->model->settlement, self->job.threshold,
@@ -62,31 +60,28 @@ static bool run_kernels(const cell_stage *self, hm_lane *lane, const hm_cell_pat
     return true;
 }
 
-static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                    hm_error *error)
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
 {
     const cell_stage *self = (const cell_stage *)stage;
     const hm_window around = needs(stage, tile->window);
     const size_t size = hm_stage_bytes(stage->input, hm_window_area(around));
-    hm_lane *lane = hm_lane_take(self->device, error);
-    uint32_t *records = lane ? hm_lane_buffer(lane, HM_STAGING, 0, size, error) : NULL;
-    if (records) {
-        if (hm_window_area(input->window) < hm_window_area(around))
-            memset(records, 0, size);
-        hm_region_copy(input, 0, around, records);
-    }
+    uint32_t *records = hm_lane_allocate(lane, HM_STAGING, size, error);
+    if (!records)
+        return false;
+    if (hm_window_area(input->window) < hm_window_area(around))
+        memset(records, 0, size);
+    hm_region_copy(input, 0, around, records);
     const hm_cell_patch cells = {(int)tile->window.width, (int)tile->window.height, self->halo,
                                  records};
-    const bool ok = records && run_kernels(self, lane, &cells, tile, error);
-    hm_lane_give_back(lane);
-    return ok;
+    return run_kernels(self, lane, &cells, tile, error);
 }
 
 static void destroy(hm_stage *stage)
 {
     cell_stage *self = (cell_stage *)stage;
     if (self->plan)
-        self->device->kernels->classifier->free_plan(self->plan);
+        self->stage.device->kernels->classifier->free_plan(self->plan);
     hm_model_release(self->model);
 }
 
@@ -115,7 +110,7 @@ hm_stage *hm_cell_stage(hm_stage *pixels, const hm_look *look, hm_model *model, 
     hm_stage *stage = &self->stage;
     self->job = *job;
     self->model = hm_model_retain(model);
-    self->device = device;
+    self->stage.device = device;
     self->halo = hm_cell_halo(model);
     self->on_lattice = lattice != NULL;
     if (lattice) {

@@ -6,7 +6,6 @@
 #include "products/texture/scene.h"
 #include "source/stretch.h"
 
-enum { SLOT_GREY, SLOT_VALID, SLOT_COLOUR, SLOT_WIDE };
 enum { RUN = 640 };
 
 /* Beside a GPU, these loops are most of what the host adds to decoding. Their AVX2 versions have
@@ -180,12 +179,12 @@ static void fill_holes(float *grey, uint8_t *known, int64_t width, int64_t heigh
         grey[i] = known[i] ? grey[i] : (float)(sum / count);
 }
 
-/* Pinning memory is slow, so every slot starts large enough for a whole tile. */
-static void *staging(hm_lane *lane, int slot, hm_window window, size_t item_size, hm_error *error)
+/* Pinning memory is slow, so every buffer is large enough for a whole tile. */
+static void *staging(hm_lane *lane, hm_window window, size_t item_size, hm_error *error)
 {
     const int64_t side = HM_TILE + 4 * HM_HALO;
-    return hm_lane_buffer(lane, HM_STAGING, slot,
-                          hm_max(hm_window_area(window), side * side) * item_size, error);
+    return hm_lane_allocate(lane, HM_STAGING,
+                            hm_max(hm_window_area(window), side * side) * item_size, error);
 }
 
 /* A pixel in the halo is filled from up to a halo further out, as it is in its own tile. */
@@ -194,8 +193,7 @@ static bool convert_with_holes(const hm_look *look, const hm_region *region, hm_
 {
     const hm_window around =
         hm_window_intersect(hm_window_grow(grey->window, HM_HALO), region->window);
-    hm_view wide = {around, sizeof(float),
-                    staging(lane, SLOT_WIDE, around, sizeof(float) + 1, error), NULL};
+    hm_view wide = {around, sizeof(float), staging(lane, around, sizeof(float) + 1, error), NULL};
     if (!wide.data)
         return false;
     wide.valid = (uint8_t *)wide.data + hm_window_area(around) * sizeof(float);
@@ -239,8 +237,7 @@ bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region 
                               hm_round_up(window.height, HM_CELL)};
     const hm_window reach = hm_window_grow(padded, HM_HALO),
                     inside = hm_window_intersect(reach, region->window);
-    const hm_view grey = {reach, sizeof(float),
-                          staging(lane, SLOT_GREY, reach, sizeof(float), error), NULL};
+    const hm_view grey = {reach, sizeof(float), staging(lane, reach, sizeof(float), error), NULL};
     if (!grey.data)
         return false;
     const bool holes = pixels->masked && any_is(region, inside, 0);
@@ -255,7 +252,7 @@ bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region 
                            region->tiles};
     const bool is_padded = hm_window_area(own.window) < hm_window_area(padded);
     if (holes || is_padded) {
-        uint8_t *valid = staging(lane, SLOT_VALID, padded, 1, error);
+        uint8_t *valid = staging(lane, padded, 1, error);
         if (!(patch->valid = valid))
             return false;
         memset(valid, 0, hm_window_area(padded));
@@ -263,7 +260,7 @@ bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region 
     }
     if (look->colour) {
         const hm_view colour = {padded, sizeof(hm_colour),
-                                staging(lane, SLOT_COLOUR, padded, sizeof(hm_colour), error), NULL};
+                                staging(lane, padded, sizeof(hm_colour), error), NULL};
         if (!(patch->colour = (hm_colour *)colour.data))
             return false;
         if (is_padded)
@@ -287,7 +284,7 @@ bool hm_make_byte_patch(const hm_look *look, const hm_region *region, hm_window 
                         hm_lane *lane, hm_byte_patch *patch, hm_error *error)
 {
     const hm_window reach = hm_window_grow(window, HM_HALO);
-    uint8_t *planes = staging(lane, SLOT_GREY, reach, sizeof(float), error);
+    uint8_t *planes = staging(lane, reach, sizeof(float), error);
     for (int plane = 0; planes && plane < 3; plane++)
         hm_region_copy(region, plane, reach, planes + plane * hm_window_area(reach));
     *patch = (hm_byte_patch){(int)window.width, (int)window.height, planes, look->colour};

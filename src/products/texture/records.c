@@ -8,7 +8,6 @@ typedef struct record_stage {
     hm_stage stage;
     hm_look look;
     hm_model *model;
-    hm_device *device;
     hm_texture_plan *plans[HM_TEXTURES];
     hm_lattice lattice; /* zero for all cells */
 } record_stage;
@@ -43,11 +42,12 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
     return hm_patch_needs(pixels_of((const record_stage *)stage, tile));
 }
 
-static bool count(const record_stage *self, hm_lane *lane, const hm_region *input,
-                  const hm_view *tile, hm_error *error)
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
 {
+    const record_stage *self = (const record_stage *)stage;
     const hm_window window = pixels_of(self, tile->window), cells = cells_of(self, tile->window);
-    const hm_cell_kernels *kernels = self->device->kernels->cells;
+    const hm_cell_kernels *kernels = self->stage.device->kernels->cells;
     const hm_stage *pixels = self->stage.input;
     const bool as_bytes =
         kernels->count_bytes && hm_has_byte_patch(&self->look, pixels, input, window);
@@ -66,24 +66,14 @@ static bool count(const record_stage *self, hm_lane *lane, const hm_region *inpu
     const size_t size = self->stage.tile_width * self->stage.tile_height * tile->item_size;
     const hm_texture_plan *const plans[] = {self->plans[HM_TEXTONS], self->plans[HM_DSIFT]};
     const hm_record_layout layout = hm_record_layout_for(self->model->codebooks);
-    uint32_t *records = hm_lane_buffer(lane, HM_STAGING, HM_PATCH_SLOTS, size, error);
+    uint32_t *records = hm_lane_allocate(lane, HM_STAGING, size, error);
     if (!records || (as_bytes ? !kernels->count_bytes(lane, plans, &bytes, layout, records, error)
                               : !kernels->count(lane, plans, &patch, layout, records, error)))
         return false;
     counted.data = (char *)records;
     hm_region_copy(&(hm_region){counted.window, 1, &counted}, 0, cells, tile->data);
-    hm_log_work(self->device, "records", hm_window_area(window));
+    hm_log_work(self->stage.device, "records", hm_window_area(window));
     return true;
-}
-
-static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                    hm_error *error)
-{
-    const record_stage *self = (const record_stage *)stage;
-    hm_lane *lane = hm_lane_take(self->device, error);
-    const bool ok = lane && count(self, lane, input, tile, error);
-    hm_lane_give_back(lane);
-    return ok;
 }
 
 static void destroy(hm_stage *stage)
@@ -91,7 +81,7 @@ static void destroy(hm_stage *stage)
     record_stage *self = (record_stage *)stage;
     for (int texture = 0; texture < HM_TEXTURES; texture++)
         if (self->plans[texture])
-            self->device->kernels->texture->free_plan(self->plans[texture]);
+            self->stage.device->kernels->texture->free_plan(self->plans[texture]);
     hm_model_release(self->model);
 }
 
@@ -100,13 +90,13 @@ static const hm_stage_type record_type = {
 
 static bool make_plans(record_stage *self, const bool wanted[HM_TEXTURES], hm_error *error)
 {
-    hm_lane *lane = hm_lane_take(self->device, error);
+    hm_lane *lane = hm_lane_take(self->stage.device, error);
     bool ok = lane != NULL;
     for (hm_texture texture = 0; ok && texture < HM_TEXTURES; texture++) {
         const hm_codebook *codebook = &self->model->codebooks[texture];
         if (wanted[texture] && codebook->words > 0)
-            ok = (self->plans[texture] =
-                      self->device->kernels->texture->plan(lane, texture, codebook, error)) != NULL;
+            ok = (self->plans[texture] = self->stage.device->kernels->texture->plan(
+                      lane, texture, codebook, error)) != NULL;
     }
     hm_lane_give_back(lane);
     return ok;
@@ -141,7 +131,7 @@ hm_stage *hm_partial_record_stage(hm_stage *pixels, const hm_look *look, hm_mode
         return NULL;
     self->look = *look;
     self->model = hm_model_retain(model);
-    self->device = device;
+    self->stage.device = device;
     lay_out(self, lattice);
     hm_look_add_to_key(look, &self->stage);
     hm_stage_add_to_key(&self->stage, "%s %d %d on %s", model->hash, wanted[HM_TEXTONS],

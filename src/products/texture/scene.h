@@ -36,7 +36,6 @@ hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error 
 void hm_look_add_to_key(const hm_look *look, hm_stage *stage);
 
 enum {
-    HM_PATCH_SLOTS = 4, /* of a lane's staging memory, which a patch occupies */
     /* Patches lie half a tile off the source's chunks and the products' tiles, so that a tile
      * with its halo meets 2 x 2 tiles of its input rather than 3 x 3. */
     HM_PATCH_SHIFT = HM_TILE / 2

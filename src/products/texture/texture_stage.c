@@ -6,7 +6,6 @@
 typedef struct texture_stage {
     hm_stage stage;
     hm_look look;
-    hm_device *device;
     hm_texture_plan *plan;
 } texture_stage;
 
@@ -33,10 +32,10 @@ static void blank_invalid(const hm_view *tile, int planes, const uint8_t *valid,
                     *value = NAN;
 }
 
-static bool fill(const texture_stage *self, hm_lane *lane, const hm_region *input,
-                 const hm_view *tile, hm_error *error)
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
 {
-    const hm_stage *stage = &self->stage;
+    const texture_stage *self = (const texture_stage *)stage;
     const hm_window w = tile->window;
     hm_patch patch;
     bool empty;
@@ -51,9 +50,9 @@ static bool fill(const texture_stage *self, hm_lane *lane, const hm_region *inpu
     }
 
     hm_view padded = {{w.x, w.y, patch.width, patch.height}, tile->item_size, NULL, NULL};
-    padded.data = hm_lane_buffer(lane, HM_STAGING, HM_PATCH_SLOTS,
-                                 hm_stage_bytes(stage, hm_window_area(padded.window)), error);
-    const hm_texture_kernels *kernels = self->device->kernels->texture;
+    padded.data = hm_lane_allocate(lane, HM_STAGING,
+                                   hm_stage_bytes(stage, hm_window_area(padded.window)), error);
+    const hm_texture_kernels *kernels = self->stage.device->kernels->texture;
     if (!padded.data ||
         !(gives_words(stage)
               ? kernels->words(lane, self->plan, &patch, (uint8_t *)padded.data, error)
@@ -63,25 +62,15 @@ static bool fill(const texture_stage *self, hm_lane *lane, const hm_region *inpu
         hm_region_copy(&(hm_region){w, 1, &padded}, plane, w, hm_view_at(tile, plane, w.x, w.y));
     if (patch.valid && !gives_words(stage))
         blank_invalid(tile, stage->planes, patch.valid, patch.width);
-    hm_log_work(self->device, stage->type->name, hm_window_area(w));
+    hm_log_work(self->stage.device, stage->type->name, hm_window_area(w));
     return true;
-}
-
-static bool compute(const hm_stage *stage, const hm_region *input, const hm_view *tile,
-                    hm_error *error)
-{
-    const texture_stage *self = (const texture_stage *)stage;
-    hm_lane *lane = hm_lane_take(self->device, error);
-    const bool ok = lane && fill(self, lane, input, tile, error);
-    hm_lane_give_back(lane);
-    return ok;
 }
 
 static void destroy(hm_stage *stage)
 {
     texture_stage *self = (texture_stage *)stage;
     if (self->plan)
-        self->device->kernels->texture->free_plan(self->plan);
+        self->stage.device->kernels->texture->free_plan(self->plan);
 }
 
 /* Vectors are quicker to compute than to read from a disk. */
@@ -100,7 +89,7 @@ hm_stage *hm_texture_stage(hm_stage *pixels, const hm_look *look, hm_texture tex
     hm_stage *stage = &self->stage;
     self->look = *look;
     self->look.colour = false;
-    self->device = device;
+    self->stage.device = device;
     /* Words come from the very patches that the records count. */
     stage->tile_width = stage->tile_height = model ? HM_TILE : hm_vector_tile_side(texture);
     stage->shift = model ? HM_PATCH_SHIFT : 0;

@@ -1,0 +1,144 @@
+#include "cuda/lane.cuh"
+
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <unistd.h>
+
+#include "cuda/context.cuh"
+
+namespace
+{
+
+constexpr size_t largest_bounce = size_t(4) << 20;
+constexpr std::chrono::microseconds longest_poll(200);
+
+std::atomic<pid_t> started_by;
+
+/* CUDA's state does not survive fork(), and calls into it may then hang. */
+bool is_forked_child()
+{
+    const pid_t starter = started_by;
+    return starter != 0 && starter != getpid();
+}
+
+bool make_stream(hm_lane *lane, hm_error *error)
+{
+    const char *action = "make a stream";
+    return (lane->event ||
+            hm_cuda_ok(cudaEventCreateWithFlags(reinterpret_cast<cudaEvent_t *>(&lane->event),
+                                                cudaEventBlockingSync | cudaEventDisableTiming),
+                       action, error)) &&
+           (lane->stream ||
+            hm_cuda_ok(cudaStreamCreateWithFlags(reinterpret_cast<cudaStream_t *>(&lane->stream),
+                                                 cudaStreamNonBlocking),
+                       action, error));
+}
+
+void leave(hm_lane *lane)
+{
+    hm_set_context(lane->callers_context);
+}
+
+bool enter(hm_lane *lane, hm_error *error)
+{
+    if (!hm_cuda_refuse_after_fork(error))
+        return false;
+    lane->callers_context = hm_current_context();
+    if (hm_cuda_ok(cudaSetDevice(lane->device->ordinal), "start", error) &&
+        make_stream(lane, error))
+        return true;
+    leave(lane);
+    return false;
+}
+
+void *allocate(hm_memory kind, size_t size, hm_error *error)
+{
+    void *data = nullptr;
+    const bool allocated = kind == HM_SCRATCH
+                               ? hm_cuda_ok(cudaMalloc(&data, size), "allocate memory", error)
+                               : hm_cuda_ok(cudaMallocHost(&data, size), "pin host memory", error);
+    return allocated ? data : nullptr;
+}
+
+void release(hm_memory kind, void *data)
+{
+    if (kind == HM_SCRATCH)
+        cudaFree(data);
+    else
+        cudaFreeHost(data);
+}
+
+} // namespace
+
+void hm_cuda_offer_lanes(hm_device *device)
+{
+    device->enter = enter;
+    device->leave = leave;
+    device->allocate = allocate;
+    device->release = release;
+    device->least_chunk = size_t(2) << 20;
+}
+
+void hm_cuda_note_start()
+{
+    started_by = getpid();
+}
+
+bool hm_cuda_refuse_after_fork(hm_error *error)
+{
+    return !is_forked_child() ||
+           hm_fail(error, "this process was forked from one that had used CUDA, which does not "
+                          "survive a fork (start workers with 'spawn')");
+}
+
+bool hm_cuda_ok(cudaError_t status, const char *action, hm_error *error)
+{
+    if (status == cudaSuccess)
+        return true;
+    cudaGetLastError(); /* or the thread's next launch would report it again */
+    return hm_fail(error, "the GPU failed to %s: %s", action, cudaGetErrorString(status));
+}
+
+void hm_cuda_free(void *data)
+{
+    if (!data || is_forked_child())
+        return;
+    const hm_context_guard guard;
+    hm_set_context(hm_context_of(data));
+    cudaFree(data);
+}
+
+/* Waking a thread takes as long as a small tile does, so it polls briefly before it sleeps. */
+bool hm_wait_for_lane(hm_lane *lane, const char *action, hm_error *error)
+{
+    const auto event = static_cast<cudaEvent_t>(lane->event);
+    const auto until = std::chrono::steady_clock::now() + longest_poll;
+    cudaError_t status = cudaEventRecord(event, hm_stream(lane));
+    if (status == cudaSuccess)
+        while ((status = cudaEventQuery(event)) == cudaErrorNotReady &&
+               std::chrono::steady_clock::now() < until)
+            ;
+    return hm_cuda_ok(status == cudaErrorNotReady ? cudaEventSynchronize(event) : status, action,
+                      error);
+}
+
+bool hm_download(hm_lane *lane, void *to, const void *from, size_t size, hm_error *error)
+{
+    HM_LANE_SCOPE(lane);
+    if (!hm_cuda_ok(cudaGetLastError(), "launch a kernel", error))
+        return false;
+    /* A copy to pageable memory holds up the other lanes, so small results bounce through the
+     * lane's own pinned memory. */
+    void *landing = to;
+    if (size <= largest_bounce && !hm_lane_is_staging(lane, to) &&
+        !(landing = hm_lane_allocate(lane, HM_STAGING, size, error)))
+        return false;
+    if (!hm_cuda_ok(cudaMemcpyAsync(landing, from, size, cudaMemcpyDeviceToHost, hm_stream(lane)),
+                    "return a tile", error) ||
+        !hm_wait_for_lane(lane, "compute a tile", error))
+        return false;
+    if (landing != to)
+        memcpy(to, landing, size);
+    return true;
+}
