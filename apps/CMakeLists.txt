@@ -1,4 +1,5 @@
 hamlet_layer(apps USES vector driver)
+set_source_files_properties(console.c PROPERTIES HEADER_FILE_ONLY ON)
 
 add_executable(hamlet)
 target_link_libraries(hamlet PRIVATE hamlet_layer_apps hamlet_layer_learn hamlet_layer_vector
