@@ -8,6 +8,7 @@
 #include <cpl_string.h>
 
 #include "formats/quantity.h"
+#include "products/table.h"
 
 enum { HELP_INDENT = 27, HELP_WIDTH = 80, MOST_FLAGS = 64 };
 
@@ -48,7 +49,8 @@ static bool takes_option(const hm_command *command, const hm_option *option)
     for (const char *const *key = command->without; key && *key; key++)
         if (EQUAL(*key, option->key))
             return false;
-    return (option->products & command->products) != 0;
+    return command->products &&
+           hm_product_takes(hm_find_product_type(command->products), option->key);
 }
 
 static bool is_yes_or_no(const hm_option *option)
@@ -90,9 +92,9 @@ static void print_option(const hm_option *option)
     for (char *underscore; (underscore = strchr(left, '_'));)
         *underscore = '-';
     const char *fallback = option->fallback ? CPLSPrintf("; default %s", option->fallback) : "";
-    print_help_row(left, is_yes_or_no(option)
-                             ? option->meaning
-                             : CPLSPrintf("%s (%s%s)", option->meaning, option->values, fallback));
+    print_help_row(left, is_yes_or_no(option) ? option->meaning
+                                              : CPLSPrintf("%s (%s%s)", option->meaning,
+                                                           hm_option_values(option), fallback));
 }
 
 static void print_help(const hm_command *command)
@@ -214,7 +216,7 @@ static bool read_option(parser *p, const hm_option *option, const char *word, co
     }
     value = value ? value : take_value(p);
     if (!value)
-        return hm_fail(error, "%s needs a value: %s", word, option->values);
+        return hm_fail(error, "%s needs a value: %s", word, hm_option_values(option));
     if (CSLFetchNameValue(p->arguments.options, option->key))
         return hm_fail(error, "%.*s is given twice", (int)strcspn(word, "="), word);
     p->arguments.options = CSLAddNameValue(p->arguments.options, option->key, value);

@@ -43,8 +43,8 @@ typedef struct hm_command {
     const char *usage;       /* what follows the name: "IMAGE LABELS [...] -o MODEL" */
     const char *description; /* for --help, in lines of up to 80 columns */
     int least_operands, most_operands;
-    const hm_flag *flags;       /* ends with a NULL name */
-    uint32_t products;          /* bit n: the options of the product of id n are flags too... */
+    const hm_flag *flags; /* ends with a NULL name */
+    const char *products; /* the options of this product, or with "all" of any, are flags too... */
     const char *const *without; /* ...but for these keys; NULL, or a list that ends with NULL */
     bool writes;                /* it takes --overwrite */
     bool (*run)(void *settings, hm_arguments *arguments, hm_error *error);

@@ -12,7 +12,9 @@
 #include "formats/json_output.h"
 #include "formats/output.h"
 #include "geo/ground.h"
+#include "products/metadata.h"
 #include "products/product.h"
+#include "products/table.h"
 
 enum { LABEL_WIDTH = 19, MOST_BANDS_SHOWN = 16 };
 
@@ -62,7 +64,7 @@ static void print_text(const hm_product *product, int64_t components)
     if (bands > MOST_BANDS_SHOWN)
         printf("  and %d more bands\n", bands - MOST_BANDS_SHOWN);
 
-    printf("\nProduct %s\n", hm_product_name(product->options.product));
+    printf("\nProduct %s\n", product->type->name);
     print_size(product->width, product->height, pixel_size * product->pixel_span);
     printf("  %-*s%d %s band%s\n", LABEL_WIDTH, "gives", product->band_count,
            GDALGetDataTypeName(product->data_type), product->band_count == 1 ? "" : "s");
@@ -72,10 +74,12 @@ static void print_text(const hm_product *product, int64_t components)
         printf("  %-*s%lld\n", LABEL_WIDTH, "components", (long long)components);
 
     puts("\nAs resolved");
-    for (char **item = product->metadata; item && *item; item++) {
+    char **metadata = hm_product_metadata(product);
+    for (char **item = metadata; item && *item; item++) {
         const int length = (int)strcspn(*item, "=");
         printf("  %-*.*s %s\n", LABEL_WIDTH - 1, length, *item, *item + length + 1);
     }
+    CSLDestroy(metadata);
 }
 
 static void print_json(const hm_product *product, int64_t components)
@@ -87,18 +91,20 @@ static void print_json(const hm_product *product, int64_t components)
     add_size(source, GDALGetRasterXSize(dataset), GDALGetRasterYSize(dataset), pixel_size);
     json_object_object_add(source, "bands", json_object_new_int(GDALGetRasterCount(dataset)));
 
-    json_object_object_add(made, "name", hm_json_text(hm_product_name(product->options.product)));
+    json_object_object_add(made, "name", hm_json_text(product->type->name));
     add_size(made, product->width, product->height, pixel_size * product->pixel_span);
     json_object_object_add(made, "bands", json_object_new_int(product->band_count));
     if (components >= 0)
         json_object_object_add(made, "components", json_object_new_int64(components));
 
     json_object *resolved = json_object_new_object();
-    for (char **item = product->metadata; item && *item; item++) {
+    char **metadata = hm_product_metadata(product);
+    for (char **item = metadata; item && *item; item++) {
         const int length = (int)strcspn(*item, "=");
         json_object_object_add(resolved, CPLSPrintf("%.*s", length, *item),
                                hm_json_text(*item + length + 1));
     }
+    CSLDestroy(metadata);
     json_object *report = json_object_new_object();
     json_object_object_add(report, "source", source);
     json_object_object_add(report, "product", made);
@@ -123,7 +129,7 @@ static bool report(hm_product *product, const settings *s, const hm_arguments *a
                    hm_error *error)
 {
     int64_t components = -1;
-    if (product->options.product == HM_COMPONENTS) {
+    if (product->type == &hm_components_product) {
         if (!count_components(product, s->table, arguments, &components, error))
             return false;
     } else if (s->table) {
@@ -173,7 +179,7 @@ static const hm_command command = {
     .least_operands = 1,
     .most_operands = 1,
     .flags = flags,
-    .products = UINT32_MAX,
+    .products = "all",
     .writes = true,
     .run = run};
 

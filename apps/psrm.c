@@ -16,6 +16,7 @@
 #include "apps/commands.h"
 #include "formats/feature_file.h"
 #include "formats/output.h"
+#include "products/table.h"
 #include "tiles/pool.h"
 #include "tiles/scan.h"
 
@@ -196,7 +197,7 @@ int hm_psrm_main(int argc, char **argv)
         .least_operands = 1,
         .most_operands = INT_MAX,
         .flags = flags,
-        .products = 1u << HM_PSRM,
+        .products = "psrm",
         .without = without,
         .writes = true,
         .run = run,

@@ -222,7 +222,7 @@ static const hm_command command = {
     .least_operands = 1,
     .most_operands = 2,
     .flags = flags,
-    .products = UINT32_MAX,
+    .products = "all",
     .writes = true,
     .run = run};
 

@@ -9,18 +9,19 @@
 #include "apps/derived/ndvi.h"
 #include "apps/derived/xml.h"
 #include "formats/inputs.h"
+#include "products/table.h"
 
 /* A function that applies a model, the product that it equals, and the one whose bands it reads. */
 typedef struct derivation {
     const char *function;
-    hm_product_id product, sources;
+    const hm_product_type *product, *sources;
 } derivation;
 
 static const derivation derivations[] = {
-    {"hamlet_texton_word", HM_TEXTON_WORDS, HM_LM_RESPONSES},
-    {"hamlet_dsift_word", HM_DSIFT_WORDS, HM_DSIFT_DESCRIPTORS},
-    {"hamlet_probability", HM_PROBABILITY, HM_FEATURES},
-    {"hamlet_settlement", HM_SETTLEMENT, HM_FEATURES},
+    {"hamlet_texton_word", &hm_texton_words_product, &hm_lm_responses_product},
+    {"hamlet_dsift_word", &hm_dsift_words_product, &hm_dsift_descriptors_product},
+    {"hamlet_probability", &hm_probability_product, &hm_features_product},
+    {"hamlet_settlement", &hm_settlement_product, &hm_features_product},
 };
 
 /* A function is not told where its VRT is, so it needs the model's absolute path. */
@@ -34,14 +35,14 @@ static char **arguments_for(const hm_recipe *recipe, const hm_options *options)
 }
 
 /* The same source and options, for another product. It borrows the source's name. */
-static hm_recipe recipe_for(const hm_recipe *recipe, hm_product_id product)
+static hm_recipe recipe_for(const hm_recipe *recipe, const hm_product_type *product)
 {
     hm_recipe other = {recipe->source, NULL};
     for (const hm_option *option = hm_option_table; option->key; option++)
-        if (hm_option_applies(option, product))
+        if (hm_product_takes(product, option->key))
             other.options = CSLSetNameValue(other.options, option->key,
                                             CSLFetchNameValue(recipe->options, option->key));
-    other.options = CSLSetNameValue(other.options, "product", hm_product_name(product));
+    other.options = CSLSetNameValue(other.options, "product", product->name);
     return other;
 }
 
@@ -87,7 +88,7 @@ static CPLXMLNode *describe(const derivation *how, GDALDatasetH product, GDALDat
     for (CPLXMLNode *band = root ? root->psChild : NULL; band; band = band->psNext) {
         if (band->eType != CXT_Element || !EQUAL(band->pszValue, "VRTRasterBand"))
             continue;
-        if (how->product == HM_PROBABILITY)
+        if (how->product == &hm_probability_product)
             *arguments = CSLSetNameValue(*arguments, "class", CPLSPrintf("%d", class ++));
         hm_vrt_derive_band(band, how->function, *arguments, GDT_Float32);
         for (int number = 1; number <= GDALGetRasterCount(sources); number++)
@@ -126,10 +127,11 @@ bool hm_derive_vrt(const hm_recipe *recipe, const char *nir_source, const char *
     hm_options options;
     if (!hm_parse_options((const char *const *)recipe->options, &options, error))
         return false;
+    const hm_product_type *type = hm_find_product_type(options.product);
     const derivation *how = NULL;
     for (size_t i = 0; i < HM_COUNT(derivations); i++)
-        how = derivations[i].product == options.product ? &derivations[i] : how;
-    if (options.product != HM_NDVI && !how)
+        how = derivations[i].product == type ? &derivations[i] : how;
+    if (type != &hm_ndvi_product && !how)
         return hm_fail(error, "this product has no pixel function: leave out --pixel-function, or "
                               "choose ndvi, texton_words, dsift_words, probability or settlement");
     if (nir_source && how)

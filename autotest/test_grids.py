@@ -5,7 +5,7 @@ import pytest
 from osgeo import gdal, osr
 from scenes import town, write_town
 from scipy import ndimage
-from support import read, url, write_raster
+from support import Log, read, url, write_raster
 
 METRES = 32633
 
@@ -236,6 +236,34 @@ def test_the_factor_is_the_nearest_as_a_ratio(tmp_path, builtin_pixel_size, rati
         tmp_path / "a.tif", 20, 20, transform=(5e5, size, 0, 0, 0, -size), epsg=METRES
     )
     assert gdal.Open(url(path, "settlement")).GetMetadataItem("pixel_factor") == factor
+
+
+@pytest.mark.parametrize("size", ["0.125", "0.125m", "12.5 cm", "12,5cm"])
+def test_pixel_size_stands_in_for_a_crs(tmp_path, size):
+    place = {"transform": (5e5, 0.125, 0, 0, 0, -0.125)}
+    located = write_town(tmp_path / "a.tif", 200, 200, epsg=METRES, **place)
+    bare = write_town(tmp_path / "b.tif", 200, 200, **place)
+    with Log() as log:
+        given = gdal.Open(url(bare, "probability", pixel_size=size))
+    assert not log.warnings
+    assert given.GetMetadataItem("source_pixel_size") == "0.125"
+    np.testing.assert_array_equal(given.ReadAsArray(), read(located, "probability"))
+
+
+@pytest.mark.parametrize(
+    ("place", "options", "warning"),
+    [
+        ({"transform": (5e5, 0.125, 0, 0, 0, -0.125)}, {}, "set pixel_size"),
+        ({"transform": (5e5, 0.125, 0, 0, 0, -0.125)}, {"pixel_factor": 4}, None),
+        ({}, {}, None),
+        ({"transform": (5e5, 1, 0, 0, 0, -1), "epsg": METRES}, {"pixel_size": 2}, "is not used"),
+    ],
+)
+def test_a_doubtful_pixel_size_draws_a_warning(tmp_path, place, options, warning):
+    path = write_town(tmp_path / "a.tif", 20, 20, **place)
+    with Log() as log:
+        gdal.Open(url(path, "settlement", **options))
+    assert [warning in text for text in log.warnings] == ([True] if warning else [])
 
 
 def test_coarse_imagery_is_refused(tmp_path):

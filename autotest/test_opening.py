@@ -175,7 +175,7 @@ def test_the_manual_has_every_option():
     ("query", "message"),
     [
         ("product=houses", "product=houses is not valid: .* one of ndvi, lm_responses"),
-        ("product=settlement&treshold=1", "'treshold' is unknown: .* model, pixel_factor, thresh"),
+        ("product=settlement&treshold=1", "'treshold' is unknown: .* model, pixel_factor, pixel_"),
         ("product=textons&threshold=1", "'threshold' belongs to another product: .* of textons"),
         ("product=textons&bands=1&BANDS=1", "'BANDS' is repeated"),
         ("product=textons&product=dsift", "'product' is repeated"),

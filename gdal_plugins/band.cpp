@@ -29,8 +29,7 @@ HamletBand::HamletBand(HamletDataset *dataset, int number)
     char name[256];
     if (m_product->type->band_name)
         m_product->type->band_name(m_product, number - 1, name, sizeof name);
-    GDALRasterBand::SetDescription(
-        m_product->type->band_name ? name : hm_product_name(m_product->options.product));
+    GDALRasterBand::SetDescription(m_product->type->band_name ? name : m_product->type->name);
 
     if (m_product->class_names) {
         m_colours = std::make_unique<GDALColorTable>();

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "products/georeference.h"
+#include "products/metadata.h"
 
 /* Overviews go on until the raster is this small. */
 constexpr int64_t smallestOverview = 16;
@@ -69,10 +70,8 @@ void HamletDataset::Locate()
 /* The device and a sampled range are known only after the first read. */
 void HamletDataset::PublishMetadata()
 {
-    if (m_metadataRevision == m_product->metadata_revision)
-        return;
-    m_metadataRevision = m_product->metadata_revision;
-    for (CSLConstList item = m_product->metadata; item && *item; item++) {
+    const CPLStringList items(hm_product_metadata(m_product.get()));
+    for (CSLConstList item = items.List(); item && *item; item++) {
         const std::string key(*item, strcspn(*item, "="));
         const char *value = *item + key.size() + 1;
         const char *published = GDALDataset::GetMetadataItem(key.c_str());
@@ -148,8 +147,9 @@ CPLErr HamletDataset::Read(GDALRWFlag flag, hm_request request, const GDALRaster
     const bool ok =
         hm_product_read_overview(m_product.get(), &request, m_step,
                                  extra->bFloatingPointWindowValidity ? exact : nullptr, &error);
-    if (m_step == 1)
+    if (m_step == 1 && !m_hasRead)
         PublishMetadata();
+    m_hasRead = ok;
     return HamletReport(ok, error);
 }
 

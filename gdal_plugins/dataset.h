@@ -46,7 +46,7 @@ private:
 
     std::shared_ptr<hm_product> m_product;
     int m_step;
-    int m_metadataRevision = 0;
+    bool m_hasRead = false;
     bool m_hasTransform = false;
     std::array<double, 6> m_transform{};
     OGRSpatialReference m_crs, m_gcpCrs;

@@ -5,6 +5,7 @@
 #include "cuda/device.h"
 #include "gdal_plugins/dataset.h"
 #include "pixelfunctions/register.h"
+#include "products/table.h"
 
 static int Identify(GDALOpenInfo *info)
 {

@@ -7,7 +7,7 @@
 #include <ogr_srs_api.h>
 
 #include "apps/derived/xml.h"
-#include "products/ndvi/bands.h"
+#include "products/metadata.h"
 #include "source/paths.h"
 
 /* Edges that are closer than this, in pixels, are the same edge. */

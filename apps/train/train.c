@@ -11,6 +11,7 @@
 #include "formats/output.h"
 #include "kernels/class_names.h"
 #include "learn/train/codebooks.h"
+#include "products/table.h"
 
 typedef struct settings {
     const char *output, *features;
@@ -194,7 +195,7 @@ static bool train(void *context, hm_arguments *arguments, hm_error *error)
 
 int hm_train_main(int argc, char **argv)
 {
-    static const char *const without[] = {"product", "model", "preview", NULL};
+    static const char *const without[] = {"pixel_size", "product", "model", "preview", NULL};
     static const hm_command command = {
         .name = "train",
         .usage = "IMAGE LABELS [IMAGE LABELS ...] -o MODEL",
@@ -206,7 +207,7 @@ int hm_train_main(int argc, char **argv)
         .least_operands = 2,
         .most_operands = INT_MAX,
         .flags = flags,
-        .products = 1U << HM_SETTLEMENT,
+        .products = "settlement",
         .without = without,
         .writes = true,
         .run = train};

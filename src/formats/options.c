@@ -4,27 +4,13 @@
 #include <string.h>
 
 #include <cpl_conv.h>
-#include <cpl_minixml.h>
 #include <cpl_string.h>
 
-#define BIT(product) (1u << (product))
-#define ALL (BIT(HM_PRODUCTS) - 1)
-#define CELL_PRODUCTS                                                                              \
-    (BIT(HM_TEXTON_HISTOGRAMS) | BIT(HM_DSIFT_HISTOGRAMS) | BIT(HM_FEATURES) |                     \
-     BIT(HM_PROBABILITY) | BIT(HM_SETTLEMENT))
-#define MODEL_PRODUCTS (BIT(HM_TEXTON_WORDS) | BIT(HM_DSIFT_WORDS) | CELL_PRODUCTS)
+#include "formats/quantity.h"
+
 #define FIELD(name) offsetof(hm_options, name)
 
-enum { MAX_BAND = 65536, MAX_TEXT = 256 };
-
-static const char *const product_names[HM_PRODUCTS] = {
-    "ndvi",  "lm_responses", "dsift_descriptors", "texton_words", "dsift_words", "textons",
-    "dsift", "features",     "probability",       "settlement",   "components",  "psrm"};
-
-const char *hm_product_name(hm_product_id id)
-{
-    return product_names[id];
-}
+enum { MAX_BAND = 65536, MAX_TEXT = 512 };
 
 bool hm_parse_number(const char *text, double *value)
 {
@@ -71,14 +57,38 @@ static bool parse_integer(const hm_option *option, const char *text, void *field
     return true;
 }
 
-/* Stores the place of the text in the option's list of values. */
-static bool parse_choice(const hm_option *option, const char *text, void *field)
+static bool parse_length(const hm_option *option, const char *text, void *field)
 {
-    char **choices = CSLTokenizeString2(option->values, ", ", 0);
-    const int place = CSLFindString(choices, text);
-    CSLDestroy(choices);
-    memcpy(field, &place, sizeof place);
-    return place >= 0;
+    hm_number *length = field;
+    hm_error ignored;
+    return length->given = hm_parse_quantity(text, HM_LENGTH, &length->value, &ignored) &&
+                           length->value >= option->least && length->value <= option->most;
+}
+
+static bool parse_algorithm(const hm_option *option, const char *text, void *field)
+{
+    (void)option;
+    static const char *const names[HM_LABELLERS] = {
+        [HM_BY_RUNS] = "auto", [HM_SAUF] = "sauf", [HM_BBDT] = "bbdt", [HM_DRAG] = "drag"};
+    hm_labeller *labeller = field;
+    for (*labeller = 0; *labeller < HM_LABELLERS; ++*labeller)
+        if (EQUAL(text, names[*labeller]))
+            return true;
+    return false;
+}
+
+static bool parse_variant(const hm_option *option, const char *text, void *field)
+{
+    (void)option;
+    *(hm_psrm_variant *)field = EQUAL(text, "shared") ? HM_PSRM_SHARED : HM_PSRM_REFERENCE;
+    return EQUAL(text, "shared") || EQUAL(text, "reference");
+}
+
+static bool parse_name(const hm_option *option, const char *text, void *field)
+{
+    (void)option;
+    *(const char **)field = text;
+    return true;
 }
 
 static bool parse_boolean(const hm_option *option, const char *text, void *field)
@@ -151,63 +161,61 @@ static bool parse_pixel_factor(const hm_option *option, const char *text, void *
 }
 
 const hm_option hm_option_table[] = {
-    {"product", ALL, "string-select",
-     "ndvi, lm_responses, dsift_descriptors, texton_words, dsift_words, textons, dsift, features, "
-     "probability, settlement, components, psrm",
-     NULL, "What to compute", parse_choice, FIELD(product), 0, 0},
-    {"device", ALL, "string", "auto, cpu, cuda or cuda:N", "auto",
+    {"product", "string-select", NULL, NULL, "What to compute", parse_name, FIELD(product), 0, 0},
+    {"device", "string", "auto, cpu, cuda or cuda:N", "auto",
      "Where to compute; cuda never falls back to the CPU", parse_device, FIELD(device), 0, 0},
-    {"nodata", ALL, "string", "a number, or none", NULL,
+    {"nodata", "string", "a number, or none", NULL,
      "Overrides the source's nodata value; none also ignores alpha and masks", parse_nodata,
      FIELD(nodata), 0, 0},
-    {"bands", ALL & ~BIT(HM_NDVI), "string", "one band number, or three as R,G,B", NULL,
+    {"bands", "string", "one band number, or three as R,G,B", NULL,
      "The bands to read; by default, from their colour interpretation", parse_bands, FIELD(bands),
      1, MAX_BAND},
-    {"red", ALL & ~BIT(HM_COMPONENTS), "int", "a band number, from 1", NULL,
+    {"red", "int", "a band number, from 1", NULL,
      "The red band, for NDVI; by default, from colour interpretation or descriptions",
      parse_integer, FIELD(red), 1, MAX_BAND},
-    {"nir", ALL & ~BIT(HM_COMPONENTS), "int", "a band number, from 1", NULL,
+    {"nir", "int", "a band number, from 1", NULL,
      "The near-infrared band, which is then never taken for alpha", parse_integer, FIELD(nir), 1,
      MAX_BAND},
-    {"band_scale", BIT(HM_NDVI) | MODEL_PRODUCTS, "float", "a number other than 0", NULL,
+    {"band_scale", "float", "a number other than 0", NULL,
      "Overrides the scale of the red and near-infrared bands", parse_scale, FIELD(band_scale),
      -1e30, 1e30},
-    {"band_offset", BIT(HM_NDVI) | MODEL_PRODUCTS, "float", "a number", NULL,
+    {"band_offset", "float", "a number", NULL,
      "Overrides the offset of the red and near-infrared bands", parse_optional, FIELD(band_offset),
      -1e30, 1e30},
-    {"range", ALL & ~BIT(HM_NDVI) & ~BIT(HM_COMPONENTS), "string",
-     "two numbers lo,hi with lo below hi", NULL, "The source values that stand for black and white",
-     parse_range, FIELD(range), -1e30, 1e30},
-    {"model", MODEL_PRODUCTS, "string", "the path of a model file, or builtin", "builtin",
+    {"range", "string", "two numbers lo,hi with lo below hi", NULL,
+     "The source values that stand for black and white", parse_range, FIELD(range), -1e30, 1e30},
+    {"model", "string", "the path of a model file, or builtin", "builtin",
      "The codebooks and classifier", parse_path, FIELD(model), 0, 0},
-    {"pixel_factor", MODEL_PRODUCTS, "string", "auto, N or 1/N, with N a whole number from 1 to 64",
-     "auto", "Source pixels along one working pixel", parse_pixel_factor, FIELD(pixel_factor), 1,
+    {"pixel_factor", "string", "auto, N or 1/N, with N a whole number from 1 to 64", "auto",
+     "Source pixels along one working pixel", parse_pixel_factor, FIELD(pixel_factor), 1,
      HM_MAX_PIXEL_FACTOR},
-    {"threshold", BIT(HM_SETTLEMENT), "float", "a number from 0 to 1", NULL,
+    {"pixel_size", "string", "a length from 1mm to 10km, such as 0.5m", NULL,
+     "The true size of a source pixel, for imagery with no CRS", parse_length, FIELD(pixel_size),
+     0.001, 10000},
+    {"threshold", "float", "a number from 0 to 1", NULL,
      "The probability from which a cell is settlement; by default, the model's", parse_optional,
      FIELD(threshold), 0, 1},
-    {"preview", BIT(HM_NDVI) | CELL_PRODUCTS, "boolean", "yes or no", "no",
+    {"preview", "boolean", "yes or no", "no",
      "Lets zoomed-out reads approximate, to bound their work", parse_boolean, FIELD(preview), 0, 0},
-    {"connectivity", BIT(HM_COMPONENTS), "string-select", "8, 4", "8",
+    {"connectivity", "string-select", "8, 4", "8",
      "Whether pixels that touch at a corner are joined (8) or not (4)", parse_connectivity,
      FIELD(connectivity), 4, 8},
-    {"value", BIT(HM_COMPONENTS), "float", "a number", NULL,
-     "The foreground value; by default, any valid value but 0", parse_optional, FIELD(value),
-     -1e308, 1e308},
-    {"algorithm", BIT(HM_COMPONENTS), "string-select", "auto, sauf, bbdt, drag", "auto",
-     "The GPU's labeller, which never changes the result", parse_choice, FIELD(algorithm), 0, 0},
-    {"psrm_size", BIT(HM_PSRM), "int", "a whole number from 1 to 1000000000", "256",
+    {"value", "float", "a number", NULL, "The foreground value; by default, any valid value but 0",
+     parse_optional, FIELD(value), -1e308, 1e308},
+    {"algorithm", "string-select", "auto, sauf, bbdt, drag", "auto",
+     "The GPU's labeller, which never changes the result", parse_algorithm, FIELD(algorithm), 0, 0},
+    {"psrm_size", "int", "a whole number from 1 to 1000000000", "256",
      "The side in pixels of the squares that are described", parse_integer, FIELD(psrm_size), 1,
      1e9},
-    {"projections", BIT(HM_PSRM), "int", "a whole number from 1 to 55", "55",
+    {"projections", "int", "a whole number from 1 to 55", "55",
      "How many projection kernels to use, of 234 bands each", parse_integer, FIELD(projections), 1,
      55},
-    {"variant", BIT(HM_PSRM), "string-select", "shared, reference", "shared",
-     "4 x 4 kernels that all residuals share, or the original kernels", parse_choice,
+    {"variant", "string-select", "shared, reference", "shared",
+     "4 x 4 kernels that all residuals share, or the original kernels", parse_variant,
      FIELD(variant), 0, 0},
-    {"step", BIT(HM_PSRM), "float", "a number from 0.001 to 1000", "1", "The quantisation step",
-     parse_real, FIELD(step), 0.001, 1000},
-    {NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, 0, 0},
+    {"step", "float", "a number from 0.001 to 1000", "1", "The quantisation step", parse_real,
+     FIELD(step), 0.001, 1000},
+    {NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, 0},
 };
 
 const hm_option *hm_find_option(const char *key)
@@ -218,23 +226,32 @@ const hm_option *hm_find_option(const char *key)
     return NULL;
 }
 
-bool hm_option_applies(const hm_option *option, hm_product_id product)
+bool hm_option_is_path(const char *key)
 {
-    return product == HM_PRODUCTS || option->products & BIT(product);
+    const hm_option *option = hm_find_option(key);
+    return option && option->parse == parse_path;
 }
 
-static bool refuse_key(const char *key, const char *fault, hm_product_id product, hm_error *error)
+bool hm_lists_key(const char *keys, const char *key)
+{
+    for (size_t length; *(keys += strspn(keys, " ")); keys += length)
+        if ((length = strcspn(keys, " ")) == strlen(key) && EQUALN(keys, key, length))
+            return true;
+    return false;
+}
+
+static bool refuse_key(const char *key, const char *fault, const char *owner, const char *keys,
+                       hm_error *error)
 {
     char valid[MAX_TEXT] = "";
     for (const hm_option *option = hm_option_table; option->key; option++) {
-        if (hm_option_applies(option, product)) {
+        if (!keys || hm_lists_key(keys, option->key)) {
             CPLStrlcat(valid, *valid ? ", " : "", sizeof valid);
             CPLStrlcat(valid, option->key, sizeof valid);
         }
     }
-    const bool known = product != HM_PRODUCTS;
     return hm_fail(error, "the option '%s' %s: the options%s%s are %s", key, fault,
-                   known ? " of " : "", known ? hm_product_name(product) : "", valid);
+                   owner ? " of " : "", owner ? owner : "", valid);
 }
 
 static bool set(const hm_option *option, const char *text, hm_options *options, hm_error *error)
@@ -244,15 +261,12 @@ static bool set(const hm_option *option, const char *text, hm_options *options, 
                    EQUAL(option->type, "string-select") ? "one of " : "", option->values);
 }
 
-bool hm_parse_options(const char *const *list, hm_options *options, hm_error *error)
+bool hm_parse_option_list(const char *const *list, const char *owner, const char *keys,
+                          hm_options *options, hm_error *error)
 {
-    *options = (hm_options){.product = HM_PRODUCTS};
+    *options = (hm_options){0};
     for (const hm_option *option = hm_option_table; option->key; option++)
         if (option->fallback && !set(option, option->fallback, options, error))
-            return false;
-    for (const char *const *item = list; item && *item; item++)
-        if (STARTS_WITH_CI(*item, "product=") &&
-            !set(hm_option_table, strchr(*item, '=') + 1, options, error))
             return false;
 
     bool seen[HM_COUNT(hm_option_table)] = {false};
@@ -262,38 +276,15 @@ bool hm_parse_options(const char *const *list, hm_options *options, hm_error *er
         snprintf(key, sizeof key, "%.*s", (int)(length < MAX_TEXT ? length : MAX_TEXT - 1), *item);
         const hm_option *option = hm_find_option(key);
         if (!option)
-            return refuse_key(key, "is unknown", options->product, error);
-        if (!hm_option_applies(option, options->product))
-            return refuse_key(key, "belongs to another product", options->product, error);
+            return refuse_key(key, "is unknown", owner, keys, error);
+        if (keys && !hm_lists_key(keys, option->key))
+            return refuse_key(key, "belongs to another product", owner, keys, error);
         if (seen[option - hm_option_table])
-            return refuse_key(key, "is repeated", options->product, error);
+            return refuse_key(key, "is repeated", owner, keys, error);
         seen[option - hm_option_table] = true;
         if (!set(option, *item + length + ((*item)[length] == '='), options, error))
             return false;
     }
     return seen[hm_find_option("device") - hm_option_table] ||
            hm_parse_device(NULL, &options->device, error);
-}
-
-char *hm_open_option_list(void)
-{
-    CPLXMLNode *list = CPLCreateXMLNode(NULL, CXT_Element, "OpenOptionList");
-    for (const hm_option *option = hm_option_table; option->key; option++) {
-        CPLXMLNode *node = CPLCreateXMLNode(list, CXT_Element, "Option");
-        const bool select = EQUAL(option->type, "string-select");
-        CPLAddXMLAttributeAndValue(node, "name", option->key);
-        CPLAddXMLAttributeAndValue(node, "type", option->type);
-        CPLAddXMLAttributeAndValue(node, "description",
-                                   select ? option->meaning
-                                          : CPLSPrintf("%s (%s)", option->meaning, option->values));
-        if (option->fallback)
-            CPLAddXMLAttributeAndValue(node, "default", option->fallback);
-        char **values = select ? CSLTokenizeString2(option->values, ", ", 0) : NULL;
-        for (char **value = values; value && *value; value++)
-            CPLCreateXMLElementAndValue(node, "Value", *value);
-        CSLDestroy(values);
-    }
-    char *text = CPLSerializeXMLTree(list);
-    CPLDestroyXMLNode(list);
-    return text;
 }

@@ -11,7 +11,7 @@ HM_BEGIN_C
 
 enum { HM_MAX_MASK_SIDE = 32768 };
 
-/* The GPU's labellers, in the order of the `algorithm` option. The CPU has only the first. */
+/* The GPU's labellers. The CPU has only HM_BY_RUNS. */
 typedef enum hm_labeller { HM_BY_RUNS, HM_SAUF, HM_BBDT, HM_DRAG, HM_LABELLERS } hm_labeller;
 
 typedef struct hm_binary_image {

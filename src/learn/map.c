@@ -9,6 +9,7 @@
 #include "formats/inputs.h"
 #include "kernels/patch.h"
 #include "learn/label_raster.h"
+#include "products/table.h"
 
 /* Over this many metres a cell's area changes linearly, to a part in ten million. */
 static const double lattice_metres = 5000;

@@ -1,50 +1,19 @@
 /* A product's life: opening, describing, starting and closing. */
 #include "products/product.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <cpl_string.h>
 
+#include "geo/ground.h"
 #include "kernels/patch.h"
 #include "products/reader.h"
+#include "products/table.h"
 #include "tiles/pool.h"
 
 enum { EARLY_TILES = 1024, EARLY_CACHE_SHARE = 4 };
-
-void hm_product_note(hm_product *product, const char *key, const char *format, ...)
-{
-    char text[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    CPLvsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    product->metadata = CSLSetNameValue(product->metadata, key, text);
-    product->metadata_revision++;
-}
-
-static void note_options(hm_product *product)
-{
-    const hm_window extent = hm_source_extent(product->source);
-    hm_product_note(product, "hamlet_version", HM_VERSION);
-    hm_product_note(product, "source_size", "%dx%d", (int)extent.width, (int)extent.height);
-    for (const hm_option *option = hm_option_table; option->key; option++) {
-        const char *given =
-            CSLFetchNameValueDef(product->recipe.options, option->key, option->fallback);
-        if (!given || !hm_option_applies(option, product->options.product))
-            continue;
-        char *text = CPLStrdup(given);
-        for (char *c = text; *c && !EQUAL(option->key, "model"); c++)
-            *c = (char)tolower((unsigned char)*c);
-        hm_product_note(product, option->key, "%s", text);
-        CPLFree(text);
-    }
-    if (!CSLFetchNameValue(product->recipe.options, "device") &&
-        product->options.device.kind != HM_DEVICE_AUTO)
-        hm_product_note(product, "device", "%s", CPLGetConfigOption("HAMLET_DEVICE", ""));
-}
 
 /* The product has its recipe and, unless this is to open it, its source. */
 static bool describe(hm_product *product, hm_error *error)
@@ -56,10 +25,10 @@ static bool describe(hm_product *product, hm_error *error)
     product->width = hm_source_extent(product->source).width;
     product->height = hm_source_extent(product->source).height;
     product->pixel_span = 1;
-    if (product->options.product == HM_PRODUCTS)
+    const hm_product_type *type = hm_find_product_type(product->options.product);
+    if (!type)
         return true;
 
-    const hm_product_type *type = hm_product_types[product->options.product];
     if (!(product->state = hm_allocate(1, type->state_size, error)) ||
         !(product->reader = hm_allocate(1, sizeof(hm_reader), error)))
         return false;
@@ -68,7 +37,6 @@ static bool describe(hm_product *product, hm_error *error)
     product->band_count = 1;
     product->data_type = GDT_Float32;
     product->nodata = (hm_number){true, NAN};
-    note_options(product);
     return type->open(product, error);
 }
 
@@ -124,14 +92,13 @@ void hm_product_close(hm_product *product)
         product->type->close(product);
     hm_source_release(product->source);
     hm_recipe_free(&product->recipe);
-    CSLDestroy(product->metadata);
     free(product->reader);
     free(product->state);
     free(product);
 }
 
 /* A product suits the source if it opens, with those of the options that it takes. */
-static char *name_if_suitable(const hm_product *general, hm_product_id id)
+static char *name_if_suitable(const hm_product *general, const hm_product_type *type)
 {
     hm_error ignored;
     hm_product *product = hm_allocate(1, sizeof *product, &ignored);
@@ -140,14 +107,16 @@ static char *name_if_suitable(const hm_product *general, hm_product_id id)
     product->source = hm_source_retain(general->source);
     hm_recipe *recipe = &product->recipe;
     *recipe = (hm_recipe){CPLStrdup(general->recipe.source),
-                          CSLSetNameValue(NULL, "product", hm_product_name(id))};
+                          CSLSetNameValue(NULL, "product", type->name)};
     for (const hm_option *option = hm_option_table; option->key; option++)
-        if (hm_option_applies(option, id) &&
+        if (hm_product_takes(type, option->key) &&
             CSLFetchNameValue(general->recipe.options, option->key))
             recipe->options =
                 CSLSetNameValue(recipe->options, option->key,
                                 CSLFetchNameValue(general->recipe.options, option->key));
+    CPLPushErrorHandler(CPLQuietErrorHandler); /* its warnings are for whoever opens it */
     char *name = describe(product, &ignored) ? hm_recipe_to_string(recipe) : NULL;
+    CPLPopErrorHandler();
     hm_product_close(product);
     return name;
 }
@@ -156,17 +125,41 @@ char **hm_product_list_suitable(const hm_product *product)
 {
     char **list = NULL;
     int count = 0;
-    for (hm_product_id id = 0; id < HM_PRODUCTS; id++) {
-        char *name = name_if_suitable(product, id);
+    for (const hm_product_type *const *type = hm_product_types; *type; type++) {
+        char *name = name_if_suitable(product, *type);
         if (!name)
             continue;
         list = CSLSetNameValue(list, CPLSPrintf("SUBDATASET_%d_NAME", ++count), name);
         /* QGIS opens each one that has no " - " in its description. */
-        list = CSLAppendPrintf(list, "SUBDATASET_%d_DESC=%s - %s", count, hm_product_name(id),
-                               hm_product_types[id]->summary);
+        list = CSLAppendPrintf(list, "SUBDATASET_%d_DESC=%s - %s", count, (*type)->name,
+                               (*type)->summary);
         CPLFree(name);
     }
     return list;
+}
+
+void hm_product_resolve_pixel_size(hm_product *product, bool needed)
+{
+    GDALDatasetH dataset = hm_source_dataset(product->source);
+    const char *name = hm_source_name(product->source);
+    const hm_number given = product->options.pixel_size;
+    const double measured = hm_ground_pixel_size(dataset);
+    product->resolved.pixel_size = measured > 0 ? measured : given.value;
+
+    double t[6];
+    if (measured > 0 && given.given && fabs(given.value / measured - 1) > 0.01)
+        CPLError(CE_Warning, CPLE_AppDefined,
+                 "pixel_size is not used, since %s has a CRS, by which its pixels are %.3g m", name,
+                 measured);
+    else if (needed && product->resolved.pixel_size == 0 &&
+             ((GDALGetGeoTransform(dataset, t) == CE_None &&
+               (t[0] != 0 || t[1] != 1 || fabs(t[5]) != 1)) ||
+              GDALGetGCPCount(dataset) > 0))
+        CPLError(
+            CE_Warning, CPLE_AppDefined,
+            "%s has coordinates but no usable CRS, so its pixels are taken to be of the model's "
+            "size: if they are not, set pixel_size (as in pixel_size=0.3m) or assign a CRS",
+            name);
 }
 
 hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_error *error)
@@ -221,12 +214,6 @@ bool hm_product_choose_device(hm_product *product, hm_preference preference, hm_
         hm_tile_release(tiles[--count], HM_NOT_SCANNED);
     if (!product->device)
         return false;
-    if (product->device->ordinal < 0)
-        hm_product_note(product, "device", "cpu");
-    else
-        hm_product_note(product, "device", "cuda:%d", product->device->ordinal);
-    hm_product_note(product, "device_name", "%s", product->device->name);
-    CPLDebug("HAMLET", "%s runs on %s", hm_product_name(product->options.product),
-             product->device->name);
+    CPLDebug("HAMLET", "%s runs on %s", product->type->name, product->device->name);
     return true;
 }

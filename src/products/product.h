@@ -6,7 +6,7 @@
 
 #include "formats/options.h"
 #include "formats/recipe.h"
-#include "source/source.h"
+#include "source/selection.h"
 #include "tiles/scan.h"
 
 HM_BEGIN_C
@@ -29,7 +29,17 @@ typedef struct hm_request {
     const hm_progress *progress;
 } hm_request;
 
+/* The options of every product; of those that read the source as an image; of those that apply a
+ * model to it; and of those that do so for each cell. */
+#define HM_COMMON_OPTIONS "product device nodata "
+#define HM_IMAGE_OPTIONS HM_COMMON_OPTIONS "bands red nir range "
+#define HM_MODEL_OPTIONS HM_IMAGE_OPTIONS "band_scale band_offset model pixel_factor pixel_size "
+#define HM_CELL_OPTIONS HM_MODEL_OPTIONS "preview "
+
+/* A product's descriptor. products/table.h lists them. */
 typedef struct hm_product_type {
+    const char *name;
+    const char *options; /* the keys that it takes, separated by spaces */
     const char *summary; /* one line, for the list of subdatasets */
     size_t state_size;   /* of product->state, which starts zeroed */
 
@@ -46,6 +56,20 @@ typedef struct hm_product_type {
     /* Optional: frees what the state owns, also after a failed open. */
     void (*close)(hm_product *product);
 } hm_product_type;
+
+/* What the options came to, for this source and model. open() and start() fill in those that the
+ * product has, and the rest stay zero. The dataset's metadata is made from them. */
+typedef struct hm_resolved {
+    struct hm_bands_option bands;
+    const hm_plane *red, *nir; /* of NDVI; borrowed from the product's state */
+    bool calibrated;           /* their scales and offsets are worth reporting */
+    hm_number nodata;
+    const hm_range *range; /* borrowed; not given until it has been sampled */
+    hm_pixel_factor pixel_factor;
+    double pixel_size;      /* of the source, in metres; 0 if it is unknown or not needed */
+    const char *model_hash; /* borrowed */
+    hm_number threshold, component_count;
+} hm_resolved;
 
 /* Like a GDAL dataset, a product is for one thread at a time. */
 struct hm_product {
@@ -66,15 +90,11 @@ struct hm_product {
     char **class_names;    /* a borrowed string list; gives a colour table too */
     hm_range known;        /* bounds on every value, for approximate statistics and styles */
     bool sampling_is_slow; /* a first read costs the whole raster, so statistics never sample */
-    char **metadata;
-    int metadata_revision;
+    hm_resolved resolved;
 
     hm_device *device; /* set by hm_product_choose_device() */
     struct hm_reader *reader;
 };
-
-/* The products in the order of their ids. */
-extern const hm_product_type *const hm_product_types[HM_PRODUCTS];
 
 /* Opens a hamlet:// string or recipe file. `overrides` are open options, and may be NULL. If no
  * product is named, the result has no type and no bands. */
@@ -100,10 +120,12 @@ bool hm_read_stage(hm_stage *stage, GDALDataType type, const hm_request *request
 /* Notes that a window is about to be scanned. It computes nothing. */
 void hm_product_advise(hm_product *product, hm_window window);
 
-/* For open() and start(): records a resolved option, or another fact, in the dataset's metadata. */
-void hm_product_note(hm_product *product, const char *key, const char *format, ...) HM_PRINTF(3);
+/* For open(), if the product takes pixel_size: sets resolved.pixel_size, from the source's CRS or
+ * else from the option. It warns if a CRS overrules the option, and, if the size is `needed`, if
+ * the source has coordinates in unknown units, as from a world file. */
+void hm_product_resolve_pixel_size(hm_product *product, bool needed);
 
-/* For start(): sets product->device and notes it. While a GPU starts, the pool computes the tiles
+/* For start(): sets product->device. While a GPU starts, the pool computes the tiles
  * of `early` (the source's stage, or NULL) that the first read will need. */
 bool hm_product_choose_device(hm_product *product, hm_preference preference, hm_stage *early,
                               hm_error *error);

@@ -6,6 +6,7 @@
 
 #include "formats/options.h"
 #include "formats/recipe.h"
+#include "products/table.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -7,6 +7,7 @@
 
 #include "formats/options.h"
 #include "formats/recipe.h"
+#include "products/table.h"
 #include "tests/fuzz/target.h"
 
 static void check_round_trip(const hm_recipe *recipe)

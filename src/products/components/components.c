@@ -144,7 +144,7 @@ static hm_stage *start(hm_product *product, const hm_progress *progress, hm_erro
     hm_stage *labels = foreground ? label_stage(product, foreground, progress, error) : NULL;
     hm_stage_release(foreground);
     if (labels)
-        hm_product_note(product, "component_count", "%u", hm_component_count(labels));
+        product->resolved.component_count = (hm_number){true, hm_component_count(labels)};
     return labels;
 }
 
@@ -152,7 +152,8 @@ static bool open_components(hm_product *product, hm_error *error)
 {
     components *self = product->state;
     const hm_options *options = &product->options;
-    if (options->connectivity == 4 && options->algorithm >= HM_BBDT)
+    if (options->connectivity == 4 &&
+        (options->algorithm == HM_BBDT || options->algorithm == HM_DRAG))
         return hm_fail(error,
                        "algorithm=%s is for connectivity=8 only: with connectivity=4, use auto or "
                        "sauf",
@@ -161,7 +162,7 @@ static bool open_components(hm_product *product, hm_error *error)
     if (!hm_select(product->source, options, HM_SELECT_BAND, &self->selection, error) ||
         !hm_foreground_value(&self->selection, &self->value, error))
         return false;
-    hm_product_note(product, "bands", "%d", self->selection.planes[0].band);
+    product->resolved.bands = (struct hm_bands_option){1, {self->selection.planes[0].band}};
     product->block_width = product->block_height = HM_MASK_TILE;
     product->data_type = GDT_UInt32;
     product->nodata.given = false;
@@ -171,6 +172,8 @@ static bool open_components(hm_product *product, hm_error *error)
 }
 
 const hm_product_type hm_components_product = {
+    .name = "components",
+    .options = HM_COMMON_OPTIONS "bands connectivity value algorithm",
     .summary = "connected components, numbered in raster order",
     .state_size = sizeof(components),
     .open = open_components,

@@ -3,7 +3,6 @@
  * being decoded again for every row. A preview is computed from the source's overviews. */
 #include <math.h>
 
-#include "products/ndvi/bands.h"
 #include "products/ndvi/buffer.h"
 #include "products/table.h"
 #include "source/selection.h"
@@ -229,13 +228,18 @@ static bool open_ndvi(hm_product *product, hm_error *error)
     hm_selection *selection = product->state;
     if (!hm_select(product->source, &product->options, HM_SELECT_NDVI, selection, error))
         return false;
-    product->metadata =
-        hm_note_ndvi_bands(product->metadata, &selection->planes[0], &selection->planes[1]);
+    product->resolved.red = &selection->planes[0];
+    product->resolved.nir = &selection->planes[1];
+    product->resolved.calibrated = true;
     return true;
 }
 
-const hm_product_type hm_ndvi_product = {.summary = "Normalised difference vegetation index",
-                                         .state_size = sizeof(hm_selection),
-                                         .open = open_ndvi,
-                                         .start = start,
-                                         .read = read_directly};
+const hm_product_type hm_ndvi_product = {
+    .name = "ndvi",
+    .options = HM_COMMON_OPTIONS "red nir band_scale band_offset preview",
+    .summary = "Normalised difference vegetation index",
+    .state_size = sizeof(hm_selection),
+    .open = open_ndvi,
+    .start = start,
+    .read = read_directly,
+};

@@ -45,6 +45,8 @@ static void name_band(const hm_product *product, int band, char *name, size_t si
 }
 
 const hm_product_type hm_psrm_product = {
+    .name = "psrm",
+    .options = HM_IMAGE_OPTIONS "psrm_size projections variant step",
     .summary = "Projected spatial rich features of each square's noise",
     .state_size = sizeof(hm_selection),
     .open = open_psrm,

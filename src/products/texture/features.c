@@ -13,6 +13,8 @@ static void name_band(const hm_product *product, int band, char *name, size_t si
 }
 
 const hm_product_type hm_features_product = {
+    .name = "features",
+    .options = HM_CELL_OPTIONS,
     .summary = "all that the model's classifier reads of each cell",
     .open = open_features,
     .band_name = name_band,

@@ -37,7 +37,7 @@ static bool choose_factor(hm_scene *scene, double model_size, hm_error *error)
            hm_fail(
                error,
                "the pixels of %s (%.3g m) are over %d times finer than the model's (%.3g m): check "
-               "its CRS, or set pixel_factor",
+               "its CRS or pixel_size, or set pixel_factor",
                hm_source_name(scene->source), size, HM_MAX_PIXEL_FACTOR, model_size);
 }
 
@@ -47,6 +47,8 @@ static bool choose_grid(hm_scene *scene, const hm_options *options, const hm_mod
     scene->factor = model ? options->pixel_factor : (hm_pixel_factor){1, 1};
     if (model)
         scene->pixel_size = hm_ground_pixel_size(hm_source_dataset(scene->source));
+    if (model && scene->pixel_size == 0)
+        scene->pixel_size = options->pixel_size.value;
     if (model && !scene->factor.reduce && !choose_factor(scene, model->pixel_size, error))
         return false;
     const hm_window extent = hm_source_extent(scene->source);

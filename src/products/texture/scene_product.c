@@ -9,30 +9,20 @@
 enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
 enum { BULK_CELLS = 512, BULK_BATCH = 4 };
 
-static void note_range(hm_product *product, const hm_range *range)
+void hm_resolve_scene(hm_product *product, const hm_scene *scene)
 {
-    if (range->given)
-        hm_product_note(product, "range", "%.17g,%.17g", range->low, range->high);
-    else
-        hm_product_note(product, "range", "auto");
-}
-
-static void note_scene(hm_product *product, const hm_scene *scene)
-{
+    hm_resolved *resolved = &product->resolved;
     const hm_selection *selection = &scene->look.selection;
     const hm_plane *planes = selection->planes;
-    if (selection->grey_count == 3 && !selection->palette_size)
-        hm_product_note(product, "bands", "%d,%d,%d", planes[0].band, planes[1].band,
-                        planes[2].band);
-    else
-        hm_product_note(product, "bands", "%d", planes[0].band);
+    resolved->bands.count = selection->palette_size ? 1 : selection->grey_count;
+    for (int i = 0; i < resolved->bands.count; i++)
+        resolved->bands.numbers[i] = planes[i].band;
     if (selection->count > selection->grey_count) {
-        hm_product_note(product, "red", "%d", planes[selection->grey_count].band);
-        hm_product_note(product, "nir", "%d", planes[selection->grey_count + 1].band);
+        resolved->red = &planes[selection->grey_count];
+        resolved->nir = &planes[selection->grey_count + 1];
     }
-    if (planes[0].has_nodata)
-        hm_product_note(product, "nodata", "%.17g", planes[0].nodata);
-    note_range(product, &scene->look.range);
+    resolved->nodata = (hm_number){planes[0].has_nodata, planes[0].nodata};
+    resolved->range = &scene->look.range;
 }
 
 bool hm_open_on_source_grid(hm_product *product, hm_error *error)
@@ -40,7 +30,7 @@ bool hm_open_on_source_grid(hm_product *product, hm_error *error)
     hm_scene_state *state = product->state;
     if (!hm_scene_describe(&state->scene, product->source, &product->options, state->model, error))
         return false;
-    note_scene(product, &state->scene);
+    hm_resolve_scene(product, &state->scene);
     return true;
 }
 
@@ -61,13 +51,10 @@ bool hm_open_on_working_grid(hm_product *product, hm_error *error)
     product->width = scene->width;
     product->height = scene->height;
     product->pixel_span = (double)scene->factor.reduce / scene->factor.enlarge;
-    if (scene->factor.enlarge > 1)
-        hm_product_note(product, "pixel_factor", "1/%d", scene->factor.enlarge);
-    else
-        hm_product_note(product, "pixel_factor", "%d", scene->factor.reduce);
-    if (scene->pixel_size > 0)
-        hm_product_note(product, "source_pixel_size", "%.6g", scene->pixel_size);
-    hm_product_note(product, "model_hash", "%s", state->model->hash);
+    product->resolved.pixel_factor = scene->factor;
+    product->resolved.model_hash = state->model->hash;
+    hm_product_resolve_pixel_size(product,
+                                  !options->pixel_factor.reduce && state->model->pixel_size > 0);
     return true;
 }
 
@@ -110,7 +97,6 @@ static hm_stage *start_scene(hm_product *product, const hm_progress *progress, h
     if (!(state->pixels = hm_scene_start(&state->scene, progress, error)) ||
         !hm_product_choose_device(product, HM_PREFER_GPU, state->pixels, error))
         return NULL;
-    note_range(product, &state->scene.look.range);
     return hm_stage_retain(state->pixels);
 }
 

@@ -21,6 +21,9 @@ bool hm_open_on_source_grid(hm_product *product, hm_error *error);
 bool hm_open_on_working_grid(hm_product *product, hm_error *error);
 bool hm_open_on_cells(hm_product *product, hm_cell_job job, hm_error *error);
 
+/* Fills in the resolved bands, nodata and range. The scene must last as long as the product. */
+void hm_resolve_scene(hm_product *product, const hm_scene *scene);
+
 /* After opening: an error unless the model has words of that texture. */
 bool hm_require_codebook(hm_product *product, hm_texture texture, hm_error *error);
 

@@ -9,8 +9,7 @@ static bool open_settlement(hm_product *product, hm_error *error)
     const hm_model *model = state->model;
     const hm_number threshold = product->options.threshold;
     state->job.threshold = threshold.given ? threshold.value : model->threshold;
-    if (!isnan(state->job.threshold))
-        hm_product_note(product, "threshold", "%.15g", state->job.threshold);
+    product->resolved.threshold = (hm_number){!isnan(state->job.threshold), state->job.threshold};
 
     product->data_type = GDT_Byte;
     product->nodata.value = HM_NO_CLASS;
@@ -21,6 +20,8 @@ static bool open_settlement(hm_product *product, hm_error *error)
 }
 
 const hm_product_type hm_settlement_product = {
+    .name = "settlement",
+    .options = HM_CELL_OPTIONS "threshold",
     .summary = "the class of each cell",
     .open = open_settlement,
     HM_CELL_PRODUCT_HOOKS,

@@ -8,7 +8,7 @@
 static bool open_vectors(hm_product *product, hm_error *error)
 {
     hm_scene_state *state = product->state;
-    state->texture = product->options.product == HM_LM_RESPONSES ? HM_TEXTONS : HM_DSIFT;
+    state->texture = product->type == &hm_lm_responses_product ? HM_TEXTONS : HM_DSIFT;
     product->band_count = hm_texture_length(state->texture);
     product->block_width = product->block_height = hm_vector_tile_side(state->texture);
     return hm_open_on_source_grid(product, error);
@@ -32,6 +32,8 @@ static void name_descriptor_value(const hm_product *product, int band, char *nam
 }
 
 const hm_product_type hm_lm_responses_product = {
+    .name = "lm_responses",
+    .options = HM_IMAGE_OPTIONS,
     .summary = "the 48 Leung-Malik filter responses of each pixel",
     .open = open_vectors,
     .band_name = name_response,
@@ -39,6 +41,8 @@ const hm_product_type hm_lm_responses_product = {
 };
 
 const hm_product_type hm_dsift_descriptors_product = {
+    .name = "dsift_descriptors",
+    .options = HM_IMAGE_OPTIONS,
     .summary = "the dense SIFT descriptor of each pixel",
     .open = open_vectors,
     .band_name = name_descriptor_value,

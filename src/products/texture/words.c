@@ -5,7 +5,7 @@
 static bool open_words(hm_product *product, hm_error *error)
 {
     const hm_scene_state *state = product->state;
-    const hm_texture texture = product->options.product == HM_TEXTON_WORDS ? HM_TEXTONS : HM_DSIFT;
+    const hm_texture texture = product->type == &hm_texton_words_product ? HM_TEXTONS : HM_DSIFT;
     if (!hm_open_on_working_grid(product, error) || !hm_require_codebook(product, texture, error))
         return false;
     product->data_type = GDT_Byte;
@@ -16,12 +16,16 @@ static bool open_words(hm_product *product, hm_error *error)
 }
 
 const hm_product_type hm_texton_words_product = {
+    .name = "texton_words",
+    .options = HM_MODEL_OPTIONS,
     .summary = "the nearest texton of each pixel",
     .open = open_words,
     HM_TEXTURE_PRODUCT_HOOKS,
 };
 
 const hm_product_type hm_dsift_words_product = {
+    .name = "dsift_words",
+    .options = HM_MODEL_OPTIONS,
     .summary = "the nearest dense SIFT word of each pixel",
     .open = open_words,
     HM_TEXTURE_PRODUCT_HOOKS,
