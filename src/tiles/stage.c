@@ -32,6 +32,16 @@ void *hm_stage_create(const hm_stage_type *type, size_t size, hm_stage *input, h
     return stage;
 }
 
+void hm_stage_add_side(hm_stage *stage, hm_stage *side)
+{
+    hm_stage **place = stage->sides;
+    while (*place)
+        place++;
+    *place = side;
+    hm_extend_digest(&stage->key, &side->key, sizeof side->key);
+    stage->durable &= side->durable;
+}
+
 void hm_stage_add_to_key(hm_stage *stage, const char *format, ...)
 {
     char text[4096];
@@ -54,6 +64,8 @@ void hm_stage_release(hm_stage *stage)
         hm_stage *input = stage->input;
         if (stage->type->destroy)
             stage->type->destroy(stage);
+        for (size_t i = 0; i < HM_COUNT(stage->sides); i++)
+            hm_stage_release(stage->sides[i]);
         free(stage);
         stage = input;
     }
@@ -78,11 +90,15 @@ hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t ro
     return hm_window_intersect(whole, hm_stage_extent(stage));
 }
 
-hm_window hm_stage_needs(const hm_stage *stage, int64_t column, int64_t row)
+hm_window hm_stage_needs(const hm_stage *stage, int input, int64_t column, int64_t row)
 {
-    const hm_window tile = hm_stage_tile_window(stage, column, row);
-    return hm_window_intersect(stage->type->needs ? stage->type->needs(stage, tile) : tile,
-                               hm_stage_extent(stage->input));
+    const hm_stage_type *type = stage->type;
+    hm_window window = hm_stage_tile_window(stage, column, row);
+    if (input == 0 && type->needs)
+        window = type->needs(stage, window);
+    else if (input > 0 && type->needs_of_side)
+        window = type->needs_of_side(stage, input, window);
+    return hm_window_intersect(window, hm_stage_extent(hm_stage_input(stage, input)));
 }
 
 size_t hm_stage_bytes(const hm_stage *stage, int64_t pixels)

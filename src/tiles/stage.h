@@ -45,12 +45,17 @@ void hm_region_copy_valid(const hm_region *region, hm_window window, uint8_t *to
 
 typedef struct hm_stage hm_stage;
 
+/* A stage has a main input, number 0, and may have side inputs after it. */
+enum { HM_MAX_INPUTS = 3 };
+
 typedef struct hm_stage_type {
     const char *name;
     /* The input that a tile needs; it may reach past the edge. NULL: the tile's own window. */
     hm_window (*needs)(const hm_stage *stage, hm_window tile);
-    /* Fills all of `tile`. It runs on any thread, for several tiles at once. The lane is on the
-     * stage's device; NULL if it has none. */
+    /* The same for a side input, by its number. */
+    hm_window (*needs_of_side)(const hm_stage *stage, int input, hm_window tile);
+    /* Fills all of `tile`, from a region for each input. It runs on any thread, for several tiles
+     * at once. The lane is on the stage's device; NULL if it has none. */
     bool (*compute)(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *tile, hm_error *error);
     /* Frees what the stage owns, but neither it nor its input. May be NULL; runs on any thread. */
@@ -63,7 +68,8 @@ typedef struct hm_stage_type {
 /* The first member of each kind of stage. It does not change once a tile has been asked for. */
 struct hm_stage {
     const hm_stage_type *type;
-    hm_stage *input;   /* NULL for the stage that reads the source */
+    hm_stage *input; /* NULL for the stage that reads the source */
+    hm_stage *sides[HM_MAX_INPUTS - 1];
     hm_device *device; /* NULL if it runs no kernel and needs no lane */
     int64_t width, height;
     int64_t tile_width, tile_height;
@@ -86,6 +92,15 @@ struct hm_stage {
  * caller sets the rest. It takes over the reference to `input`, also on failure. */
 void *hm_stage_create(const hm_stage_type *type, size_t size, hm_stage *input, hm_error *error);
 
+/* Adds the next side input, and takes over the reference to it. The key then depends on it. */
+void hm_stage_add_side(hm_stage *stage, hm_stage *side);
+
+/* The input of that number, or NULL. */
+static inline hm_stage *hm_stage_input(const hm_stage *stage, int input)
+{
+    return input == 0 ? stage->input : input < HM_MAX_INPUTS ? stage->sides[input - 1] : NULL;
+}
+
 /* The key starts from the input's and the type's name. Add all else that the tiles depend on:
  * options, the model's hash, the device's name. */
 void hm_stage_add_to_key(hm_stage *stage, const char *format, ...) HM_PRINTF(2);
@@ -104,8 +119,8 @@ static inline hm_window hm_stage_extent(const hm_stage *stage)
 hm_window hm_stage_tiles_in(const hm_stage *stage, hm_window window);
 hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t row);
 
-/* The window of its input that a tile needs, cut at the input's edge. */
-hm_window hm_stage_needs(const hm_stage *stage, int64_t column, int64_t row);
+/* The window of an input that a tile needs, cut at the input's edge. */
+hm_window hm_stage_needs(const hm_stage *stage, int input, int64_t column, int64_t row);
 
 /* The memory that so many of its pixels take. */
 size_t hm_stage_bytes(const hm_stage *stage, int64_t pixels);

@@ -22,7 +22,7 @@ struct hm_tile {
     /* Until it is ready or has failed. */
     hm_stage *stage;
     const hm_disk_cache *disk;
-    hm_tile **inputs;
+    hm_tile **inputs; /* those of each of the stage's inputs in turn */
     size_t input_count, inputs_done;
 
     bool transient, cheap, wholly_read;
@@ -101,6 +101,16 @@ static bool allocate_pixels(hm_tile *tile, hm_error *error)
     return true;
 }
 
+static hm_window needed_of(const hm_tile *tile, int input)
+{
+    return hm_stage_needs(tile->stage, input, tile->entry.name.column, tile->entry.name.row);
+}
+
+static hm_window tiles_needed_of(const hm_tile *tile, int input)
+{
+    return hm_stage_tiles_in(hm_stage_input(tile->stage, input), needed_of(tile, input));
+}
+
 static bool compute(hm_tile *tile, hm_error *error)
 {
     for (size_t i = 0; i < tile->input_count; i++)
@@ -113,20 +123,22 @@ static bool compute(hm_tile *tile, hm_error *error)
         views[i] = tile->inputs[i]->view;
 
     const hm_stage *stage = tile->stage;
-    hm_region region = {.count = tile->input_count, .tiles = views};
-    if (stage->input)
-        region.window = hm_stage_needs(stage, tile->entry.name.column, tile->entry.name.row);
+    hm_region regions[HM_MAX_INPUTS] = {0};
+    const hm_view *next = views;
+    for (int i = 0; hm_stage_input(stage, i); next += regions[i++].count)
+        regions[i] =
+            (hm_region){needed_of(tile, i), hm_window_area(tiles_needed_of(tile, i)), next};
     hm_lane *lane = NULL;
     const bool ok = allocate_pixels(tile, error) &&
                     (!stage->device || (lane = hm_lane_take(stage->device, error))) &&
-                    stage->type->compute(stage, lane, &region, &tile->view, error);
+                    stage->type->compute(stage, lane, regions, &tile->view, error);
     hm_lane_give_back(lane);
     free(views);
     return ok;
 }
 
 /* How many tiles in a line through `tile`, along dx, dy, need some of the window. */
-static int64_t count_users(const hm_tile *tile, hm_window window, int dx, int dy)
+static int64_t count_users(const hm_tile *tile, int input, hm_window window, int dx, int dy)
 {
     const hm_window grid = hm_stage_tiles_in(tile->stage, hm_stage_extent(tile->stage));
     int64_t count = 1;
@@ -135,11 +147,24 @@ static int64_t count_users(const hm_tile *tile, hm_window window, int dx, int dy
                         1};
         for (; hm_window_area(hm_window_intersect(at, grid)) > 0 &&
                hm_window_area(
-                   hm_window_intersect(hm_stage_needs(tile->stage, at.x, at.y), window)) > 0;
+                   hm_window_intersect(hm_stage_needs(tile->stage, input, at.x, at.y), window)) > 0;
              at.x += sign * dx, at.y += sign * dy)
             count++;
     }
     return count;
+}
+
+static void count_down_uses(const hm_tile *tile)
+{
+    hm_tile **next = tile->inputs;
+    for (int i = 0; hm_stage_input(tile->stage, i); i++)
+        for (int64_t left = hm_window_area(tiles_needed_of(tile, i)); next && left > 0; left--) {
+            hm_tile *input = *next++;
+            if (input->uses_left < 0)
+                input->uses_left = count_users(tile, i, input->view.window, 1, 0) *
+                                   count_users(tile, i, input->view.window, 0, 1);
+            input->uses_left -= input->uses_left > 0;
+        }
 }
 
 static void finish(hm_tile *tile, const hm_error *failure)
@@ -149,13 +174,8 @@ static void finish(hm_tile *tile, const hm_error *failure)
         tile->failure = strdup(failure->message);
         hm_cache_forget(&tile->entry);
     }
-    for (size_t i = 0; i < tile->input_count && !failure; i++) {
-        hm_tile *input = tile->inputs[i];
-        if (input->uses_left < 0)
-            input->uses_left = count_users(tile, input->view.window, 1, 0) *
-                               count_users(tile, input->view.window, 0, 1);
-        input->uses_left -= input->uses_left > 0;
-    }
+    if (!failure)
+        count_down_uses(tile);
     release_inputs(tile);
     leave_stage(tile);
 }
@@ -195,15 +215,17 @@ static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_d
 
 static bool queue_behind_inputs(hm_tile *tile, hm_error *error)
 {
-    hm_stage *input = tile->stage->input;
-    if (input) {
-        const hm_window needed = hm_stage_tiles_in(
-            input, hm_stage_needs(tile->stage, tile->entry.name.column, tile->entry.name.row));
-        if (!(tile->inputs = hm_allocate(hm_window_area(needed), sizeof(hm_tile *), error)))
-            return false;
-        for (int64_t i = 0; i < hm_window_area(needed); i++, tile->input_count++)
-            if (!(tile->inputs[i] = request(input, needed.x + i % needed.width,
-                                            needed.y + i / needed.width, tile->disk, error)))
+    int64_t count = 0;
+    for (int i = 0; hm_stage_input(tile->stage, i); i++)
+        count += hm_window_area(tiles_needed_of(tile, i));
+    if (count > 0 && !(tile->inputs = hm_allocate(count, sizeof(hm_tile *), error)))
+        return false;
+    for (int i = 0; count > 0 && hm_stage_input(tile->stage, i); i++) {
+        const hm_window needed = tiles_needed_of(tile, i);
+        for (int64_t n = 0; n < hm_window_area(needed); n++, tile->input_count++)
+            if (!(tile->inputs[tile->input_count] =
+                      request(hm_stage_input(tile->stage, i), needed.x + n % needed.width,
+                              needed.y + n / needed.width, tile->disk, error)))
                 return false;
     }
     tile->state = QUEUED;
@@ -340,17 +362,21 @@ void hm_tile_release(hm_tile *tile, hm_tile_use use)
     hm_unlock();
 }
 
+static bool is_settled(const hm_stage *stage)
+{
+    bool settled = stage->unfinished == 0;
+    for (int i = 0; settled && hm_stage_input(stage, i); i++)
+        settled = is_settled(hm_stage_input(stage, i));
+    return settled;
+}
+
 /* GDAL may close a dataset while it holds a lock that a worker needs, so the wait is bounded; the
  * tiles keep their stages alive in any case. */
 void hm_tiles_settle(const hm_stage *stage)
 {
     const struct timespec deadline = {time(NULL) + SETTLE_SECONDS, 0};
     hm_lock();
-    while (stage && !hm_is_in_job()) {
-        if (stage->unfinished == 0)
-            stage = stage->input;
-        else if (!hm_wait_for_jobs(&deadline))
-            break;
-    }
+    while (stage && !hm_is_in_job() && !is_settled(stage) && hm_wait_for_jobs(&deadline))
+        ;
     hm_unlock();
 }
