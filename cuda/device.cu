@@ -18,8 +18,8 @@ constexpr size_t least_free_memory = size_t(512) << 20;
 constexpr size_t free_memory_per_lane = size_t(256) << 20;
 constexpr size_t max_lanes = 32;
 
-const hm_kernels kernels = {&hm_texture_cuda, &hm_cells_cuda,      &hm_classifier_cuda,
-                            &hm_ndvi_cuda,    &hm_components_cuda, &hm_psrm_cuda};
+const hm_kernels kernels = {&hm_texture_cuda,    &hm_cells_cuda, &hm_classifier_cuda, &hm_ndvi_cuda,
+                            &hm_components_cuda, &hm_psrm_cuda,  &hm_network_cuda};
 
 std::mutex devices_lock;
 hm_device devices[max_devices];

@@ -11,6 +11,7 @@ extern const struct hm_classifier_kernels hm_classifier_cuda;
 extern const struct hm_ndvi_kernels hm_ndvi_cuda;
 extern const struct hm_component_kernels hm_components_cuda;
 extern const struct hm_psrm_kernels hm_psrm_cuda;
+extern const struct hm_network_kernels hm_network_cuda;
 
 /* Queues the upload of a patch; `resident` is the same patch, pointing at device memory. */
 bool hm_cuda_upload_patch(hm_lane *lane, const hm_patch *patch, hm_patch *resident,

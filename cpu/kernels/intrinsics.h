@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "cpu/kernels/simd.h"
+#include "kernels/inline.h"
 
 #ifdef __SSE2__
 #include <immintrin.h>
@@ -21,7 +22,6 @@ typedef __m128i hm_x86_ints;
 #endif
 
 /* For short loops over vectors that must stay in registers, and for loops that must not spill. */
-#define HM_INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
 #define HM_UNROLL _Pragma("clang loop unroll(full)")
 #else

@@ -7,4 +7,5 @@ const hm_kernels HM_AT_LEVEL(hm_kernels) = {
     .ndvi = &HM_AT_LEVEL(hm_ndvi),
     .components = &HM_AT_LEVEL(hm_components),
     .psrm = &HM_AT_LEVEL(hm_psrm),
+    .network = &HM_AT_LEVEL(hm_network),
 };

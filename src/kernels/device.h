@@ -18,6 +18,7 @@ typedef struct hm_kernels {
     const struct hm_ndvi_kernels *ndvi;
     const struct hm_component_kernels *components;
     const struct hm_psrm_kernels *psrm;
+    const struct hm_network_kernels *network;
 } hm_kernels;
 
 /* Devices belong to their back end and last as long as the process. */

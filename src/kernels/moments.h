@@ -5,12 +5,7 @@
 
 #include <math.h>
 
-/* For the formulas that both back ends compile. */
-#ifdef __CUDACC__
-#define HM_INLINE static inline __host__ __device__
-#else
-#define HM_INLINE static inline __attribute__((always_inline))
-#endif
+#include "kernels/inline.h"
 
 /* Edges are measured in the grey image and in two halvings of it. */
 enum { HM_FINE, HM_MEDIUM, HM_COARSE, HM_OCTAVES };

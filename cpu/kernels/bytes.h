@@ -1,0 +1,86 @@
+/* Vector arithmetic on bytes, with 32-bit sums. */
+#ifndef HAMLET_CPU_KERNELS_BYTES_H
+#define HAMLET_CPU_KERNELS_BYTES_H
+
+#include "cpu/kernels/intrinsics.h"
+
+HM_INLINE hm_ints hm_load_ints(const void *from)
+{
+    hm_ints value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+/* Four bytes, in every lane. */
+HM_INLINE hm_ints hm_splat_quad(const uint8_t *from)
+{
+    int32_t quad;
+    memcpy(&quad, from, sizeof quad);
+    return quad + (hm_ints){0};
+}
+
+/* Each lane holds four unsigned bytes, and four signed weights within 63 of zero. */
+HM_INLINE hm_ints hm_add_quad_products(hm_ints sum, hm_ints bytes, hm_ints weights)
+{
+#if defined(__AVX512VNNI__) && !defined(__clang__)
+    /* Given the intrinsic, GCC copies every sum to another register and back. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(bytes), "v"(weights));
+    return sum;
+#elif defined(__AVX512VNNI__)
+    return (hm_ints)_mm512_dpbusd_epi32((hm_x86_ints)sum, (hm_x86_ints)bytes, (hm_x86_ints)weights);
+#elif defined(__AVX2__)
+    const hm_x86_ints pairs = _mm256_maddubs_epi16((hm_x86_ints)bytes, (hm_x86_ints)weights);
+    return sum + (hm_ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+#else
+    typedef int16_t shorts __attribute__((vector_size(HM_VECTOR_BYTES)));
+    typedef uint16_t unsigned_shorts __attribute__((vector_size(HM_VECTOR_BYTES)));
+    const shorts even_weights = (shorts)((unsigned_shorts)weights << 8) >> 8;
+    sum = hm_add_pair_products(sum, bytes & 0x00FF00FF, (hm_ints)even_weights);
+    return hm_add_pair_products(sum, (hm_ints)((unsigned_shorts)bytes >> 8),
+                                (hm_ints)((shorts)weights >> 8));
+#endif
+}
+
+/* HM_WIDTH bytes, one in each lane. */
+HM_INLINE hm_ints hm_load_bytes(const uint8_t *from)
+{
+#if HM_VECTOR_BYTES == 64
+    return (hm_ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+#elif HM_VECTOR_BYTES == 32
+    return (hm_ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#else
+    return (hm_ints){from[0], from[1], from[2], from[3]};
+#endif
+}
+
+/* Stores clamp(sum * multiplier >> 32, 0, 255) of each lane as a byte. No multiplier is negative.
+ */
+HM_INLINE void hm_store_scaled(uint8_t *to, hm_ints sum, hm_ints multiplier)
+{
+    sum &= sum > 0;
+#ifdef HM_X86
+    typedef uint64_t longs __attribute__((vector_size(HM_VECTOR_BYTES)));
+    const longs even = (longs)HM_X86(mul_epu32)((hm_x86_ints)sum, (hm_x86_ints)multiplier);
+    const longs odd = (longs)HM_X86(mul_epu32)((hm_x86_ints)((longs)sum >> 32),
+                                               (hm_x86_ints)((longs)multiplier >> 32));
+    const hm_x86_ints scaled = (hm_x86_ints)(even >> 32 | (odd & 0xFFFFFFFF00000000));
+#if HM_VECTOR_BYTES == 64
+    const __m128i bytes = _mm512_cvtusepi32_epi8(scaled);
+#elif HM_VECTOR_BYTES == 32
+    const __m128i shorts =
+        _mm_packs_epi32(_mm256_castsi256_si128(scaled), _mm256_extracti128_si256(scaled, 1));
+    const __m128i bytes = _mm_packus_epi16(shorts, shorts);
+#else
+    const __m128i shorts = _mm_packs_epi32(scaled, scaled);
+    const __m128i bytes = _mm_packus_epi16(shorts, shorts);
+#endif
+    memcpy(to, &bytes, HM_WIDTH);
+#else
+    for (int i = 0; i < HM_WIDTH; i++) {
+        const int64_t scaled = (int64_t)sum[i] * multiplier[i] >> 32;
+        to[i] = (uint8_t)(scaled < 255 ? scaled : 255);
+    }
+#endif
+}
+
+#endif

@@ -1,0 +1,107 @@
+#include "kernels/network.h"
+
+#include <stdlib.h>
+
+enum { TENSOR_ALIGNMENT = 256 };
+
+void hm_network_free(hm_network *network)
+{
+    for (int i = 0; network && i < network->layer_count; i++) {
+        free(network->layers[i].weights);
+        free(network->layers[i].biases);
+        free(network->layers[i].multipliers);
+        free(network->layers[i].add_weights);
+    }
+    free(network);
+}
+
+int hm_network_feature_count(const hm_network *network)
+{
+    int count = 0;
+    for (int i = 0; i < network->feature_tensor_count; i++)
+        count += network->tensors[network->feature_tensors[i]].channels;
+    return count;
+}
+
+/* Widens a place to hold the pixels from left, top to right, bottom, both included. */
+static void include(hm_tensor_place *place, int left, int top, int right, int bottom)
+{
+    if (place->width > 0) {
+        right = (int)hm_max(right, place->x + place->width - 1);
+        bottom = (int)hm_max(bottom, place->y + place->height - 1);
+        left = (int)hm_min(left, place->x);
+        top = (int)hm_min(top, place->y);
+    }
+    *place = (hm_tensor_place){left, top, right - left + 1, bottom - top + 1, 0};
+}
+
+static void include_records(const hm_network *network, int tensor, hm_network_layout *layout)
+{
+    const int side = HM_NETWORK_CELL / network->tensors[tensor].stride;
+    include(&layout->places[tensor], 0, 0, layout->columns * side - 1, layout->rows * side - 1);
+}
+
+/* From the last layer back, each widens what it reads. `ends` gets the last layer to read each. */
+static void find_windows(const hm_network *network, hm_network_layout *layout, int *ends)
+{
+    for (int i = network->layer_count - 1; i >= 0; i--) {
+        const hm_network_layer *layer = &network->layers[i];
+        const hm_tensor_place made = layout->places[i + 1];
+        if (made.width == 0)
+            continue;
+        const int right = made.x + made.width - 1, bottom = made.y + made.height - 1;
+        const int step = layer->stride, reach = layer->size / 2;
+        include(&layout->places[layer->input], made.x * step - reach, made.y * step - reach,
+                right * step + reach, bottom * step + reach);
+        ends[layer->input] = (int)hm_max(ends[layer->input], i);
+        if (layer->add == HM_NO_TENSOR)
+            continue;
+        const int shift = network->tensors[layer->add].stride > network->tensors[i + 1].stride;
+        include(&layout->places[layer->add], made.x >> shift, made.y >> shift, right >> shift,
+                bottom >> shift);
+        ends[layer->add] = (int)hm_max(ends[layer->add], i);
+    }
+}
+
+static size_t size_of(const hm_network *network, const hm_network_layout *layout, int tensor)
+{
+    const hm_tensor_place *place = &layout->places[tensor];
+    return hm_round_up((int64_t)place->width * place->height * network->tensors[tensor].channels,
+                       TENSOR_ALIGNMENT);
+}
+
+/* Each tensor takes the lowest gap among those that are still to be read when it is made. */
+static void share_memory(const hm_network *network, hm_network_layout *layout, const int *ends)
+{
+    for (int tensor = 1; tensor <= network->layer_count; tensor++) {
+        const size_t size = size_of(network, layout, tensor);
+        size_t offset = 0;
+        for (int other = 1; other < tensor; other++) {
+            const size_t start = layout->places[other].offset;
+            const size_t end = start + size_of(network, layout, other);
+            if (ends[other] >= tensor - 1 && offset < end && start < offset + size) {
+                offset = end;
+                other = 0; /* the new gap may meet one that has been passed */
+            }
+        }
+        layout->places[tensor].offset = offset;
+        if (offset + size > layout->memory)
+            layout->memory = offset + size;
+    }
+}
+
+hm_network_layout hm_lay_out_network(const hm_network *network, int columns, int rows,
+                                     bool with_features)
+{
+    hm_network_layout layout = {.columns = columns, .rows = rows, .with_features = with_features};
+    int ends[HM_NETWORK_MAX_LAYERS + 1] = {0};
+    include_records(network, 0, &layout);
+    include_records(network, network->layer_count, &layout);
+    for (int i = 0; with_features && i < network->feature_tensor_count; i++) {
+        include_records(network, network->feature_tensors[i], &layout);
+        ends[network->feature_tensors[i]] = network->layer_count;
+    }
+    find_windows(network, &layout, ends);
+    share_memory(network, &layout, ends);
+    return layout;
+}

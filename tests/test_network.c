@@ -1,0 +1,240 @@
+/* The network's records equal those of a plain reference, bit for bit, on every device. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/network.h"
+#include "tests/support/harness.h"
+
+enum {
+    NONE = HM_NO_TENSOR,
+    MARGIN = 128 /* input pixels: more than any of these networks reach */
+};
+
+typedef struct layer_shape {
+    int input, size, stride, channels, add;
+} layer_shape;
+
+/* Every kind of layer, both kinds of skip, and a tensor (8) that only the features need. */
+static const layer_shape u_net[] = {{0, 3, 1, 32, NONE}, {1, 3, 2, 64, NONE}, {2, 1, 2, 96, NONE},
+                                    {3, 3, 2, 32, NONE}, {3, 3, 1, 32, 4},    {5, 1, 1, 32, 5},
+                                    {2, 3, 1, 32, 6},    {7, 1, 1, 64, NONE}, {1, 1, 1, 32, 7},
+                                    {9, 3, 1, 32, 1}};
+
+static hm_network *make_network(const layer_shape *shapes, int count, uint64_t seed)
+{
+    hm_network *network = memset(hm_test_allocate(1, sizeof *network), 0, sizeof *network);
+    network->layer_count = count;
+    network->tensors[0] = (hm_tensor_shape){64, HM_NETWORK_FOLD};
+    for (int i = 0; i < count; i++) {
+        const layer_shape *shape = &shapes[i];
+        hm_network_layer *layer = &network->layers[i];
+        *layer = (hm_network_layer){
+            .input = shape->input, .add = shape->add, .size = shape->size, .stride = shape->stride};
+        network->tensors[i + 1] = (hm_tensor_shape){
+            shape->channels, network->tensors[shape->input].stride * shape->stride};
+        const int depth = hm_layer_depth(network, layer);
+        layer->weights = hm_test_allocate(shape->channels, depth);
+        layer->biases = hm_test_allocate(shape->channels, sizeof(int32_t));
+        layer->multipliers = hm_test_allocate(shape->channels, sizeof(int32_t));
+        if (shape->add != NONE)
+            layer->add_weights = hm_test_allocate(shape->channels, sizeof(int32_t));
+        for (int o = 0; o < shape->channels; o++) {
+            int total = 0;
+            for (int k = 0; k < depth; k++)
+                total += layer->weights[o * depth + k] =
+                    (int8_t)((int)(hm_test_random(&seed) % 127) - HM_NETWORK_MAX_WEIGHT);
+            layer->biases[o] = (int)(hm_test_random(&seed) % 60000) - 110 * total;
+            layer->multipliers[o] = 4000000 + (int)(hm_test_random(&seed) % 8000000);
+            if (layer->add_weights)
+                layer->add_weights[o] = (int)(hm_test_random(&seed) % 600) - 200;
+        }
+    }
+    return network;
+}
+
+/* Over the patch and MARGIN around it, by row, column and channel. */
+typedef struct tensor {
+    int width, height, channels, margin;
+    uint8_t *values;
+} tensor;
+
+static tensor make_tensor(hm_tensor_shape shape, int columns, int rows)
+{
+    tensor made = {(columns * HM_NETWORK_CELL + 2 * MARGIN) / shape.stride,
+                   (rows * HM_NETWORK_CELL + 2 * MARGIN) / shape.stride, shape.channels,
+                   MARGIN / shape.stride, NULL};
+    made.values = hm_test_allocate((size_t)made.width * made.height, made.channels);
+    return made;
+}
+
+static uint8_t *at(const tensor *from, int x, int y)
+{
+    return from->values + ((y + from->margin) * from->width + x + from->margin) * from->channels;
+}
+
+static bool holds(const tensor *from, int x, int y)
+{
+    return x >= -from->margin && y >= -from->margin && x < from->width - from->margin &&
+           y < from->height - from->margin;
+}
+
+static uint8_t result_of(const hm_network_layer *layer, const tensor *input, const uint8_t *added,
+                         int x, int y, int o)
+{
+    const int size = layer->size;
+    const int8_t *weights = layer->weights + o * size * size * input->channels;
+    int64_t sum = layer->biases[o] + (added ? (int64_t)layer->add_weights[o] * added[o] : 0);
+    for (int tap = 0; tap < size * size; tap++, weights += input->channels) {
+        const int from_x = x * layer->stride + tap % size - size / 2;
+        const int from_y = y * layer->stride + tap / size - size / 2;
+        if (!holds(input, from_x, from_y))
+            return 0;
+        const uint8_t *pixel = at(input, from_x, from_y);
+        int products = 0;
+        for (int c = 0; c < input->channels; c++)
+            products += weights[c] * pixel[c];
+        sum += products;
+    }
+    return (uint8_t)hm_min(hm_max(sum, 0) * layer->multipliers[o] / (INT64_C(1) << 32), 255);
+}
+
+static void run_reference(const hm_network *network, tensor *tensors, int columns, int rows)
+{
+    for (int i = 0; i < network->layer_count; i++) {
+        const hm_network_layer *layer = &network->layers[i];
+        const tensor made = tensors[i + 1] = make_tensor(network->tensors[i + 1], columns, rows);
+        for (int y = -made.margin; y < made.height - made.margin; y++)
+            for (int x = -made.margin; x < made.width - made.margin; x++) {
+                const tensor *skip = layer->add == NONE ? NULL : &tensors[layer->add];
+                const int shift = skip && skip->margin < made.margin;
+                const uint8_t *added = skip && holds(skip, x >> shift, y >> shift)
+                                           ? at(skip, x >> shift, y >> shift)
+                                           : NULL;
+                for (int o = 0; o < made.channels; o++)
+                    at(&made, x, y)[o] = result_of(layer, &tensors[layer->input], added, x, y, o);
+            }
+    }
+}
+
+static void expect_record(const hm_network *network, const tensor *tensors, int column, int row,
+                          uint8_t *to)
+{
+    hm_network_record *record = memset(to, 0, sizeof *record);
+    for (int y = 0; y < HM_NETWORK_CELL; y++)
+        for (int x = 0; x < HM_NETWORK_CELL; x++) {
+            const int folded_x = column * 4 + x / 4, folded_y = row * 4 + y / 4;
+            if (at(tensors, folded_x, folded_y)[(y % 4 * 4 + x % 4) * 4 + 3])
+                record->seen[y / 2] |= 1 << x / 2;
+            for (int k = 0; k < HM_OUTPUTS; k++)
+                record->codes[k][y / 2][x / 2] = at(&tensors[network->layer_count], folded_x,
+                                                    folded_y)[(y % 4 / 2 * 2 + x % 4 / 2) * 4 + k];
+        }
+    to += sizeof *record;
+    for (int i = 0; i < network->feature_tensor_count; i++) {
+        const tensor *from = &tensors[network->feature_tensors[i]];
+        const int side = HM_NETWORK_CELL / network->tensors[network->feature_tensors[i]].stride;
+        for (int c = 0; c < from->channels; c++) {
+            double sum = 0;
+            for (int k = 0; k < side * side; k++)
+                sum += at(from, column * side + k % side, row * side + k / side)[c];
+            *to++ = (uint8_t)(sum / (side * side) + 0.5);
+        }
+    }
+}
+
+static uint8_t *run_kernel(hm_lane *lane, const hm_network *network, const tensor *input,
+                           int columns, int rows, bool with_features)
+{
+    const hm_network_layout layout = hm_lay_out_network(network, columns, rows, with_features);
+    const hm_tensor_place place = layout.places[0];
+    assert_true(holds(input, place.x - 8, place.y - 8));
+    uint8_t *planes = hm_test_allocate((size_t)place.width * place.height, 64), *to = planes;
+    for (int plane = 0; plane < HM_INPUT_PLANES; plane++)
+        for (int i = 0; i < place.width * place.height; i++, to += HM_PLANE_CHANNELS)
+            memcpy(to,
+                   at(input, place.x + i % place.width, place.y + i / place.width) +
+                       plane * HM_PLANE_CHANNELS,
+                   HM_PLANE_CHANNELS);
+
+    const size_t size = hm_network_record_size(network, with_features) * columns * rows;
+    uint8_t *records = hm_test_allocate(size + 1, 1);
+    const hm_network_kernels *kernels = lane->device->kernels->network;
+    hm_network_plan *plan = kernels->plan(lane, network, &hm_test_error);
+    assert_succeeds(plan);
+    assert_succeeds(kernels->run(lane, plan, &layout, planes, records, &hm_test_error));
+    assert_int_equal(records[size], 0xA5);
+    kernels->free_plan(plan);
+    free(planes);
+    return records;
+}
+
+/* Gives how many different codes there were. `fill` is every input's value, or -1 for noise. */
+static int assert_as_reference(hm_lane *lane, const hm_network *network, int columns, int rows,
+                               int fill)
+{
+    uint64_t seed = 7;
+    tensor tensors[HM_NETWORK_MAX_LAYERS + 1] = {make_tensor(network->tensors[0], columns, rows)};
+    for (int i = 0; i < tensors->width * tensors->height * tensors->channels; i++) {
+        const uint32_t noise = hm_test_random(&seed);
+        tensors->values[i] = (uint8_t)(fill >= 0   ? (uint32_t)fill
+                                       : i % 4 < 3 ? noise
+                                       : noise % 5 ? 0
+                                                   : 255);
+    }
+    run_reference(network, tensors, columns, rows);
+
+    bool met[256] = {false};
+    int codes = 0;
+    for (int with_features = 0; with_features < 2; with_features++) {
+        uint8_t *records = run_kernel(lane, network, tensors, columns, rows, with_features);
+        const size_t size = hm_network_record_size(network, with_features);
+        for (int i = 0; i < columns * rows; i++) {
+            uint8_t expected[sizeof(hm_network_record) + HM_NETWORK_MAX_FEATURES];
+            expect_record(network, tensors, i % columns, i / columns, expected);
+            assert_memory_equal(records + i * size, expected, size);
+            for (size_t k = 0; k < offsetof(hm_network_record, seen); k++) {
+                codes += !met[expected[k]];
+                met[expected[k]] = true;
+            }
+        }
+        free(records);
+    }
+    for (int i = 0; i <= network->layer_count; i++)
+        free(tensors[i].values);
+    return codes;
+}
+
+static void every_kind_of_layer_at_every_size(void **state)
+{
+    hm_network *network = make_network(u_net, HM_COUNT(u_net), 1);
+    network->feature_tensor_count = 3;
+    memcpy(network->feature_tensors, (int[]){3, 8, 9}, sizeof(int[3]));
+    const int sizes[][2] = {{1, 1}, {7, 2}, {2, 5}};
+    for (size_t i = 0; i < HM_COUNT(sizes); i++)
+        assert_true(assert_as_reference(*state, network, sizes[i][0], sizes[i][1], -1) > 40);
+    hm_network_free(network);
+}
+
+static void the_largest_weights_do_not_saturate(void **state)
+{
+    static const layer_shape one[] = {{0, 3, 1, 32, NONE}};
+    hm_network *network = make_network(one, 1, 2);
+    hm_network_layer *layer = network->layers;
+    const int depth = hm_layer_depth(network, layer), most = depth * 255 * HM_NETWORK_MAX_WEIGHT;
+    for (int o = 0; o < 32; o++) {
+        const int sign = o % 2 ? -1 : 1;
+        memset(layer->weights + o * depth, sign * HM_NETWORK_MAX_WEIGHT, depth);
+        layer->biases[o] = o == 0 ? INT32_MAX - most : -sign * most + 30 * o;
+        layer->multipliers[o] = INT32_MAX;
+    }
+    /* Each output is 15 o - 1, but for the first, whose sum is the largest that there can be. */
+    assert_int_equal(assert_as_reference(*state, network, 1, 1, 255), 16);
+    hm_network_free(network);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_layer_at_every_size),
+                                       cmocka_unit_test(the_largest_weights_do_not_saturate)};
+    return hm_test_every_device(tests, HM_COUNT(tests));
+}
