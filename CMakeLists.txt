@@ -23,7 +23,7 @@ add_library(hamlet_gdal INTERFACE)
 target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL JsonC)
 
 foreach(layer src/base src/kernels cpu cuda src/tiles src/geo src/source src/formats src/products
-        src/learn src/vector pixelfunctions gdal_plugins apps)
+        src/learn src/vector include src/api pixelfunctions gdal_plugins apps)
   add_subdirectory(${layer})
 endforeach()
 

@@ -1,105 +1,110 @@
-/* The hamlet command: GDAL's general flags, then one subcommand. */
+/* The hamlet command: GDAL's general flags, then one command of the library, and its result. */
 #include <stdio.h>
 #include <string.h>
 
 #include <cpl_conv.h>
-#include <gdal.h>
+#include <hamlet.h>
 
-#include "apps/commands.h"
 #include "apps/console.h"
-#include "gdal_plugins/register.h"
 
-static const struct subcommand {
-    const char *name, *summary;
-    int (*main)(int argc, char **argv);
-} subcommands[] = {
-    {"train", "train a model on images and their labels", hm_train_main},
-    {"assess", "measure a map's accuracy against reference labels", hm_assess_main},
-    {"vrt", "write a product as a VRT, for QGIS and GDAL's tools", hm_vrt_main},
-    {"polygons", "turn a map into settlement polygons", hm_polygons_main},
-    {"psrm", "compute the projection spatial rich model of images", hm_psrm_main},
-    {"info", "show the bands, stretch, grid and model that a source would get", hm_info_main},
-    {"doctor", "check GDAL, the plugin and the GPU", hm_doctor_main},
-};
-
-static void print_help(void)
+static void print_overview(void)
 {
-    puts("Usage: hamlet COMMAND [ARGUMENTS] [FLAGS]\n\n"
-         "Maps human settlements in satellite and aerial imagery.\n\nCommands:");
-    for (size_t i = 0; i < HM_COUNT(subcommands); i++)
-        printf("  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
-    puts("\nFlags:\n"
-         "  --config KEY VALUE  set one of GDAL's config options\n"
-         "  --debug on|HAMLET   print GDAL's debug messages, or only Hamlet's\n"
-         "  --version           show the versions of Hamlet and GDAL\n"
-         "  -h, --help          show this help; after a command, show its flags");
+    char *commands = HamletHelp(NULL);
+    printf("Usage: hamlet COMMAND [ARGUMENTS] [FLAGS]\n\n"
+           "Maps human settlements in satellite and aerial imagery.\n\nCommands:\n%s\nFlags:\n"
+           "  --config KEY VALUE  set one of GDAL's config options\n"
+           "  --debug on|HAMLET   print GDAL's debug messages, or only Hamlet's\n"
+           "  --version           show the versions of Hamlet and GDAL\n"
+           "  -h, --help          show this help; after a command, show its flags\n",
+           commands ? commands : "");
+    CPLFree(commands);
 }
 
-static bool set_config(char **words, int count, int *used, hm_error *error)
+/* Gives the number of words that it used, or 0 if there are too few. */
+static int set_config(char **words, int count)
 {
     const bool debug = EQUAL(words[0], "--debug");
     char *equals = count > 1 && !debug ? strchr(words[1], '=') : NULL;
-    *used = debug || equals ? 2 : 3;
-    if (count < *used)
-        return hm_fail(error, "%s needs %s", words[0],
-                       debug ? "a value: on or HAMLET" : "KEY VALUE");
+    const int used = debug || equals ? 2 : 3;
+    if (count < used)
+        return 0;
     if (equals)
         *equals = '\0';
-    CPLSetConfigOption(debug ? "CPL_DEBUG" : words[1], equals ? equals + 1 : words[*used - 1]);
-    return true;
+    CPLSetConfigOption(debug ? "CPL_DEBUG" : words[1], equals ? equals + 1 : words[used - 1]);
+    return used;
 }
 
-/* Applies and removes --config and --debug. GDAL's own processor would take --format as well. */
-static bool take_general_flags(int *argc, char **argv, hm_error *error)
+/* Applies and removes --config and --debug, and gives NULL or an error. GDAL's own processor would
+ * take --format as well. */
+static const char *take_general_flags(int *argc, char **argv)
 {
     int kept = 1;
     for (int i = 1, used; i < *argc; i += used) {
         used = 1;
         if (!EQUAL(argv[i], "--config") && !EQUAL(argv[i], "--debug"))
             argv[kept++] = argv[i];
-        else if (!set_config(argv + i, *argc - i, &used, error))
-            return false;
+        else if (!(used = set_config(argv + i, *argc - i)))
+            return EQUAL(argv[i], "--debug") ? "--debug needs a value: on or HAMLET"
+                                             : "--config needs KEY VALUE";
     }
     *argc = kept;
     argv[kept] = NULL;
-    return true;
+    return NULL;
 }
 
-/* An installed plugin may be of another version, so the copy that is linked in replaces it. */
-static void register_drivers(void)
+static bool is_help_flag(const char *word)
 {
-    GDALAllRegister();
-    GDALDriverH installed = GDALGetDriverByName("HAMLET");
-    if (installed) {
-        GDALDeregisterDriver(installed);
-        GDALDestroyDriver(installed);
-    }
+    return EQUAL(word, "--help") || EQUAL(word, "-h");
+}
+
+static int print_help(const char *command)
+{
+    char *help = HamletHelp(command);
+    if (!help)
+        return console_finish(CPLGetLastErrorMsg());
+    fputs(help, stdout);
+    CPLFree(help);
+    return console_finish(NULL);
+}
+
+static int run(const char *command, char **words)
+{
+    for (char **word = words; *word && !EQUAL(*word, "--"); word++)
+        if (is_help_flag(*word))
+            return print_help(command);
+    const int what = HamletWhatToPrint(command, words);
+    if (what < 0)
+        return console_finish(CPLGetLastErrorMsg());
+
+    /* An installed plugin may be of another version. It stands back if the driver is there. */
     GDALRegister_HAMLET();
-    CPLErrorReset();
+    GDALAllRegister();
+    bool draw = what & HAMLET_PRINT_BAR;
+    HamletResult *result = HamletRun(command, 0, NULL, words, console_progress, &draw);
+    if (!result)
+        return console_finish(CPLGetLastErrorMsg());
+    if (what & HAMLET_PRINT_JSON)
+        puts(HamletResultJSON(result));
+    if (what & HAMLET_PRINT_TEXT)
+        fputs(HamletResultText(result), stdout);
+    const int status = console_finish(HamletResultProblem(result));
+    HamletResultFree(result);
+    return status;
 }
 
 int main(int argc, char **argv)
 {
-    hm_error error = {""};
-    hm_console_start();
-    if (!take_general_flags(&argc, argv, &error))
-        return hm_console_finish(false, &error);
-
+    console_start();
+    const char *error = take_general_flags(&argc, argv);
+    if (error)
+        return console_finish(error);
     if (argc > 1 && EQUAL(argv[1], "--version")) {
-        printf("Hamlet %s, with GDAL %s\n", HM_VERSION, GDALVersionInfo("RELEASE_NAME"));
-        return hm_console_finish(true, &error);
+        printf("Hamlet %s, with GDAL %s\n", HamletVersion(), GDALVersionInfo("RELEASE_NAME"));
+        return console_finish(NULL);
     }
-    if (argc < 2 || EQUAL(argv[1], "--help") || EQUAL(argv[1], "-h") || EQUAL(argv[1], "help")) {
-        print_help();
-        hm_set_error(&error, "name a command");
-        return hm_console_finish(argc > 1, &error);
+    if (argc < 2 || is_help_flag(argv[1]) || EQUAL(argv[1], "help")) {
+        print_overview();
+        return console_finish(argc < 2 ? "name a command" : NULL);
     }
-    for (size_t i = 0; i < HM_COUNT(subcommands); i++) {
-        if (EQUAL(argv[1], subcommands[i].name)) {
-            register_drivers();
-            return subcommands[i].main(argc - 1, argv + 1);
-        }
-    }
-    hm_set_error(&error, "there is no command '%s': 'hamlet --help' lists them", argv[1]);
-    return hm_console_finish(false, &error);
+    return run(argv[1], argv + 2);
 }

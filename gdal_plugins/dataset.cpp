@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "geo/gdal_error.h"
 #include "products/georeference.h"
 #include "products/metadata.h"
 
@@ -12,8 +13,7 @@ CPLErr HamletReport(bool ok, const hm_error &error)
 {
     if (ok)
         return CE_None;
-    const bool cancelled = strcmp(error.message, HM_CANCELLED) == 0;
-    CPLError(CE_Failure, cancelled ? CPLE_UserInterrupt : CPLE_AppDefined, "%s", error.message);
+    hm_raise(&error);
     return CE_Failure;
 }
 

@@ -4,7 +4,7 @@
 
 #include <cpl_string.h>
 
-#include "apps/commands.h"
+#include "api/command.h"
 #include "learn/accuracy.h"
 #include "learn/label_raster.h"
 #include "learn/map.h"
@@ -14,7 +14,6 @@ enum { CHUNK = 256 }; /* cells along the side of what is compared at once */
 typedef struct settings {
     hm_label_options labels;
     hm_number pixel_size;
-    bool json;
 } settings;
 
 typedef struct assessment {
@@ -115,7 +114,7 @@ static bool assess_pair(assessment *a, const settings *s, char *const names[2],
     hm_labels_close(labels);
     hm_map_close(&map);
     if (ok && before > 0 && hm_confusion_total(&a->confusion) == before)
-        hm_warn("no cell is both mapped in %s and labelled in %s", names[0], names[1]);
+        hm_warn_caller("no cell is both mapped in %s and labelled in %s", names[0], names[1]);
     return ok;
 }
 
@@ -129,22 +128,21 @@ static bool check_reference(const hm_confusion *confusion, hm_error *error)
         present += cells > 0;
     }
     if (present == 1)
-        hm_warn("the reference has only one class (in a raster, nodata and 255 are unknown)");
+        hm_warn_caller(
+            "the reference has only one class (in a raster, nodata and 255 are unknown)");
     return present > 0 ||
            hm_fail(error, "no cell is both mapped and labelled: %s",
                    confusion->unmapped ? "the map is nodata wherever there are labels"
                                        : "labels must cover at least half of a cell");
 }
 
-static bool run(void *context, hm_arguments *arguments, hm_error *error)
+static bool run(void *context, hm_call *call, hm_error *error)
 {
     const settings *s = context;
-    const int count = arguments->operand_count;
+    const int count = call->operand_count;
     if (count % 2)
         return hm_fail(error, "%s has no reference: give pairs of MAP REFERENCE",
-                       arguments->operands[count - 1]);
-    if (s->json)
-        hm_hide_progress_bar();
+                       call->operands[count - 1]);
     assessment *a = hm_allocate(1, sizeof *a, error);
     if (!a)
         return false;
@@ -153,25 +151,27 @@ static bool run(void *context, hm_arguments *arguments, hm_error *error)
     bool ok = true;
     for (int i = 0; ok && i < count; i += 2) {
         hm_progress_part part;
-        hm_part_of(&part, arguments->progress, (double)i / count, (double)(i + 2) / count);
-        ok = assess_pair(a, s, arguments->operands + i, &part.progress, error);
+        hm_part_of(&part, call->progress, (double)i / count, (double)(i + 2) / count);
+        ok = assess_pair(a, s, call->operands + i, &part.progress, error);
     }
     ok = ok && check_reference(&a->confusion, error);
-    if (ok)
-        (s->json ? hm_print_accuracy_json : hm_print_accuracy)(&a->confusion, &a->classes);
+    if (ok) {
+        hm_print_accuracy(call->report, &a->confusion, &a->classes);
+        hm_describe_accuracy(call->result, &a->confusion, &a->classes);
+    }
     hm_classes_free(&a->classes);
     free(a);
     return ok;
 }
 
-static const hm_flag flags[] = {
-    HM_LABEL_FLAGS(offsetof(settings, labels)),
-    HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
-    {"json", HM_FLAG_SWITCH, offsetof(settings, json), NULL, "print JSON, not a table", 0, 0},
-    {0}};
+static const hm_flag flags[] = {HM_LABEL_FLAGS(offsetof(settings, labels)),
+                                HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
+                                {"json", HM_FLAG_JSON, 0, NULL, "print JSON, not a table", 0, 0},
+                                {0}};
 
-static const hm_command command = {
+const hm_command hm_assess_command = {
     .name = "assess",
+    .summary = "measure a map's accuracy against reference labels",
     .usage = "MAP REFERENCE [MAP REFERENCE ...]",
     .description = "Compares maps with reference labels, cell by cell, pooling all the pairs. A\n"
                    "reference is a raster (0 other, 1 settlement, further classes from 2, nodata\n"
@@ -179,10 +179,5 @@ static const hm_command command = {
     .least_operands = 2,
     .most_operands = INT_MAX,
     .flags = flags,
+    .settings_size = sizeof(settings),
     .run = run};
-
-int hm_assess_main(int argc, char **argv)
-{
-    settings s = {0};
-    return hm_run_command(&command, &s, argc, argv);
-}

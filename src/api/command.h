@@ -1,15 +1,24 @@
-/* What every subcommand shares: flags from a table, help and the exit status. */
-#ifndef HAMLET_APPS_CLI_H
-#define HAMLET_APPS_CLI_H
+/* What a command is: a table of flags and one function. The table serves the public function, the
+ * help and the front ends alike. To add one, define `hm_NAME_command`, give it a row in
+ * commands.c, and declare its public function in hamlet.h. */
+#ifndef HAMLET_API_COMMAND_H
+#define HAMLET_API_COMMAND_H
 
-#include "apps/console.h"
+#include <stdio.h>
+
+#include <json-c/json.h>
+
+#include "base/context.h"
 #include "formats/options.h"
+#include "formats/output.h"
 
 /* How a flag's value is read, and the type of the field that receives it. */
 typedef enum hm_flag_kind {
     HM_FLAG_SWITCH,    /* bool; it takes no value */
-    HM_FLAG_TEXT,      /* const char *, pointing into argv */
-    HM_FLAG_LIST,      /* char **, a string list that hm_run_command() frees; the flag may repeat */
+    HM_FLAG_JSON,      /* no field: the terminal is to print the result, not the report */
+    HM_FLAG_TEXT,      /* const char * */
+    HM_FLAG_INPUT,     /* const char *: a dataset or file that is read, and so never replaced */
+    HM_FLAG_OUTPUT,    /* const char *: a file that is written; "-" is standard output */
     HM_FLAG_CHOICE,    /* int: the place, from 0, of the value among those of `value` ("svm|mlp") */
     HM_FLAG_INTEGER,   /* int, from `least` to `most` */
     HM_FLAG_NUMBER,    /* hm_number, from `least` to `most` */
@@ -27,32 +36,40 @@ typedef struct hm_flag {
     double least, most;
 } hm_flag;
 
-/* What was given besides the command's own flags. It is freed when the command returns. */
-typedef struct hm_arguments {
+/* One call of a command. All of it is freed when the command returns. */
+typedef struct hm_call {
+    /* Operands are names, even those that the caller gave as open datasets. */
     int operand_count;
     char **operands;
     char **options; /* product options as KEY=VALUE, unchecked; the command may edit the list */
-    bool overwrite, quiet;
-    /* GDAL's progress bar; a new one starts after each report of 1. Never NULL: with --quiet it
-     * draws nothing, and still cancels on Ctrl-C. Any thread may report. */
-    const hm_progress *progress;
-} hm_arguments;
+    char **inputs;  /* the operands and the values of input flags; the command may add to it */
+    bool overwrite;
+    const hm_progress *progress; /* never NULL; any thread may report */
+
+    json_object *result; /* an empty object, for all that the command found or made */
+    FILE *report;        /* the same for people: a stream in memory, which the terminal prints */
+    hm_error problem;    /* for a check to set if it ran, and found something wrong */
+} hm_call;
 
 typedef struct hm_command {
     const char *name;
+    const char *summary;     /* a phrase for the list of commands */
     const char *usage;       /* what follows the name: "IMAGE LABELS [...] -o MODEL" */
     const char *description; /* for --help, in lines of up to 80 columns */
     int least_operands, most_operands;
-    const hm_flag *flags; /* ends with a NULL name */
-    const char *products; /* the options of this product, or with "all" of any, are flags too... */
+    const hm_flag *flags;       /* NULL, or rows that end with a NULL name */
+    size_t settings_size;       /* of the structure that the flags are read into */
+    const void *defaults;       /* that structure's first value; NULL for zeroes */
+    const char *products;       /* the options of this product ("all": of any) are flags too... */
     const char *const *without; /* ...but for these keys; NULL, or a list that ends with NULL */
     bool writes;                /* it takes --overwrite */
-    bool (*run)(void *settings, hm_arguments *arguments, hm_error *error);
+    bool (*run)(void *settings, hm_call *call, hm_error *error);
 } hm_command;
 
-/* Reads the flags into `settings`, which holds their defaults, runs the command, prints its error
- * if it fails, and gives the exit status. argv[0] is the subcommand's name. Every command takes
- * --help and --quiet. */
-int hm_run_command(const hm_command *command, void *settings, int argc, char **argv);
+/* hm_output_begin() for a file that must not replace any of the call's inputs. */
+static inline hm_output *hm_call_output(const hm_call *call, const char *path, hm_error *error)
+{
+    return hm_output_begin(path, call->overwrite, (const char *const *)call->inputs, error);
+}
 
 #endif

@@ -10,16 +10,18 @@
 #include <cpl_string.h>
 #include <ogr_srs_api.h>
 
-#include "apps/cli.h"
-#include "apps/commands.h"
+#include "api/command.h"
 #include "cpu/device.h"
 #include "cuda/device.h"
 #include "formats/inputs.h"
+#include "formats/json_output.h"
 #include "tiles/pool.h"
 
 #define PLUGIN "gdal_HAMLET.so"
 
 typedef struct examination {
+    FILE *report;
+    json_object *findings;
     int problems;
     char tools_version[32]; /* of the GDAL that gdalinfo uses */
 } examination;
@@ -28,14 +30,20 @@ typedef struct examination {
 static void HM_PRINTF(4)
     find(examination *exam, const char *topic, const char *cure, const char *format, ...)
 {
-    printf("%-9s%-9s", cure ? "PROBLEM" : "ok", topic);
+    char text[2 * PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
-    vprintf(format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    putchar('\n');
+    fprintf(exam->report, "%-9s%-9s%s\n", cure ? "PROBLEM" : "ok", topic, text);
     if (cure)
-        printf("%-9s%-9s%s\n", "", "cure:", cure);
+        fprintf(exam->report, "%-9s%-9s%s\n", "", "cure:", cure);
+
+    json_object *finding = json_object_new_object();
+    hm_json_add_text(finding, "topic", topic);
+    hm_json_add_text(finding, "finding", text);
+    hm_json_add_text(finding, "cure", cure);
+    json_object_array_add(exam->findings, finding);
     exam->problems += cure != NULL;
 }
 
@@ -254,28 +262,28 @@ static void check_mapping(examination *exam)
         GDALClose(map);
 }
 
-static bool run(void *settings, hm_arguments *arguments, hm_error *error)
+static bool run(void *settings, hm_call *call, hm_error *error)
 {
-    (void)settings, (void)arguments;
-    examination exam = {0};
+    (void)settings, (void)error;
+    examination exam = {.report = call->report, .findings = json_object_new_array()};
     check_gdal(&exam);
     check_tools(&exam);
     check_devices(&exam);
     check_cache_folder(&exam);
     check_mapping(&exam);
-    return exam.problems == 0 ||
-           hm_fail(error, "found %d problem%s", exam.problems, exam.problems == 1 ? "" : "s");
+    hm_json_add_integer(call->result, "problems", exam.problems);
+    json_object_object_add(call->result, "findings", exam.findings);
+    if (exam.problems)
+        hm_set_error(&call->problem, "found %d problem%s", exam.problems,
+                     exam.problems == 1 ? "" : "s");
+    return true;
 }
 
-static const hm_command command = {
+const hm_command hm_doctor_command = {
     .name = "doctor",
+    .summary = "check GDAL, the plugin and the GPU",
     .usage = "",
     .description =
         "Checks GDAL, the plugin, PROJ and the GPU, and names the cure for what is wrong.\n"
         "Having no GPU is not a fault.",
     .run = run};
-
-int hm_doctor_main(int argc, char **argv)
-{
-    return hm_run_command(&command, NULL, argc, argv);
-}

@@ -1,8 +1,8 @@
-#include "apps/cli.h"
+#include "api/flags.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cpl_string.h>
@@ -10,19 +10,15 @@
 #include "formats/quantity.h"
 #include "products/table.h"
 
-enum { HELP_INDENT = 27, HELP_WIDTH = 80, MOST_FLAGS = 64 };
+enum { MOST_FLAGS = 64 };
 
-static const hm_flag overwrite_flag = {.name = "overwrite",
-                                       .offset = offsetof(hm_arguments, overwrite),
-                                       .help = "replace the output if it exists"};
-static const hm_flag quiet_flag = {
-    .name = "quiet", .offset = offsetof(hm_arguments, quiet), .help = "draw no progress bar"};
+const hm_flag hm_quiet_flag = {.name = "quiet", .help = "draw no progress bar"};
+const hm_flag hm_overwrite_flag = {.name = "overwrite", .help = "replace the output if it exists"};
 
 typedef struct parser {
     const hm_command *command;
-    char *settings;
-    hm_arguments arguments;
-    char **next, **end; /* the words not yet read */
+    hm_parsed *parsed;
+    CSLConstList next, end; /* the words not yet read */
     bool seen[MOST_FLAGS];
 } parser;
 
@@ -37,14 +33,14 @@ static bool same_name(const char *given, size_t length, const char *name)
     return name[length] == '\0';
 }
 
-static char letter_of(const hm_flag *flag)
+char hm_flag_letter(const hm_flag *flag)
 {
-    return EQUAL(flag->name, "output") || EQUAL(flag->name, "format") || flag == &quiet_flag
+    return EQUAL(flag->name, "output") || EQUAL(flag->name, "format") || flag == &hm_quiet_flag
                ? flag->name[0]
                : '\0';
 }
 
-static bool takes_option(const hm_command *command, const hm_option *option)
+bool hm_takes_option(const hm_command *command, const hm_option *option)
 {
     for (const char *const *key = command->without; key && *key; key++)
         if (EQUAL(*key, option->key))
@@ -53,67 +49,9 @@ static bool takes_option(const hm_command *command, const hm_option *option)
            hm_product_takes(hm_find_product_type(command->products), option->key);
 }
 
-static bool is_yes_or_no(const hm_option *option)
+bool hm_is_yes_or_no(const hm_option *option)
 {
     return EQUAL(option->type, "boolean");
-}
-
-static void print_help_row(const char *left, const char *text)
-{
-    int column = printf("  %s", left);
-    if (column >= HELP_INDENT - 1) {
-        putchar('\n');
-        column = 0;
-    }
-    while (*text) {
-        const int length = (int)strcspn(text, " ");
-        if (column >= HELP_INDENT && column + 1 + length > HELP_WIDTH) {
-            putchar('\n');
-            column = 0;
-        }
-        column += printf("%*s%.*s", (int)hm_max(HELP_INDENT - column, 1), "", length, text);
-        text += length + (text[length] == ' ');
-    }
-    putchar('\n');
-}
-
-static void print_flag(const hm_flag *flag)
-{
-    const char letter = letter_of(flag);
-    print_help_row(CPLSPrintf("%s--%s%s%s", letter ? CPLSPrintf("-%c, ", letter) : "", flag->name,
-                              flag->value ? " " : "", flag->value ? flag->value : ""),
-                   flag->help);
-}
-
-static void print_option(const hm_option *option)
-{
-    char left[64];
-    snprintf(left, sizeof left, "--%s%s", option->key, is_yes_or_no(option) ? "" : " VALUE");
-    for (char *underscore; (underscore = strchr(left, '_'));)
-        *underscore = '-';
-    const char *fallback = option->fallback ? CPLSPrintf("; default %s", option->fallback) : "";
-    print_help_row(left, is_yes_or_no(option) ? option->meaning
-                                              : CPLSPrintf("%s (%s%s)", option->meaning,
-                                                           hm_option_values(option), fallback));
-}
-
-static void print_help(const hm_command *command)
-{
-    const size_t length = strlen(command->description);
-    printf("Usage: hamlet %s%s%s [FLAGS]\n\n%s%s\nFlags:\n", command->name,
-           *command->usage ? " " : "", command->usage, command->description,
-           length && command->description[length - 1] == '\n' ? "" : "\n");
-    for (const hm_flag *flag = command->flags; flag && flag->name; flag++)
-        print_flag(flag);
-    if (command->writes)
-        print_flag(&overwrite_flag);
-    print_flag(&quiet_flag);
-    print_help_row("-h, --help", "show this help");
-    if (command->products)
-        puts("\nProduct options:");
-    for (const hm_option *option = hm_option_table; option->key; option++)
-        if (takes_option(command, option))
-            print_option(option);
 }
 
 static bool read_choice(const hm_flag *flag, const char *text, int *choice, hm_error *error)
@@ -134,17 +72,24 @@ static bool read_number(const hm_flag *flag, const char *text, double *value, hm
                    flag->least, flag->most);
 }
 
+static void *field_of(const parser *p, const hm_flag *flag)
+{
+    return (char *)p->parsed->settings + flag->offset;
+}
+
 static bool read_value(parser *p, const hm_flag *flag, const char *text, hm_error *error)
 {
-    void *field = p->settings + flag->offset;
+    void *field = field_of(p, flag);
     hm_number number = {.given = true};
     switch (flag->kind) {
     case HM_FLAG_TEXT:
+    case HM_FLAG_INPUT:
+    case HM_FLAG_OUTPUT:
+        if (flag->kind == HM_FLAG_INPUT)
+            p->parsed->call.inputs = CSLAddString(p->parsed->call.inputs, text);
+        p->parsed->streams |= flag->kind == HM_FLAG_OUTPUT && hm_is_standard_output(text);
         *(const char **)field = text;
         return *text || hm_fail(error, "the value is empty");
-    case HM_FLAG_LIST:
-        *(char ***)field = CSLAddString(*(char ***)field, text);
-        return true;
     case HM_FLAG_CHOICE:
         return read_choice(flag, text, field, error);
     case HM_FLAG_INTEGER:
@@ -182,22 +127,24 @@ static bool next_is_quantity(const parser *p)
     return !*rest || hm_is_unit(rest);
 }
 
-static bool read_switch(const hm_flag *flag, const char *value, void *settings, hm_error *error)
+static bool read_switch(const hm_flag *flag, const char *value, bool *field, hm_error *error)
 {
-    *(bool *)((char *)settings + flag->offset) = true;
+    *field = true;
     return !value || hm_fail(error, "--%s takes no value", flag->name);
 }
 
 static bool read_flag(parser *p, const hm_flag *flag, const char *value, hm_error *error)
 {
     if (flag->kind == HM_FLAG_SWITCH)
-        return read_switch(flag, value, p->settings, error);
+        return read_switch(flag, value, field_of(p, flag), error);
+    if (flag->kind == HM_FLAG_JSON)
+        return read_switch(flag, value, &p->parsed->json, error);
     bool *seen = &p->seen[flag - p->command->flags];
-    if (*seen && flag->kind != HM_FLAG_LIST)
+    if (*seen)
         return hm_fail(error, "--%s is given twice", flag->name);
     *seen = true;
     if (flag->kind == HM_FLAG_AREA_LIMIT && !value && !next_is_quantity(p)) {
-        *(hm_number *)(p->settings + flag->offset) = (hm_number){true, INFINITY};
+        *(hm_number *)field_of(p, flag) = (hm_number){true, INFINITY};
         return true;
     }
     value = value ? value : take_value(p);
@@ -210,22 +157,22 @@ static bool read_flag(parser *p, const hm_flag *flag, const char *value, hm_erro
 static bool read_option(parser *p, const hm_option *option, const char *word, const char *value,
                         hm_error *error)
 {
-    if (!value && is_yes_or_no(option)) {
+    if (!value && hm_is_yes_or_no(option)) {
         const bool said = p->next < p->end && (EQUAL(*p->next, "yes") || EQUAL(*p->next, "no"));
         value = said ? *p->next++ : "yes";
     }
     value = value ? value : take_value(p);
     if (!value)
         return hm_fail(error, "%s needs a value: %s", word, hm_option_values(option));
-    if (CSLFetchNameValue(p->arguments.options, option->key))
+    if (CSLFetchNameValue(p->parsed->call.options, option->key))
         return hm_fail(error, "%.*s is given twice", (int)strcspn(word, "="), word);
-    p->arguments.options = CSLAddNameValue(p->arguments.options, option->key, value);
+    p->parsed->call.options = CSLAddNameValue(p->parsed->call.options, option->key, value);
     return true;
 }
 
 static bool is_flag(const hm_flag *flag, const char *name, size_t length)
 {
-    return same_name(name, length, flag->name) || (length == 1 && *name == letter_of(flag));
+    return same_name(name, length, flag->name) || (length == 1 && *name == hm_flag_letter(flag));
 }
 
 static bool read_dashed_word(parser *p, const char *word, hm_error *error)
@@ -238,12 +185,12 @@ static bool read_dashed_word(parser *p, const char *word, hm_error *error)
     for (const hm_flag *flag = command->flags; flag && flag->name; flag++)
         if (is_flag(flag, name, length))
             return read_flag(p, flag, value, error);
-    if (is_flag(&quiet_flag, name, length))
-        return read_switch(&quiet_flag, value, &p->arguments, error);
-    if (command->writes && is_flag(&overwrite_flag, name, length))
-        return read_switch(&overwrite_flag, value, &p->arguments, error);
+    if (is_flag(&hm_quiet_flag, name, length))
+        return read_switch(&hm_quiet_flag, value, &p->parsed->quiet, error);
+    if (command->writes && is_flag(&hm_overwrite_flag, name, length))
+        return read_switch(&hm_overwrite_flag, value, &p->parsed->call.overwrite, error);
     for (const hm_option *option = hm_option_table; option->key; option++)
-        if (takes_option(command, option) && same_name(name, length, option->key))
+        if (hm_takes_option(command, option) && same_name(name, length, option->key))
             return read_option(p, option, word, value, error);
     return hm_fail(error, "'hamlet %s' has no flag %.*s: 'hamlet %s --help' lists them",
                    command->name, (int)strcspn(word, "="), word, command->name);
@@ -252,46 +199,48 @@ static bool read_dashed_word(parser *p, const char *word, hm_error *error)
 static bool read_words(parser *p, hm_error *error)
 {
     const hm_command *command = p->command;
-    hm_arguments *arguments = &p->arguments;
+    hm_call *call = &p->parsed->call;
     for (bool flags_ended = false; p->next < p->end;) {
         const char *word = *p->next++;
         if (flags_ended || word[0] != '-' || !word[1])
-            arguments->operands = CSLAddString(arguments->operands, word);
+            call->operands = CSLAddString(call->operands, word);
         else if (EQUAL(word, "--"))
             flags_ended = true;
         else if (!read_dashed_word(p, word, error))
             return false;
     }
-    arguments->operand_count = CSLCount(arguments->operands);
-    if (arguments->operands && arguments->operand_count > command->most_operands)
+    call->operand_count = CSLCount(call->operands);
+    if (call->operands && call->operand_count > command->most_operands)
         return hm_fail(error, "'%s' was not expected: the usage is hamlet %s %s",
-                       arguments->operands[command->most_operands], command->name, command->usage);
-    if (arguments->operand_count < command->least_operands)
+                       call->operands[command->most_operands], command->name, command->usage);
+    if (call->operand_count < command->least_operands)
         return hm_fail(error, "too few arguments: the usage is hamlet %s %s", command->name,
                        command->usage);
     return true;
 }
 
-int hm_run_command(const hm_command *command, void *settings, int argc, char **argv)
+bool hm_parse_words(const hm_command *command, CSLConstList operands, CSLConstList words,
+                    hm_parsed *parsed, hm_error *error)
 {
-    hm_error error = {""};
-    for (int i = 1; i < argc && !EQUAL(argv[i], "--"); i++) {
-        if (EQUAL(argv[i], "--help") || EQUAL(argv[i], "-h")) {
-            print_help(command);
-            return hm_console_finish(true, &error);
-        }
+    *parsed = (hm_parsed){.settings = hm_allocate(1, command->settings_size, error),
+                          .call.operands = CSLDuplicate(operands)};
+    if (!parsed->settings)
+        return false;
+    if (command->defaults)
+        memcpy(parsed->settings, command->defaults, command->settings_size);
+    parser p = {command, parsed, words, words ? words + CSLCount(words) : NULL, {false}};
+    if (!read_words(&p, error)) {
+        error->code = HM_ERROR_ARGUMENT;
+        return false;
     }
+    parsed->call.inputs = CSLInsertStrings(parsed->call.inputs, 0, parsed->call.operands);
+    return true;
+}
 
-    parser p = {command, settings, {.progress = &hm_progress_bar}, argv + 1, argv + argc, {false}};
-    bool ok = read_words(&p, &error);
-    if (p.arguments.quiet)
-        hm_hide_progress_bar();
-    ok = ok && command->run(settings, &p.arguments, &error);
-
-    for (const hm_flag *flag = command->flags; flag && flag->name; flag++)
-        if (flag->kind == HM_FLAG_LIST)
-            CSLDestroy(*(char ***)(p.settings + flag->offset));
-    CSLDestroy(p.arguments.operands);
-    CSLDestroy(p.arguments.options);
-    return hm_console_finish(ok, &error);
+void hm_parsed_free(hm_parsed *parsed)
+{
+    free(parsed->settings);
+    CSLDestroy(parsed->call.operands);
+    CSLDestroy(parsed->call.options);
+    CSLDestroy(parsed->call.inputs);
 }

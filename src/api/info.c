@@ -5,9 +5,8 @@
 #include <cpl_string.h>
 #include <ogr_srs_api.h>
 
-#include "apps/cli.h"
-#include "apps/commands.h"
-#include "apps/info_components.h"
+#include "api/command.h"
+#include "api/info_components.h"
 #include "formats/inputs.h"
 #include "formats/json_output.h"
 #include "formats/output.h"
@@ -20,7 +19,6 @@ enum { LABEL_WIDTH = 19, MOST_BANDS_SHOWN = 16 };
 
 typedef struct settings {
     const char *table;
-    bool json;
 } settings;
 
 static const char *describe_band(GDALRasterBandH band)
@@ -40,49 +38,50 @@ static void add_size(json_object *object, int64_t width, int64_t height, double 
     json_object_object_add(object, "pixel_size_m", pixel_size ? hm_json_number(pixel_size) : NULL);
 }
 
-static void print_size(int64_t width, int64_t height, double pixel_size)
+static void print_size(FILE *to, int64_t width, int64_t height, double pixel_size)
 {
-    printf("  %-*s%lld x %lld pixels", LABEL_WIDTH, "size", (long long)width, (long long)height);
+    fprintf(to, "  %-*s%lld x %lld pixels", LABEL_WIDTH, "size", (long long)width,
+            (long long)height);
     if (pixel_size)
-        printf(" of %.4g m", pixel_size);
-    puts(pixel_size ? "" : ", of no known size on the ground");
+        fprintf(to, " of %.4g m", pixel_size);
+    fputs(pixel_size ? "\n" : ", of no known size on the ground\n", to);
 }
 
 /* `components` is their number, or negative for another product. */
-static void print_text(const hm_product *product, int64_t components)
+static void print_text(FILE *to, const hm_product *product, int64_t components)
 {
     GDALDatasetH source = hm_source_dataset(product->source);
     OGRSpatialReferenceH crs = GDALGetSpatialRef(source);
     const double pixel_size = hm_ground_pixel_size(source);
     const int bands = GDALGetRasterCount(source);
-    printf("Source %s\n", product->recipe.source);
-    print_size(GDALGetRasterXSize(source), GDALGetRasterYSize(source), pixel_size);
-    printf("  %-*s%s\n", LABEL_WIDTH, "CRS", crs ? OSRGetName(crs) : "none");
+    fprintf(to, "Source %s\n", product->recipe.source);
+    print_size(to, GDALGetRasterXSize(source), GDALGetRasterYSize(source), pixel_size);
+    fprintf(to, "  %-*s%s\n", LABEL_WIDTH, "CRS", crs ? OSRGetName(crs) : "none");
     for (int band = 1; band <= hm_min(bands, MOST_BANDS_SHOWN); band++)
-        printf("  band %-*d%s\n", LABEL_WIDTH - 5, band,
-               describe_band(GDALGetRasterBand(source, band)));
+        fprintf(to, "  band %-*d%s\n", LABEL_WIDTH - 5, band,
+                describe_band(GDALGetRasterBand(source, band)));
     if (bands > MOST_BANDS_SHOWN)
-        printf("  and %d more bands\n", bands - MOST_BANDS_SHOWN);
+        fprintf(to, "  and %d more bands\n", bands - MOST_BANDS_SHOWN);
 
-    printf("\nProduct %s\n", product->type->name);
-    print_size(product->width, product->height, pixel_size * product->pixel_span);
-    printf("  %-*s%d %s band%s\n", LABEL_WIDTH, "gives", product->band_count,
-           GDALGetDataTypeName(product->data_type), product->band_count == 1 ? "" : "s");
+    fprintf(to, "\nProduct %s\n", product->type->name);
+    print_size(to, product->width, product->height, pixel_size * product->pixel_span);
+    fprintf(to, "  %-*s%d %s band%s\n", LABEL_WIDTH, "gives", product->band_count,
+            GDALGetDataTypeName(product->data_type), product->band_count == 1 ? "" : "s");
     for (int i = 0; i < CSLCount(product->class_names); i++)
-        printf("  class %-*d%s\n", LABEL_WIDTH - 6, i, product->class_names[i]);
+        fprintf(to, "  class %-*d%s\n", LABEL_WIDTH - 6, i, product->class_names[i]);
     if (components >= 0)
-        printf("  %-*s%lld\n", LABEL_WIDTH, "components", (long long)components);
+        fprintf(to, "  %-*s%lld\n", LABEL_WIDTH, "components", (long long)components);
 
-    puts("\nAs resolved");
+    fputs("\nAs resolved\n", to);
     char **metadata = hm_product_metadata(product);
     for (char **item = metadata; item && *item; item++) {
         const int length = (int)strcspn(*item, "=");
-        printf("  %-*.*s %s\n", LABEL_WIDTH - 1, length, *item, *item + length + 1);
+        fprintf(to, "  %-*.*s %s\n", LABEL_WIDTH - 1, length, *item, *item + length + 1);
     }
     CSLDestroy(metadata);
 }
 
-static void print_json(const hm_product *product, int64_t components)
+static void describe(json_object *report, const hm_product *product, int64_t components)
 {
     GDALDatasetH dataset = hm_source_dataset(product->source);
     const double pixel_size = hm_ground_pixel_size(dataset);
@@ -105,52 +104,44 @@ static void print_json(const hm_product *product, int64_t components)
                                hm_json_text(*item + length + 1));
     }
     CSLDestroy(metadata);
-    json_object *report = json_object_new_object();
     json_object_object_add(report, "source", source);
     json_object_object_add(report, "product", made);
     json_object_object_add(report, "resolved", resolved);
-    hm_print_json(report);
 }
 
-static bool count_components(hm_product *product, const char *table, const hm_arguments *arguments,
+static bool count_components(hm_product *product, const char *table, const hm_call *call,
                              int64_t *components, hm_error *error)
 {
-    const char *const inputs[] = {arguments->operands[0], NULL};
-    hm_output *output = table ? hm_output_begin(table, arguments->overwrite, inputs, error) : NULL;
+    hm_output *output = table ? hm_call_output(call, table, error) : NULL;
     uint32_t count = 0;
     const bool ok =
         (output || !table) && hm_info_components(product, output ? hm_output_path(output) : NULL,
-                                                 arguments->progress, &count, error);
+                                                 call->progress, &count, error);
     *components = count;
     return output ? hm_output_end(output, ok, error) : ok;
 }
 
-static bool report(hm_product *product, const settings *s, const hm_arguments *arguments,
-                   hm_error *error)
+static bool report(hm_product *product, const settings *s, const hm_call *call, hm_error *error)
 {
     int64_t components = -1;
     if (product->type == &hm_components_product) {
-        if (!count_components(product, s->table, arguments, &components, error))
+        if (!count_components(product, s->table, call, &components, error))
             return false;
     } else if (s->table) {
         return hm_fail(error, "--table lists components: add --product components");
-    } else if (!hm_product_start(product, &hm_no_progress_bar, error)) {
+    } else if (!hm_product_start(product, &hm_only_cancel, error)) {
         return false;
     }
-    if (!s->table || !EQUAL(s->table, "-"))
-        (s->json ? print_json : print_text)(product, components);
+    print_text(call->report, product, components);
+    describe(call->result, product, components);
     return true;
 }
 
-static bool run(void *context, hm_arguments *arguments, hm_error *error)
+static bool run(void *context, hm_call *call, hm_error *error)
 {
-    const settings *s = context;
-    if (s->json)
-        hm_hide_progress_bar();
     hm_recipe recipe;
     hm_product *product = NULL;
-    if (hm_recipe_of_arguments(arguments->operands[0], arguments->options, "settlement", &recipe,
-                               error)) {
+    if (hm_recipe_of_arguments(call->operands[0], call->options, "settlement", &recipe, error)) {
         char *name = hm_recipe_to_string(&recipe);
         product = hm_product_open(name, NULL, error);
         CPLFree(name);
@@ -158,19 +149,19 @@ static bool run(void *context, hm_arguments *arguments, hm_error *error)
     hm_recipe_free(&recipe);
     if (!product)
         return false;
-    const bool ok = report(product, s, arguments, error);
+    const bool ok = report(product, context, call, error);
     hm_product_close(product);
     return ok;
 }
 
-static const hm_flag flags[] = {
-    {"table", HM_FLAG_TEXT, offsetof(settings, table), "FILE.csv",
-     "write each component's size, box, centroid and area", 0, 0},
-    {"json", HM_FLAG_SWITCH, offsetof(settings, json), NULL, "print JSON", 0, 0},
-    {0}};
+static const hm_flag flags[] = {{"table", HM_FLAG_OUTPUT, offsetof(settings, table), "FILE.csv",
+                                 "write each component's size, box, centroid and area", 0, 0},
+                                {"json", HM_FLAG_JSON, 0, NULL, "print JSON", 0, 0},
+                                {0}};
 
-static const hm_command command = {
+const hm_command hm_info_command = {
     .name = "info",
+    .summary = "show the bands, stretch, grid and model that a source would get",
     .usage = "SOURCE",
     .description =
         "Shows the bands, stretch, pixel factor, model and device that a source would get\n"
@@ -179,12 +170,7 @@ static const hm_command command = {
     .least_operands = 1,
     .most_operands = 1,
     .flags = flags,
+    .settings_size = sizeof(settings),
     .products = "all",
     .writes = true,
     .run = run};
-
-int hm_info_main(int argc, char **argv)
-{
-    settings s = {0};
-    return hm_run_command(&command, &s, argc, argv);
-}

@@ -1,4 +1,4 @@
-#include "apps/info_components.h"
+#include "api/info_components.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,24 +11,10 @@
 #include "products/components/components.h"
 #include "products/components/table.h"
 
-enum { STEPS = 3, BATCH = 1024, LONGEST_ROW = 256 };
+enum { BATCH = 1024, LONGEST_ROW = 256 };
 
 static const char header[] =
     "label,pixels,x_min,y_min,x_max,y_max,x_mean,y_mean,centroid_x,centroid_y,area_m2\n";
-
-/* Counting, measuring and writing each take a third of the progress. */
-typedef struct steps {
-    const hm_progress *whole;
-    int done;
-} steps;
-
-static int report_step(double done, const char *message, void *argument)
-{
-    const steps *self = argument;
-    const hm_progress *whole = self->whole;
-    return !whole || !whole->report ||
-           whole->report((self->done + done) / STEPS, message, whole->argument);
-}
 
 /* What is unknown is left empty. */
 static char *put_number(char *to, double value, int digits)
@@ -88,20 +74,20 @@ static bool write_table(const char *path, GDALDatasetH source, const hm_componen
 bool hm_info_components(hm_product *product, const char *table, const hm_progress *progress,
                         uint32_t *count, hm_error *error)
 {
-    steps counter = {progress, 0};
-    const hm_progress step = {report_step, &counter};
-    const hm_stage *labels = hm_product_start(product, table ? &step : progress, error);
+    hm_progress_part part;
+    const hm_stage *labels =
+        hm_product_start(product, hm_part_of(&part, progress, 0, table ? 1.0 / 3 : 1), error);
     if (!labels)
         return false;
     *count = hm_component_count(labels);
     if (!table)
         return true;
 
-    counter.done++;
-    hm_component *components = hm_measure_components(product, &step, error);
-    counter.done++;
-    const bool ok = components && write_table(table, hm_source_dataset(product->source), components,
-                                              *count, &step, error);
+    hm_component *components =
+        hm_measure_components(product, hm_part_of(&part, progress, 1.0 / 3, 2.0 / 3), error);
+    const bool ok =
+        components && write_table(table, hm_source_dataset(product->source), components, *count,
+                                  hm_part_of(&part, progress, 2.0 / 3, 1), error);
     free(components);
     return ok;
 }

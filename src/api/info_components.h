@@ -1,6 +1,6 @@
 /* The part of `hamlet info` that counts and measures components. */
-#ifndef HAMLET_APPS_INFO_COMPONENTS_H
-#define HAMLET_APPS_INFO_COMPONENTS_H
+#ifndef HAMLET_API_INFO_COMPONENTS_H
+#define HAMLET_API_INFO_COMPONENTS_H
 
 #include "products/product.h"
 

@@ -6,8 +6,9 @@
 
 #include <cpl_string.h>
 
-#include "apps/commands.h"
+#include "api/command.h"
 #include "formats/inputs.h"
+#include "formats/json_output.h"
 #include "vector/outline.h"
 #include "vector/spool.h"
 #include "vector/writer.h"
@@ -186,38 +187,41 @@ static bool make_plan(job *j, const char *map_name, hm_error *error)
     return choose_class(j, error) && open_probability(j, error);
 }
 
-static bool write_layer(job *j, const hm_arguments *arguments, hm_error *error)
+static bool write_layer(job *j, const hm_call *call, hm_error *error)
 {
     const settings *s = j->settings;
-    const char *map_name = arguments->operands[0];
-    const char *const inputs[] = {map_name, s->area ? s->area : map_name, s->probability, NULL};
-    hm_output *output = hm_output_begin(s->output, arguments->overwrite, inputs, error);
+    hm_output *output = hm_call_output(call, s->output, error);
     const double split = j->probability && !s->probability ? 0.95 : 0.5; /* lazy maps are slow */
     hm_progress_part reading, writing;
     hm_spool *spool = NULL;
     if (output && hm_writer_open(&j->writer, output, s->output, s->format, j->frame.crs, error))
-        spool = hm_spool_map(&j->plan, hm_part_of(&reading, arguments->progress, 0, split), error);
+        spool = hm_spool_map(&j->plan, hm_part_of(&reading, call->progress, 0, split), error);
     const bool ok =
-        spool &&
-        write_settlements(j, spool, hm_part_of(&writing, arguments->progress, split, 1), error);
+        spool && write_settlements(j, spool, hm_part_of(&writing, call->progress, split, 1), error);
     hm_spool_free(spool);
     return hm_output_end(output, hm_writer_close(&j->writer, ok, error), error);
 }
 
-static bool run(void *context, hm_arguments *arguments, hm_error *error)
+static void report(const job *j, hm_call *call)
+{
+    call->progress->report(1, "", call->progress->argument);
+    fprintf(call->report, "%lld settlement%s%s in %s\n", (long long)j->writer.count,
+            j->writer.count == 1 ? "" : "s",
+            j->map.has_areas ? CPLSPrintf(", %.2f ha,", j->total_area / 1e4) : "",
+            j->settings->output);
+    hm_json_add_text(call->result, "output", j->settings->output);
+    hm_json_add_integer(call->result, "settlements", j->writer.count);
+    hm_json_add_number(call->result, "area_m2", j->map.has_areas ? j->total_area : NAN);
+}
+
+static bool run(void *context, hm_call *call, hm_error *error)
 {
     job j = {.settings = context};
     if (!j.settings->output)
         return hm_fail(error, "name the output with -o, such as -o settlements.gpkg");
-    const bool ok =
-        make_plan(&j, arguments->operands[0], error) && write_layer(&j, arguments, error);
-    if (ok) {
-        arguments->progress->report(1, NULL, arguments->progress->argument);
-        hm_tell("%lld settlement%s%s in %s", (long long)j.writer.count,
-                j.writer.count == 1 ? "" : "s",
-                j.map.has_areas ? CPLSPrintf(", %.2f ha,", j.total_area / 1e4) : "",
-                j.settings->output);
-    }
+    const bool ok = make_plan(&j, call->operands[0], error) && write_layer(&j, call, error);
+    if (ok)
+        report(&j, call);
     hm_shapes_free(j.plan.area);
     if (j.probability)
         GDALClose(j.probability);
@@ -227,7 +231,8 @@ static bool run(void *context, hm_arguments *arguments, hm_error *error)
 }
 
 static const hm_flag flags[] = {
-    {"output", HM_FLAG_TEXT, offsetof(settings, output), "FILE", "the vector file to write", 0, 0},
+    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE", "the vector file to write", 0,
+     0},
     {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
      "its format, such as GPKG; by default, from the extension", 0, 0},
     {"merge", HM_FLAG_LENGTH, offsetof(settings, merge), "LENGTH",
@@ -236,17 +241,18 @@ static const hm_flag flags[] = {
      "leave out smaller settlements, after merging and filling", 0, 0},
     {"fill-holes", HM_FLAG_AREA_LIMIT, offsetof(settings, fill_holes), "[AREA]",
      "fill all holes, or those up to this size", 0, 0},
-    {"area", HM_FLAG_TEXT, offsetof(settings, area), "FILE|BOX",
+    {"area", HM_FLAG_INPUT, offsetof(settings, area), "FILE|BOX",
      "work only within these polygons, or XMIN,YMIN,XMAX,YMAX in the map's CRS", 0, 0},
     {"class", HM_FLAG_TEXT, offsetof(settings, class_name), "CLASS",
      "the class to outline, by value or name (default 1)", 0, 0},
-    {"probability", HM_FLAG_TEXT, offsetof(settings, probability), "RASTER",
+    {"probability", HM_FLAG_INPUT, offsetof(settings, probability), "RASTER",
      "the probabilities of a saved map; a settlement product has its own", 0, 0},
     HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
     {0}};
 
-static const hm_command command = {
+const hm_command hm_polygons_command = {
     .name = "polygons",
+    .summary = "turn a map into settlement polygons",
     .usage = "MAP -o FILE",
     .description =
         "Writes one MultiPolygon for each settlement of a settlement product or any raster\n"
@@ -255,11 +261,6 @@ static const hm_command command = {
     .least_operands = 1,
     .most_operands = 1,
     .flags = flags,
+    .settings_size = sizeof(settings),
     .writes = true,
     .run = run};
-
-int hm_polygons_main(int argc, char **argv)
-{
-    settings s = {0};
-    return hm_run_command(&command, &s, argc, argv);
-}

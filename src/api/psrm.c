@@ -12,10 +12,11 @@
 
 #include <cpl_string.h>
 
-#include "apps/cli.h"
-#include "apps/commands.h"
+#include "api/command.h"
 #include "formats/feature_file.h"
+#include "formats/json_output.h"
 #include "formats/output.h"
+#include "geo/gdal_error.h"
 #include "products/table.h"
 #include "tiles/pool.h"
 #include "tiles/scan.h"
@@ -118,9 +119,9 @@ static bool write_batch(job *self, VSILFILE *file, const char *path, hm_error *e
     for (int place = 0; place < count; place++) {
         ok = ok && append(file, path, self->rows[place], error);
         if (ok && self->invalid[place])
-            hm_warn("%s has nodata or transparent pixels, so its features are NaN; "
-                    "--nodata none takes them as they are",
-                    self->images[self->first + place]);
+            hm_warn_caller("%s has nodata or transparent pixels, so its features are NaN; "
+                           "--nodata none takes them as they are",
+                           self->images[self->first + place]);
         free(self->rows[place].data);
         self->rows[place].data = NULL;
     }
@@ -153,55 +154,53 @@ static bool start_counter(job *self, hm_error *error)
     return self->counter != NULL;
 }
 
-static bool run(void *flags, hm_arguments *arguments, hm_error *error)
+static bool run(void *context, hm_call *call, hm_error *error)
 {
-    const char *path = ((const settings *)flags)->output;
+    const char *path = ((const settings *)context)->output;
     if (!path)
         return hm_fail(error, "name the output: -o features.npy or -o features.csv");
-    job self = {.images = arguments->operands,
-                .image_count = arguments->operand_count,
+    job self = {.images = call->operands,
+                .image_count = call->operand_count,
                 .format = hm_feature_format_of(path, error),
-                .progress = arguments->progress};
-    arguments->options = CSLSetNameValue(arguments->options, "product", "psrm");
-    if (!self.format ||
-        !hm_parse_options((const char *const *)arguments->options, &self.options, error))
+                .progress = call->progress};
+    call->options = CSLSetNameValue(call->options, "product", "psrm");
+    if (!self.format || !hm_parse_options((const char *const *)call->options, &self.options, error))
         return false;
     self.options.psrm_size = INT_MAX; /* each image is one square */
 
     /* An image that would be refused is found before the long work, not hours into it. */
-    hm_output *output =
-        hm_output_begin(path, arguments->overwrite, (const char *const *)self.images, error);
+    hm_output *output = hm_call_output(call, path, error);
     const bool ok = output && hm_parallel_for(self.image_count, check_image, &self, error) &&
                     start_counter(&self, error) && write_features(&self, output, path, error) &&
                     hm_report_progress(self.progress, 1, error);
     hm_psrm_counter_release(self.counter);
+    hm_json_add_text(call->result, "output", path);
+    hm_json_add_integer(call->result, "images", self.image_count);
+    hm_json_add_integer(call->result, "features", HM_PSRM_FEATURES * self.options.projections);
     return hm_output_end(output, ok, error);
 }
 
-int hm_psrm_main(int argc, char **argv)
-{
-    static const hm_flag flags[] = {
-        {"output", HM_FLAG_TEXT, offsetof(settings, output), "FILE",
-         "a .npy or .csv file; - is CSV on standard output", 0, 0},
-        {0},
-    };
-    static const char *const without[] = {"product", "psrm_size", NULL};
-    static const hm_command command = {
-        .name = "psrm",
-        .usage = "IMAGE [IMAGE ...] -o FILE",
-        .description =
-            "Writes the projected spatial rich features of each image as one row of counts,\n"
-            "234 for each projection, in the order in which the images are named.\n"
-            "8-bit grey is taken as it is, and 8-bit colour as\n"
-            "(299 R + 587 G + 114 B + 500) / 1000. Other types need --range.",
-        .least_operands = 1,
-        .most_operands = INT_MAX,
-        .flags = flags,
-        .products = "psrm",
-        .without = without,
-        .writes = true,
-        .run = run,
-    };
-    settings chosen = {0};
-    return hm_run_command(&command, &chosen, argc, argv);
-}
+static const hm_flag flags[] = {
+    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE",
+     "a .npy or .csv file; - is CSV on standard output", 0, 0},
+    {0},
+};
+static const char *const without[] = {"product", "psrm_size", NULL};
+const hm_command hm_psrm_command = {
+    .name = "psrm",
+    .summary = "compute the projection spatial rich model of images",
+    .usage = "IMAGE [IMAGE ...] -o FILE",
+    .description =
+        "Writes the projected spatial rich features of each image as one row of counts,\n"
+        "234 for each projection, in the order in which the images are named.\n"
+        "8-bit grey is taken as it is, and 8-bit colour as\n"
+        "(299 R + 587 G + 114 B + 500) / 1000. Other types need --range.",
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .flags = flags,
+    .settings_size = sizeof(settings),
+    .products = "psrm",
+    .without = without,
+    .writes = true,
+    .run = run,
+};

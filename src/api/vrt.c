@@ -6,11 +6,12 @@
 #include <cpl_minixml.h>
 #include <cpl_string.h>
 
-#include "apps/cli.h"
-#include "apps/commands.h"
-#include "apps/vrt_derived.h"
+#include "api/command.h"
+#include "api/vrt_derived.h"
 #include "formats/inputs.h"
+#include "formats/json_output.h"
 #include "formats/output.h"
+#include "geo/gdal_error.h"
 #include "products/product.h"
 #include "source/paths.h"
 
@@ -86,7 +87,7 @@ static char *describe_product(GDALDatasetH product, const char *recipe_name, hm_
     CSLConstList text = copy ? GDALGetMetadata(copy, "xml:VRT") : NULL;
     CPLXMLNode *root = text ? CPLParseXMLString(text[0]) : NULL;
     if (!root)
-        hm_fail_gdal(error, "cannot describe the product as a VRT");
+        hm_set_gdal_error(error, "cannot describe the product as a VRT");
     if (copy)
         GDALClose(copy);
     if (!root)
@@ -162,7 +163,7 @@ static bool write_files(const char *const paths[2], const char *const texts[2], 
     return ok;
 }
 
-static bool check_settings(const settings *s, const hm_arguments *arguments, hm_error *error)
+static bool check_settings(const settings *s, const hm_call *call, hm_error *error)
 {
     if (!s->output)
         return hm_fail(error, "name the output with -o, such as -o map.vrt");
@@ -170,34 +171,36 @@ static bool check_settings(const settings *s, const hm_arguments *arguments, hm_
     if (!dot || !(EQUAL(dot, ".vrt") || (EQUAL(dot, ".hamlet") && !s->pixel_function)))
         return hm_fail(error, "%s must end in .vrt%s; gdal_translate saves a VRT in other formats",
                        s->output, s->pixel_function ? "" : ", or in .hamlet for a recipe alone");
-    return arguments->operand_count == 1 || s->pixel_function ||
+    return call->operand_count == 1 || s->pixel_function ||
            hm_fail(error, "only --pixel-function takes a second file: for a mosaic or a stack of "
                           "bands, make one source with gdalbuildvrt");
 }
 
-static bool run(void *context, hm_arguments *arguments, hm_error *error)
+static bool run(void *context, hm_call *call, hm_error *error)
 {
     const settings *s = context;
-    if (!check_settings(s, arguments, error))
+    if (!check_settings(s, call, error))
         return false;
-    const char *source = arguments->operands[0], *nir = arguments->operands[1];
+    const char *source = call->operands[0], *nir = call->operands[1];
     char *recipe_path = recipe_path_of(s->output);
     const bool only_recipe = hm_is_recipe_file(s->output);
     hm_recipe recipe;
     hm_derived_vrt made = {NULL, NULL};
-    bool ok = hm_recipe_of_arguments(source, arguments->options,
+    bool ok = hm_recipe_of_arguments(source, call->options,
                                      s->pixel_function ? "ndvi" : "settlement", &recipe, error) &&
               (s->pixel_function ? hm_derive_vrt(&recipe, nir, s->output, recipe_path, &made, error)
                                  : make_texts(&recipe, recipe_path, !only_recipe, &made, error));
 
-    const bool has_recipe = !only_recipe && !s->pixel_function && !arguments->options &&
-                            strcmp(source, recipe_path) == 0;
+    const bool has_recipe =
+        !only_recipe && !s->pixel_function && !call->options && strcmp(source, recipe_path) == 0;
     const char *const paths[] = {s->output, recipe_path};
     const char *const texts[] = {only_recipe ? NULL : made.xml,
                                  has_recipe ? NULL : made.recipe_json};
     const char *const inputs[] = {source, CSLFetchNameValueDef(recipe.options, "model", source),
                                   nir, NULL};
-    ok = ok && write_files(paths, texts, arguments->overwrite, inputs, error);
+    ok = ok && write_files(paths, texts, call->overwrite, inputs, error);
+    hm_json_add_text(call->result, "output", s->output);
+    hm_json_add_text(call->result, "recipe", made.recipe_json ? recipe_path : NULL);
     CPLFree(made.xml);
     CPLFree(made.recipe_json);
     CPLFree(recipe_path);
@@ -206,14 +209,15 @@ static bool run(void *context, hm_arguments *arguments, hm_error *error)
 }
 
 static const hm_flag flags[] = {
-    {"output", HM_FLAG_TEXT, offsetof(settings, output), "FILE",
+    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE",
      "the .vrt to write, or a .hamlet for the recipe alone", 0, 0},
     {"pixel-function", HM_FLAG_SWITCH, offsetof(settings, pixel_function), NULL,
      "derive the bands with a pixel function; NDVI may then come from two files", 0, 0},
     {0}};
 
-static const hm_command command = {
+const hm_command hm_vrt_command = {
     .name = "vrt",
+    .summary = "write a product as a VRT, for QGIS and GDAL's tools",
     .usage = "SOURCE [NIR] -o FILE.vrt",
     .description =
         "Writes a product as a VRT, with its recipe (FILE.hamlet) beside it, and computes\n"
@@ -222,12 +226,7 @@ static const hm_command command = {
     .least_operands = 1,
     .most_operands = 2,
     .flags = flags,
+    .settings_size = sizeof(settings),
     .products = "all",
     .writes = true,
     .run = run};
-
-int hm_vrt_main(int argc, char **argv)
-{
-    settings s = {0};
-    return hm_run_command(&command, &s, argc, argv);
-}

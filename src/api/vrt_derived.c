@@ -1,4 +1,4 @@
-#include "apps/vrt_derived.h"
+#include "api/vrt_derived.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -6,8 +6,8 @@
 #include <cpl_string.h>
 #include <json-c/json.h>
 
-#include "apps/derived/ndvi.h"
-#include "apps/derived/xml.h"
+#include "api/derived/ndvi.h"
+#include "api/derived/xml.h"
 #include "formats/inputs.h"
 #include "products/table.h"
 

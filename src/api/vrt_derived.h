@@ -1,6 +1,6 @@
 /* `hamlet vrt --pixel-function`: a product as a VRT whose bands are derived by a pixel function. */
-#ifndef HAMLET_APPS_VRT_DERIVED_H
-#define HAMLET_APPS_VRT_DERIVED_H
+#ifndef HAMLET_API_VRT_DERIVED_H
+#define HAMLET_API_VRT_DERIVED_H
 
 #include "formats/recipe.h"
 

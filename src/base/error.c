@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void hm_set_error(hm_error *error, const char *format, ...)
+void hm_set_error_as(hm_error *error, hm_error_code code, const char *format, ...)
 {
     hm_error next;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(next.message, sizeof next.message, format, arguments);
     va_end(arguments);
+    next.code = code;
     *error = next;
 }
 
@@ -18,7 +19,7 @@ void *hm_allocate(size_t count, size_t size, hm_error *error)
 {
     void *memory = calloc(count ? count : 1, size ? size : 1);
     if (!memory)
-        hm_set_error(error, "out of memory: could not allocate %zu items of %zu bytes", count,
-                     size);
+        hm_set_error_as(error, HM_ERROR_MEMORY,
+                        "out of memory: could not allocate %zu items of %zu bytes", count, size);
     return memory;
 }

@@ -6,4 +6,3 @@ target_include_directories(hamlet_layer_formats PRIVATE ${PROJECT_SOURCE_DIR} ${
 set(builtin_model ${PROJECT_SOURCE_DIR}/models/builtin.json)
 set_source_files_properties(builtin_model.c PROPERTIES OBJECT_DEPENDS ${builtin_model}
                             COMPILE_DEFINITIONS HM_BUILTIN_MODEL="${builtin_model}")
-target_sources(hamlet_layer_formats PRIVATE ${PROJECT_SOURCE_DIR}/apps/console.c)

@@ -6,7 +6,8 @@
 #include <cpl_string.h>
 #include <ogr_api.h>
 
-#include "apps/console.h"
+#include "base/context.h"
+#include "geo/gdal_error.h"
 
 enum { MOST_NESTING = 6 };
 
@@ -16,7 +17,7 @@ GDALDatasetH hm_open_raster(const char *name, hm_error *error)
     GDALDatasetH dataset =
         GDALOpenEx(name, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
     if (!dataset) {
-        hm_fail_gdal(error, "cannot open %s as a raster", name);
+        hm_set_gdal_error(error, "cannot open %s as a raster", name);
     } else if (GDALGetRasterCount(dataset) == 0) {
         hm_set_error(error, "%s has no bands: name one of the subdatasets that gdalinfo lists",
                      name);
@@ -33,7 +34,7 @@ bool hm_read_window(GDALRasterBandH band, hm_window window, void *to, GDALDataTy
     const int width = (int)window.width, height = (int)window.height;
     GDALRasterIOExtraArg extra;
     INIT_RASTERIO_EXTRA_ARG(extra);
-    extra.pfnProgress = hm_no_progress_bar.report;
+    extra.pfnProgress = hm_only_cancel.report;
     CPLErrorReset();
     if (GDALRasterIOEx(band, GF_Read, (int)window.x, (int)window.y, width, height, to, width,
                        height, type, 0, 0, &extra) == CE_None &&
@@ -73,7 +74,7 @@ OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *datas
     CPLErrorReset();
     *dataset = GDALOpenEx(name, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
     if (!*dataset) {
-        hm_fail_gdal(error, "cannot open %s", name);
+        hm_set_gdal_error(error, "cannot open %s", name);
         return NULL;
     }
     OGRLayerH found = NULL;

@@ -1,7 +1,6 @@
 #include "formats/json_output.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -12,7 +11,7 @@ json_object *hm_json_number(double number)
         return NULL;
     char text[32];
     for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, number);
+        CPLsnprintf(text, sizeof text, "%.*g", digits, number);
         if (CPLAtof(text) == number)
             break;
     }
@@ -27,9 +26,23 @@ json_object *hm_json_text(const char *text)
     return string;
 }
 
-void hm_print_json(json_object *object)
+void hm_json_add_number(json_object *object, const char *key, double number)
 {
-    puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                    JSON_C_TO_STRING_NOSLASHESCAPE));
-    json_object_put(object);
+    json_object_object_add(object, key, hm_json_number(number));
+}
+
+void hm_json_add_integer(json_object *object, const char *key, int64_t number)
+{
+    json_object_object_add(object, key, json_object_new_int64(number));
+}
+
+void hm_json_add_text(json_object *object, const char *key, const char *text)
+{
+    json_object_object_add(object, key, text ? hm_json_text(text) : NULL);
+}
+
+const char *hm_json_to_text(json_object *object)
+{
+    return json_object_to_json_string_ext(
+        object, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
 }

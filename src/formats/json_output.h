@@ -1,4 +1,4 @@
-/* What the commands print with --json. */
+/* Building the commands' results. */
 #ifndef HAMLET_FORMATS_JSON_OUTPUT_H
 #define HAMLET_FORMATS_JSON_OUTPUT_H
 
@@ -10,7 +10,12 @@ json_object *hm_json_number(double number);
 /* Bytes that are not UTF-8 become question marks. */
 json_object *hm_json_text(const char *text);
 
-/* Prints the object on standard output, and releases it. */
-void hm_print_json(json_object *object);
+/* These add a member to an object. A NULL text is null. */
+void hm_json_add_number(json_object *object, const char *key, double number);
+void hm_json_add_integer(json_object *object, const char *key, int64_t number);
+void hm_json_add_text(json_object *object, const char *key, const char *text);
+
+/* The object, indented. It owns the text. */
+const char *hm_json_to_text(json_object *object);
 
 #endif

@@ -12,7 +12,7 @@
 #include <cpl_string.h>
 #include <cpl_vsi.h>
 
-#include "apps/console.h"
+#include "base/context.h"
 #include "formats/inputs.h"
 
 struct hm_output {
@@ -42,11 +42,13 @@ static bool may_write(const hm_output *output, const char *path, hm_error *error
     if (VSIStatL(path, &status) != 0)
         return true;
     if (VSI_ISDIR(status.st_mode))
-        return hm_fail(error, "%s is a folder: name a file", path);
+        return hm_fail_as(error, HM_ERROR_FILE, "%s is a folder: name a file", path);
     for (char **input = output->inputs; input && *input; input++)
         if (hm_input_uses_file(*input, path))
-            return hm_fail(error, "%s is an input, or a part of one: choose another output", path);
-    return output->overwrite || hm_fail(error, "%s exists: add --overwrite to replace it", path);
+            return hm_fail_as(error, HM_ERROR_FILE,
+                              "%s is an input, or a part of one: choose another output", path);
+    return output->overwrite ||
+           hm_fail_as(error, HM_ERROR_FILE, "%s exists: add --overwrite to replace it", path);
 }
 
 static bool make_scratch(hm_output *output, hm_error *error)
@@ -58,8 +60,8 @@ static bool make_scratch(hm_output *output, hm_error *error)
     char *scratch = join(output->folder, ".hamlet-partial-XXXXXX");
     if (!*name || !mkdtemp(scratch)) {
         CPLFree(scratch);
-        return hm_fail(error, "cannot write %s: %s", output->path,
-                       !*name || errno == ENOENT ? "there is no such folder" : strerror(errno));
+        return hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", output->path,
+                          !*name || errno == ENOENT ? "there is no such folder" : strerror(errno));
     }
     output->scratch = scratch;
     output->draft = join(scratch, name);
@@ -73,6 +75,11 @@ static bool is_stream(const char *path)
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+bool hm_is_standard_output(const char *path)
+{
+    return EQUAL(path, "-") || EQUAL(path, "/dev/stdout") || STARTS_WITH(path, "/vsistdout");
+}
+
 hm_output *hm_output_begin(const char *path, bool overwrite, const char *const *inputs,
                            hm_error *error)
 {
@@ -82,8 +89,6 @@ hm_output *hm_output_begin(const char *path, bool overwrite, const char *const *
     output->path = CPLStrdup(EQUAL(path, "-") || EQUAL(path, "/dev/stdout") ? "/vsistdout/" : path);
     output->inputs = CSLDuplicate((char **)inputs);
     output->overwrite = overwrite;
-    if (STARTS_WITH(output->path, "/vsistdout"))
-        hm_hide_progress_bar();
 
     const bool stream = is_stream(output->path);
     bool ok = stream || may_write(output, path, error);
@@ -109,8 +114,8 @@ bool hm_output_write(hm_output *output, const void *data, size_t size, hm_error 
     bool ok = file && VSIFWriteL(data, 1, size, file) == size;
     if (file && VSIFCloseL(file) != 0)
         ok = false;
-    return ok || hm_fail(error, "cannot write %s: %s", output->path,
-                         errno ? strerror(errno) : CPLGetLastErrorMsg());
+    return ok || hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", output->path,
+                            errno ? strerror(errno) : CPLGetLastErrorMsg());
 }
 
 static void CPL_STDCALL keep_first_failure(CPLErr level, CPLErrorNum number, const char *text)
@@ -123,11 +128,12 @@ static void CPL_STDCALL keep_first_failure(CPLErr level, CPLErrorNum number, con
 
 bool hm_output_close(hm_output *output, GDALDatasetH dataset, hm_error *error)
 {
-    hm_error first = {""};
+    hm_error first = {0};
     CPLPushErrorHandlerEx(keep_first_failure, &first);
     GDALClose(dataset);
     CPLPopErrorHandler();
-    return !first.message[0] || hm_fail(error, "cannot write %s: %s", output->path, first.message);
+    return !first.message[0] ||
+           hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", output->path, first.message);
 }
 
 /* These two return 0 or an errno. Some of GDAL's drivers ignore failed writes, so the signs are
@@ -177,14 +183,15 @@ typedef bool file_step(const hm_output *output, const char *from, const char *to
 static bool check_file(const hm_output *output, const char *from, const char *to, hm_error *error)
 {
     const int problem = sync_file(from);
-    return problem ? hm_fail(error, "cannot write %s: %s", to, strerror(problem))
+    return problem ? hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", to, strerror(problem))
                    : may_write(output, to, error);
 }
 
 static bool move_file(const hm_output *output, const char *from, const char *to, hm_error *error)
 {
     (void)output;
-    return rename(from, to) == 0 || hm_fail(error, "cannot write %s: %s", to, strerror(errno));
+    return rename(from, to) == 0 ||
+           hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", to, strerror(errno));
 }
 
 static bool for_each_file(const hm_output *output, file_step *step, hm_error *error)
@@ -205,7 +212,8 @@ static bool move_into_place(const hm_output *output, hm_error *error)
 {
     const int problem = check_room(output->scratch);
     if (problem)
-        return hm_fail(error, "cannot write %s: %s", output->path, strerror(problem));
+        return hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", output->path,
+                          strerror(problem));
     if (!for_each_file(output, check_file, error))
         return false;
     if (output->overwrite && exists(output->path))

@@ -14,6 +14,8 @@ typedef struct hm_output hm_output;
 hm_output *hm_output_begin(const char *path, bool overwrite, const char *const *inputs,
                            hm_error *error);
 
+bool hm_is_standard_output(const char *path);
+
 /* The name to write to, through VSI or a GDAL driver. It has the final name's last part, and the
  * files that a format puts beside it are moved too. */
 const char *hm_output_path(const hm_output *output);
@@ -24,8 +26,8 @@ bool hm_output_write(hm_output *output, const void *data, size_t size, hm_error 
 /* Closes a dataset that was created at hm_output_path(), and fails if its last writes did. */
 bool hm_output_close(hm_output *output, GDALDatasetH dataset, hm_error *error);
 
-/* With `ok`, moves the files to their place, unless a write has failed or the user has pressed
- * Ctrl-C. Otherwise removes them and leaves the error as it is. Frees the output, which may be
+/* With `ok`, moves the files to their place, unless a write has failed or the caller has
+ * cancelled. Otherwise removes them and leaves the error as it is. Frees the output, which may be
  * NULL, and returns whether it is in place. */
 bool hm_output_end(hm_output *output, bool ok, hm_error *error);
 

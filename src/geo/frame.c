@@ -5,7 +5,8 @@
 
 #include <gdal_alg.h>
 
-#include "apps/console.h"
+#include "base/window.h"
+#include "geo/gdal_error.h"
 
 enum { BATCH = 256 };
 static const double identity[6] = {0, 1, 0, 0, 0, 1};

@@ -10,9 +10,10 @@
 #include <cpl_string.h>
 #include <gdal_alg.h>
 
-#include "apps/console.h"
+#include "base/context.h"
 #include "formats/inputs.h"
 #include "formats/options.h"
+#include "geo/gdal_error.h"
 
 enum {
     STRAIGHT_PIXELS = 256, /* an edge this long stays straight in another CRS */
@@ -250,8 +251,8 @@ static bool check_overlap(const importer *in, OGRSpatialReferenceH crs, CPLRectO
     if (in->parts == 0)
         return hm_fail(error, "%s has no features with a geometry and a class", in->name);
     if (in->kept > 0 && in->unplaced > 0)
-        hm_warn("%lld features of %s have no place in the raster's CRS, and are left out",
-                (long long)in->unplaced, in->name);
+        hm_warn_caller("%lld features of %s have no place in the raster's CRS, and are left out",
+                       (long long)in->unplaced, in->name);
     if (in->kept > 0)
         return fflush(in->shapes->spool) == 0 ||
                hm_fail(error, "cannot write a temporary file: %s", strerror(errno));

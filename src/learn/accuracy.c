@@ -65,31 +65,31 @@ static int count_characters(const char *utf8)
 }
 
 /* Pads to a width in characters, not bytes: on the left, or if it is negative on the right. */
-static void print_padded(const char *text, int width)
+static void print_padded(FILE *to, const char *text, int width)
 {
     const int padding = (int)hm_max(abs(width) - count_characters(text), 0);
-    printf("%*s%s%*s", width > 0 ? padding : 0, "", text, width > 0 ? 0 : padding, "");
+    fprintf(to, "%*s%s%*s", width > 0 ? padding : 0, "", text, width > 0 ? 0 : padding, "");
 }
 
-static void print_figure(const char *format, double figure, int width)
+static void print_figure(FILE *to, const char *format, double figure, int width)
 {
-    print_padded(isnan(figure) ? "-" : CPLSPrintf(format, figure), width);
+    print_padded(to, isnan(figure) ? "-" : CPLSPrintf(format, figure), width);
 }
 
-static void print_class_row(const hm_confusion *confusion, int number)
+static void print_class_row(FILE *to, const hm_confusion *confusion, int number)
 {
     const figures f = figures_of(confusion, number);
-    print_figure("%.2f%%", 100 * f.users, 9);
-    print_figure("%.2f%%", 100 * f.producers, 12);
-    print_figure("%.3f", f.f1, 7);
-    print_figure("%.3f", f.iou, 7);
+    print_figure(to, "%.2f%%", 100 * f.users, 9);
+    print_figure(to, "%.2f%%", 100 * f.producers, 12);
+    print_figure(to, "%.3f", f.f1, 7);
+    print_figure(to, "%.3f", f.iou, 7);
     if (confusion->has_areas)
-        printf("%16.2f%12.2f", confusion->reference_area[number] / 1e4,
-               confusion->map_area[number] / 1e4);
-    putchar('\n');
+        fprintf(to, "%16.2f%12.2f", confusion->reference_area[number] / 1e4,
+                confusion->map_area[number] / 1e4);
+    fputc('\n', to);
 }
 
-void hm_print_accuracy(const hm_confusion *confusion, const hm_classes *classes)
+void hm_print_accuracy(FILE *to, const hm_confusion *confusion, const hm_classes *classes)
 {
     int shown[HM_MAX_CLASSES], count = 0, width = 10;
     for (int i = 0; i < HM_MAX_CLASSES; i++) {
@@ -98,28 +98,29 @@ void hm_print_accuracy(const hm_confusion *confusion, const hm_classes *classes)
             width = (int)hm_max(width, count_characters(hm_class_name(classes, i)));
         }
     }
-    printf("Overall accuracy %.2f%%, over %lld cells\n", 100 * overall_accuracy(confusion),
-           (long long)hm_confusion_total(confusion));
+    fprintf(to, "Overall accuracy %.2f%%, over %lld cells\n", 100 * overall_accuracy(confusion),
+            (long long)hm_confusion_total(confusion));
     if (confusion->unmapped)
-        printf("%lld more are labelled, but nodata in the map\n", (long long)confusion->unmapped);
+        fprintf(to, "%lld more are labelled, but nodata in the map\n",
+                (long long)confusion->unmapped);
 
-    printf("\n%-*s   user's  producer's     F1    IoU%s\n", width, "class",
-           confusion->has_areas ? "  reference (ha)    map (ha)" : "");
+    fprintf(to, "\n%-*s   user's  producer's     F1    IoU%s\n", width, "class",
+            confusion->has_areas ? "  reference (ha)    map (ha)" : "");
     for (int i = 0; i < count; i++) {
-        print_padded(hm_class_name(classes, shown[i]), -width);
-        print_class_row(confusion, shown[i]);
+        print_padded(to, hm_class_name(classes, shown[i]), -width);
+        print_class_row(to, confusion, shown[i]);
     }
 
-    printf("\nCells, by reference (rows) and map (columns)\n%*s", width, "");
+    fprintf(to, "\nCells, by reference (rows) and map (columns)\n%*s", width, "");
     for (int i = 0; i < count; i++)
-        print_padded(hm_class_name(classes, shown[i]), width + 2);
+        print_padded(to, hm_class_name(classes, shown[i]), width + 2);
     for (int row = 0; row < count; row++) {
-        putchar('\n');
-        print_padded(hm_class_name(classes, shown[row]), -width);
+        fputc('\n', to);
+        print_padded(to, hm_class_name(classes, shown[row]), -width);
         for (int i = 0; i < count; i++)
-            printf(" %*lld", width + 1, (long long)confusion->cells[shown[row]][shown[i]]);
+            fprintf(to, " %*lld", width + 1, (long long)confusion->cells[shown[row]][shown[i]]);
     }
-    putchar('\n');
+    fputc('\n', to);
 }
 
 static void add_figures(json_object *object, figures f)
@@ -148,7 +149,8 @@ static json_object *describe_class(const hm_confusion *confusion, const hm_class
     return object;
 }
 
-void hm_print_accuracy_json(const hm_confusion *confusion, const hm_classes *classes)
+void hm_describe_accuracy(json_object *report, const hm_confusion *confusion,
+                          const hm_classes *classes)
 {
     int count = HM_MAX_CLASSES;
     while (!occurs(confusion, count - 1))
@@ -162,12 +164,10 @@ void hm_print_accuracy_json(const hm_confusion *confusion, const hm_classes *cla
         json_object_array_add(each, describe_class(confusion, classes, number));
     }
 
-    json_object *report = json_object_new_object();
     json_object_object_add(report, "overall_accuracy", hm_json_number(overall_accuracy(confusion)));
     add_figures(report, figures_of(confusion, 1));
     json_object_object_add(report, "cells", json_object_new_int64(hm_confusion_total(confusion)));
     json_object_object_add(report, "unmapped_cells", json_object_new_int64(confusion->unmapped));
     json_object_object_add(report, "classes", each);
     json_object_object_add(report, "confusion_matrix", matrix);
-    hm_print_json(report);
 }

@@ -2,6 +2,10 @@
 #ifndef HAMLET_LEARN_ACCURACY_H
 #define HAMLET_LEARN_ACCURACY_H
 
+#include <stdio.h>
+
+#include <json-c/json.h>
+
 #include "learn/classes.h"
 
 typedef struct hm_confusion {
@@ -13,8 +17,9 @@ typedef struct hm_confusion {
 
 int64_t hm_confusion_total(const hm_confusion *confusion);
 
-/* Both print on standard output. A figure with nothing to divide by is a dash, or null. */
-void hm_print_accuracy(const hm_confusion *confusion, const hm_classes *classes);
-void hm_print_accuracy_json(const hm_confusion *confusion, const hm_classes *classes);
+/* As text, and as members of an object. A figure with nothing to divide by is a dash, or null. */
+void hm_print_accuracy(FILE *to, const hm_confusion *confusion, const hm_classes *classes);
+void hm_describe_accuracy(json_object *report, const hm_confusion *confusion,
+                          const hm_classes *classes);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include <cpl_string.h>
 
-#include "apps/console.h"
+#include "base/context.h"
 #include "formats/options.h"
 
 /* What people call classes 0 and 1, the likeliest first. */
@@ -111,7 +111,8 @@ static bool add_name(hm_classes *classes, const char *name, hm_error *error)
         return hm_fail(error, "there are more than %d classes", HM_MAX_CLASSES);
     classes->names[number] = CPLStrdup(name);
     if (number == 1)
-        hm_warn("'%s' is taken as class 1, the settlement class: --classes sets the order", name);
+        hm_warn_caller("'%s' is taken as class 1, the settlement class: --classes sets the order",
+                       name);
     return true;
 }
 

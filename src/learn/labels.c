@@ -9,6 +9,7 @@
 #include <cpl_string.h>
 
 #include "formats/inputs.h"
+#include "geo/gdal_error.h"
 #include "geo/shapes.h"
 #include "kernels/patch.h"
 #include "learn/label_raster.h"
@@ -108,8 +109,8 @@ static char **list_labels(OGRLayerH layer, int field, int64_t *unlabelled)
     char **found = NULL;
     int count = 0;
     OGR_L_ResetReading(layer);
-    for (OGRFeatureH feature; count <= HM_MAX_CLASSES + 1 && !hm_interrupted() &&
-                              (feature = OGR_L_GetNextFeature(layer));
+    for (OGRFeatureH feature;
+         count <= HM_MAX_CLASSES + 1 && !hm_cancelled() && (feature = OGR_L_GetNextFeature(layer));
          OGR_F_Destroy(feature)) {
         const char *label = label_of(feature, field);
         *unlabelled += !*label && OGR_F_GetGeometryRef(feature);
@@ -132,7 +133,8 @@ static bool read_classes(const char *name, OGRLayerH layer, const char *field_na
                         ? hm_classes_add(classes, found, error)
                         : hm_fail(error, "there are more than %d classes", HM_MAX_CLASSES);
     if (ok && unlabelled && found)
-        hm_warn("%lld features of %s have no class, and are left out", (long long)unlabelled, name);
+        hm_warn_caller("%lld features of %s have no class, and are left out", (long long)unlabelled,
+                       name);
     CSLDestroy(found);
     return ok || hm_fail(error, "field '%s' of %s: %s", field_name, name, error->message);
 }
@@ -145,8 +147,9 @@ static bool open_vectors(hm_labels *labels, const char *name, const hm_label_opt
     class_field field = {.classes = classes};
     make_canvas(labels);
     if (layer && !options->field && OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(layer), "class") >= 0)
-        hm_warn("every feature of %s is taken as settlement: to use its classes, add --field class",
-                name);
+        hm_warn_caller(
+            "every feature of %s is taken as settlement: to use its classes, add --field class",
+            name);
     if (layer &&
         (!options->field || read_classes(name, layer, options->field, classes, &field, error)))
         labels->shapes = hm_shapes_read(name, layer, &labels->canvas, options->buffer.value,
@@ -203,7 +206,7 @@ static bool open_either(hm_labels *labels, const char *name, const hm_label_opti
     if (!raster && CPLGetLastErrorType() == CE_Failure)
         return hm_fail_gdal(error, "cannot open the labels %s", name);
     if (raster && for_vectors)
-        hm_warn("%s is a raster, so --field, --layer and --buffer do not apply to it", name);
+        hm_warn_caller("%s is a raster, so --field, --layer and --buffer do not apply to it", name);
     return raster && open_raster(labels, raster, classes, error);
 }
 

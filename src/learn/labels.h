@@ -4,7 +4,9 @@
 
 #include <gdal.h>
 
-#include "apps/cli.h"
+#include "base/context.h"
+#include "base/window.h"
+#include "formats/options.h"
 #include "learn/classes.h"
 
 typedef struct hm_label_options {
@@ -27,7 +29,7 @@ typedef struct hm_label_options {
      "the names of classes 0, 1, ...; class 1 is settlement", 0, 0},                               \
     {"buffer", HM_FLAG_LENGTH, (at) + offsetof(hm_label_options, buffer), "LENGTH",                \
      "grow each feature by this much, such as 4m", 0, 0},                                          \
-    {"area", HM_FLAG_TEXT, (at) + offsetof(hm_label_options, area), "FILE|BOX",                    \
+    {"area", HM_FLAG_INPUT,(at) + offsetof(hm_label_options, area), "FILE|BOX",                    \
      "polygons, or XMIN,YMIN,XMAX,YMAX in the raster's CRS, outside which all is unknown "        \
      "(default for footprints: their extent)", 0, 0}
 // clang-format on

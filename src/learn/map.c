@@ -62,7 +62,7 @@ bool hm_map_open(hm_map *map, const char *name, double pixel_size, hm_error *err
     if (size == 0)
         return true;
     if (pixel_size > 0)
-        hm_warn("%s has a CRS, so --pixel-size is not used", name);
+        hm_warn_caller("%s has a CRS, so --pixel-size is not used", name);
     map->ground = hm_ground_create(map->dataset);
     map->step = (int64_t)fmin(fmax(lattice_metres / size, 1), LONGEST_STEP);
     map->lattice = hm_allocate(2 * (size_t)lattice_columns(map), sizeof *map->lattice, error);

@@ -8,6 +8,7 @@
 #include <cpl_conv.h>
 #include <cpl_multiproc.h>
 
+#include "base/context.h"
 #include "base/window.h"
 #include "tiles/devices.h"
 #include "tiles/jobs.h"
@@ -212,6 +213,7 @@ typedef struct loop {
     hm_job job;
     hm_loop_body *body;
     void *context;
+    hm_context *caller;
     hm_error *error;
     int64_t next, count;
     int members, places;
@@ -229,7 +231,9 @@ static void join_loop(hm_job *job)
         const int64_t index = self->next++;
         hm_error error;
         hm_unlock();
+        hm_context *own = hm_set_context(self->caller);
         const bool ok = self->body(self->context, index, &error);
+        hm_set_context(own);
         hm_lock();
         if (!ok && !self->failed) {
             self->failed = true;
@@ -245,6 +249,7 @@ bool hm_parallel_for(int64_t count, hm_loop_body *body, void *context, hm_error 
     loop self = {.job.run = join_loop,
                  .body = body,
                  .context = context,
+                 .caller = hm_current_context(),
                  .error = error,
                  .count = count,
                  .places = hm_thread_count()};

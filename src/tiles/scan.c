@@ -21,12 +21,6 @@ typedef struct scan {
     hm_lookahead guesses;
 } scan;
 
-bool hm_report_progress(const hm_progress *progress, double done, hm_error *error)
-{
-    return !progress || !progress->report || progress->report(done, "", progress->argument) ||
-           hm_fail(error, HM_CANCELLED);
-}
-
 void hm_lookahead_clear(hm_lookahead *lookahead)
 {
     /* Last first, or each would free the pool to start the next. */

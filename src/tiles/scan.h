@@ -2,23 +2,13 @@
 #ifndef HAMLET_TILES_SCAN_H
 #define HAMLET_TILES_SCAN_H
 
+#include "base/progress.h"
 #include "tiles/stage.h"
 
 HM_BEGIN_C
 
 /* Runs on the caller's thread. Returning false, with the error set, ends the scan. */
 typedef bool hm_visitor(void *context, const hm_view *tile, hm_error *error);
-
-/* A GDALProgressFunc and its argument. Returning 0 cancels. Pass NULL for none. */
-typedef struct hm_progress {
-    int (*report)(double done, const char *message, void *argument);
-    void *argument;
-} hm_progress;
-
-#define HM_CANCELLED "cancelled by the user"
-
-/* False, with HM_CANCELLED as the error, if the user cancelled. */
-bool hm_report_progress(const hm_progress *progress, double done, hm_error *error);
 
 /* Visits each whole tile that meets the window, in raster order, in bounded memory. */
 bool hm_scan(hm_stage *stage, hm_window window, hm_visitor *visit, void *context,

@@ -237,8 +237,9 @@ hm_spool *hm_spool_map(const hm_polygon_plan *plan, const hm_progress *progress,
         return NULL;
     }
     if (!spool->any_settled && spool->another_value != 0)
-        hm_warn("no cell has the value %.15g, but some have %.15g: --class chooses the value",
-                plan->value, spool->another_value);
+        hm_warn_caller(
+            "no cell has the value %.15g, but some have %.15g: --class chooses the value",
+            plan->value, spool->another_value);
     return spool;
 }
 

@@ -6,7 +6,8 @@
 #include <cpl_string.h>
 #include <ogr_srs_api.h>
 
-#include "apps/console.h"
+#include "base/context.h"
+#include "geo/gdal_error.h"
 
 enum { ID, AREA, PROBABILITY };
 enum { TRANSACTION_SIZE = 100000 };
@@ -69,7 +70,7 @@ static void add_fields(hm_writer *writer)
         OGR_Fld_Destroy(field);
         writer->fields[i] = OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(writer->layer), names[i]);
         if (writer->fields[i] < 0)
-            hm_warn("the format of %s has no room for the field %s", writer->name, names[i]);
+            hm_warn_caller("the format of %s has no room for the field %s", writer->name, names[i]);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "apps/derived/ndvi.h"
+#include "api/derived/ndvi.h"
 
 #include <math.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include <cpl_string.h>
 #include <ogr_srs_api.h>
 
-#include "apps/derived/xml.h"
+#include "api/derived/xml.h"
 #include "products/metadata.h"
 #include "source/paths.h"
 

@@ -1,6 +1,6 @@
 /* NDVI as a derived band over the imagery itself. */
-#ifndef HAMLET_APPS_DERIVED_NDVI_H
-#define HAMLET_APPS_DERIVED_NDVI_H
+#ifndef HAMLET_API_DERIVED_NDVI_H
+#define HAMLET_API_DERIVED_NDVI_H
 
 #include <cpl_minixml.h>
 

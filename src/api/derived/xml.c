@@ -1,11 +1,11 @@
-#include "apps/derived/xml.h"
+#include "api/derived/xml.h"
 
 #include <string.h>
 
 #include <cpl_string.h>
 #include <gdal_utils.h>
 
-#include "apps/console.h"
+#include "geo/gdal_error.h"
 
 static bool describes_band(CPLXMLNode *node)
 {
@@ -53,7 +53,7 @@ CPLXMLNode *hm_vrt_outline(GDALDatasetH like, hm_window window, bool with_bands,
     if (root)
         keep_elements(root, with_bands ? describes_dataset : is_georeferencing);
     else
-        hm_fail_gdal(error, "cannot describe the result as a VRT");
+        hm_set_gdal_error(error, "cannot describe the result as a VRT");
     if (copy)
         GDALClose(copy);
     GDALTranslateOptionsFree(options);

@@ -1,6 +1,6 @@
 /* The XML of derived bands, written so that every version of GDAL evaluates them alike. */
-#ifndef HAMLET_APPS_DERIVED_XML_H
-#define HAMLET_APPS_DERIVED_XML_H
+#ifndef HAMLET_API_DERIVED_XML_H
+#define HAMLET_API_DERIVED_XML_H
 
 #include <cpl_minixml.h>
 #include <gdal.h>

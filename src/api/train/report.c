@@ -1,4 +1,4 @@
-#include "apps/train/report.h"
+#include "api/train/report.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -18,19 +18,19 @@ static double f1_of(const hm_trial *trial, int k)
     return 2.0 * trial->right[k] / fmax(trial->labelled[k] + trial->mapped[k], 1);
 }
 
-static void print_class(const hm_report *report, int k, int name_width)
+static void print_class(FILE *to, const hm_report *report, int k, int name_width)
 {
     const hm_trial *trial = &report->outcome->trial;
-    printf("%5d  %-*s %14lld %11lld", k, name_width, report->model->class_names[k],
-           (long long)report->survey->cells[k], (long long)report->samples->cells[k]);
+    fprintf(to, "%5d  %-*s %14lld %11lld", k, name_width, report->model->class_names[k],
+            (long long)report->survey->cells[k], (long long)report->samples->cells[k]);
     if (trial->labelled[k])
-        printf(" %9lld %6.1f%% %10.1f%% %6.3f", (long long)trial->labelled[k],
-               100.0 * trial->right[k] / fmax(trial->mapped[k], 1),
-               100.0 * trial->right[k] / trial->labelled[k], f1_of(trial, k));
-    printf("\n");
+        fprintf(to, " %9lld %6.1f%% %10.1f%% %6.3f", (long long)trial->labelled[k],
+                100.0 * trial->right[k] / fmax(trial->mapped[k], 1),
+                100.0 * trial->right[k] / trial->labelled[k], f1_of(trial, k));
+    fprintf(to, "\n");
 }
 
-void hm_print_report(const hm_report *report)
+void hm_print_report(FILE *to, const hm_report *report)
 {
     const hm_model *model = report->model;
     const hm_trial *trial = &report->outcome->trial;
@@ -38,23 +38,25 @@ void hm_print_report(const hm_report *report)
     for (int k = 0; k < model->class_count; k++)
         name_width = (int)hm_max(name_width, (int64_t)strlen(model->class_names[k]));
 
-    printf("class  %-*s labelled cells  trained on%s\n", name_width, "name",
-           trial->cells ? "  held out  user's  producer's     F1" : "");
+    fprintf(to, "class  %-*s labelled cells  trained on%s\n", name_width, "name",
+            trial->cells ? "  held out  user's  producer's     F1" : "");
     for (int k = 0; k < model->class_count; k++)
-        print_class(report, k, name_width);
+        print_class(to, report, k, name_width);
     if (trial->cells)
-        printf("Hold-out: overall accuracy %.1f%%, on %lld cells in squares of %d x %d that a "
-               "trial model did not see.\n",
-               100 * overall_accuracy(trial), (long long)trial->cells, trial->side, trial->side);
+        fprintf(to,
+                "Hold-out: overall accuracy %.1f%%, on %lld cells in squares of %d x %d that a "
+                "trial model did not see.\n",
+                100 * overall_accuracy(trial), (long long)trial->cells, trial->side, trial->side);
     else
-        printf("No hold-out: the labels are too few or too close together. For an accuracy, label "
-               "each class in several places.\n");
+        fprintf(to,
+                "No hold-out: the labels are too few or too close together. For an accuracy, label "
+                "each class in several places.\n");
     if (!isnan(model->threshold))
-        printf("A cell is %s from a probability of %g.\n", model->class_names[model->settlement],
-               model->threshold);
+        fprintf(to, "A cell is %s from a probability of %g.\n",
+                model->class_names[model->settlement], model->threshold);
     if (model->pixel_size > 0)
-        printf("The model works on pixels of %.3g m, in cells of %.3g m.\n", model->pixel_size,
-               HM_CELL * model->pixel_size);
+        fprintf(to, "The model works on pixels of %.3g m, in cells of %.3g m.\n", model->pixel_size,
+                HM_CELL * model->pixel_size);
 }
 
 static json_object *number(double value)

@@ -5,8 +5,8 @@
 
 #include <cpl_string.h>
 
-#include "apps/commands.h"
-#include "apps/train/report.h"
+#include "api/command.h"
+#include "api/train/report.h"
 #include "formats/model_file.h"
 #include "formats/output.h"
 #include "kernels/class_names.h"
@@ -21,7 +21,8 @@ typedef struct settings {
 } settings;
 
 static const hm_flag flags[] = {
-    {"output", HM_FLAG_TEXT, offsetof(settings, output), "MODEL", "the model file to write", 0, 0},
+    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "MODEL", "the model file to write", 0,
+     0},
     HM_LABEL_FLAGS(offsetof(settings, labels)),
     {"features", HM_FLAG_TEXT, offsetof(settings, features), "NAME,NAME,...",
      "some of textons, dsift, structure, colour and ndvi (default: the first four, and ndvi too if "
@@ -96,27 +97,27 @@ static bool name_classes(const hm_survey *survey, hm_model *model, hm_error *err
         if (!(model->class_names[k] = strdup(name)))
             return hm_fail(error, "out of memory");
         if (survey->cells[k] == 0 && survey->classes.names[k])
-            hm_warn("no cell has the class %s, so the model will never give it", name);
+            hm_warn_caller("no cell has the class %s, so the model will never give it", name);
     }
     return true;
 }
 
-static bool prepare(const settings *s, hm_arguments *arguments, hm_survey *survey, hm_model *model,
+static bool prepare(const settings *s, hm_call *call, hm_survey *survey, hm_model *model,
                     hm_error *error)
 {
     if (s->pixel_size.given && !(s->pixel_size.value >= 1e-3 && s->pixel_size.value <= 1e4))
         return hm_fail(error, "--pixel-size must be from 0.001m to 10km");
-    arguments->options = CSLSetNameValue(arguments->options, "product", "settlement");
-    survey->image_count = arguments->operand_count / 2;
+    call->options = CSLSetNameValue(call->options, "product", "settlement");
+    survey->image_count = call->operand_count / 2;
     survey->label_options = &s->labels;
     survey->assumed_size = s->pixel_size.given ? s->pixel_size.value : 0;
     survey->seed = s->seed;
-    if (!hm_parse_options((const char *const *)arguments->options, &survey->options, error) ||
+    if (!hm_parse_options((const char *const *)call->options, &survey->options, error) ||
         !(survey->images = hm_allocate(survey->image_count, sizeof *survey->images, error)))
         return false;
     for (int i = 0; i < survey->image_count; i++) {
-        survey->images[i].name = arguments->operands[2 * i];
-        survey->images[i].labels = arguments->operands[2 * i + 1];
+        survey->images[i].name = call->operands[2 * i];
+        survey->images[i].labels = call->operands[2 * i + 1];
     }
     model->threshold = survey->options.threshold.given ? survey->options.threshold.value : NAN;
     return choose_features(s, &survey->options, model, error);
@@ -154,23 +155,12 @@ static bool save(const hm_report *report, hm_output *output, hm_error *error)
     return ok;
 }
 
-static hm_output *begin_output(const settings *s, const hm_arguments *arguments, hm_error *error)
-{
-    char **inputs = s->labels.area ? CSLAddString(NULL, s->labels.area) : NULL;
-    for (int i = 0; i < arguments->operand_count; i++)
-        inputs = CSLAddString(inputs, arguments->operands[i]);
-    hm_output *output =
-        hm_output_begin(s->output, arguments->overwrite, (const char *const *)inputs, error);
-    CSLDestroy(inputs);
-    return output;
-}
-
-static bool train(void *context, hm_arguments *arguments, hm_error *error)
+static bool train(void *context, hm_call *call, hm_error *error)
 {
     const settings *s = context;
-    if (arguments->operand_count % 2)
+    if (call->operand_count % 2)
         return hm_fail(error, "%s has no labels: give each image, then its labels",
-                       arguments->operands[arguments->operand_count - 1]);
+                       call->operands[call->operand_count - 1]);
     if (!s->output)
         return hm_fail(error, "name the model file to write with -o, such as -o town.json");
 
@@ -180,37 +170,35 @@ static bool train(void *context, hm_arguments *arguments, hm_error *error)
     hm_output *output = NULL;
     hm_model *model = hm_model_create(error);
     const hm_report report = {&survey, &samples, model, &outcome};
-    bool ok = model && prepare(s, arguments, &survey, model, error) &&
-              (output = begin_output(s, arguments, error)) &&
-              run_passes(s, &survey, &samples, model, &outcome, arguments->progress, error) &&
+    bool ok = model && prepare(s, call, &survey, model, error) &&
+              (output = hm_call_output(call, s->output, error)) &&
+              run_passes(s, &survey, &samples, model, &outcome, call->progress, error) &&
               save(&report, output, error);
     ok = hm_output_end(output, ok, error) && ok;
-    if (ok && !arguments->quiet && strcmp(s->output, "-") != 0)
-        hm_print_report(&report);
+    if (ok)
+        hm_print_report(call->report, &report);
     hm_samples_free(&samples);
     hm_survey_free(&survey);
     hm_model_release(model);
     return ok;
 }
 
-int hm_train_main(int argc, char **argv)
-{
-    static const char *const without[] = {"pixel_size", "product", "model", "preview", NULL};
-    static const hm_command command = {
-        .name = "train",
-        .usage = "IMAGE LABELS [IMAGE LABELS ...] -o MODEL",
-        .description =
-            "Learns a model from labelled imagery, and says how well it does on land held out.\n"
-            "LABELS is a raster (0 other, 1 settlement, further classes 2 and up, nodata\n"
-            "unknown) or a vector layer: polygons of each class (--field), or footprints\n"
-            "alone (--buffer 4m).",
-        .least_operands = 2,
-        .most_operands = INT_MAX,
-        .flags = flags,
-        .products = "settlement",
-        .without = without,
-        .writes = true,
-        .run = train};
-    settings s = {.classifier = HM_MLP, .words = 32};
-    return hm_run_command(&command, &s, argc, argv);
-}
+static const char *const without[] = {"pixel_size", "product", "model", "preview", NULL};
+const hm_command hm_train_command = {
+    .name = "train",
+    .summary = "train a model on images and their labels",
+    .usage = "IMAGE LABELS [IMAGE LABELS ...] -o MODEL",
+    .description =
+        "Learns a model from labelled imagery, and says how well it does on land held out.\n"
+        "LABELS is a raster (0 other, 1 settlement, further classes 2 and up, nodata\n"
+        "unknown) or a vector layer: polygons of each class (--field), or footprints\n"
+        "alone (--buffer 4m).",
+    .least_operands = 2,
+    .most_operands = INT_MAX,
+    .flags = flags,
+    .settings_size = sizeof(settings),
+    .products = "settlement",
+    .without = without,
+    .writes = true,
+    .defaults = &(const settings){.classifier = HM_MLP, .words = 32},
+    .run = train};

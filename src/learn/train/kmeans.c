@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "apps/console.h"
+#include "base/context.h"
 #include "learn/train/matrix.h"
 #include "learn/train/random.h"
 
@@ -90,7 +90,7 @@ bool hm_kmeans(const float *vectors, size_t count, int length, uint64_t seed, hm
     l->length = length;
     l->words = codebook->words;
     choose_starts(vectors, count, length, seed, codebook);
-    for (int round = 0; round < ROUNDS && !hm_interrupted(); round++) {
+    for (int round = 0; round < ROUNDS && !hm_cancelled(); round++) {
         begin_round(l, codebook->centres);
         for (size_t first = 0; first < count; first += BATCH)
             assign(l, vectors + first * length, hm_min(BATCH, count - first));

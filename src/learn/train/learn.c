@@ -19,12 +19,6 @@ static bool run_fit(void *context, int64_t index, hm_error *error)
     return (f->type == HM_SVM ? hm_fit_svm : hm_fit_mlp)(&f->fits[index], error);
 }
 
-static int only_cancel(double done, const char *message, void *argument)
-{
-    (void)done, (void)message, (void)argument;
-    return !hm_interrupted();
-}
-
 /* A model with the same inputs and classes, and no layers. */
 static hm_model *copy_inputs(const hm_model *model, hm_error *error)
 {
@@ -93,7 +87,6 @@ static bool hold_trial(const hm_fit *fit, hm_subset held, hm_outcome *outcome, h
 bool hm_learn(hm_classifier_type type, const hm_samples *samples, uint64_t seed, hm_model *model,
               hm_outcome *outcome, const hm_progress *progress, hm_error *error)
 {
-    static const hm_progress silent = {only_cancel, NULL};
     hm_holdout holdout = {0};
     hm_model *trial = copy_inputs(model, error);
     bool ok = trial && hm_hold_out(samples, seed, &holdout, error);
@@ -101,7 +94,7 @@ bool hm_learn(hm_classifier_type type, const hm_samples *samples, uint64_t seed,
     const bool tried = holdout.held.count > 0;
     fitting f = {type,
                  {[FINAL] = {samples, holdout.all, seed, progress, model},
-                  [TRIAL] = {samples, holdout.rest, seed, &silent, trial}}};
+                  [TRIAL] = {samples, holdout.rest, seed, &hm_only_cancel, trial}}};
     *outcome = (hm_outcome){.trial.side = holdout.side, .calibration.slope = 1};
     ok = ok && hm_parallel_for(tried ? FITS : 1, run_fit, &f, error) &&
          (!tried || hold_trial(&f.fits[TRIAL], holdout.held, outcome, error)) &&

@@ -131,14 +131,15 @@ static bool choose_pixel_size(hm_survey *survey, hm_model *model, hm_error *erro
         model->pixel_size *= (double)factor.reduce / factor.enlarge;
 
     if (all_sized && survey->assumed_size > 0)
-        hm_warn("--pixel-size is not used, since every image has a CRS; to train at another "
-                "resolution, use --pixel-factor");
+        hm_warn_caller("--pixel-size is not used, since every image has a CRS; to train at another "
+                       "resolution, use --pixel-factor");
     if (!all_sized && first > 0 && survey->assumed_size == 0)
-        hm_warn("the images with no CRS are taken to have pixels of %.3g m; if they do not, set "
-                "--pixel-size",
-                first);
+        hm_warn_caller(
+            "the images with no CRS are taken to have pixels of %.3g m; if they do not, set "
+            "--pixel-size",
+            first);
     if (!all_sized && factor.reduce != factor.enlarge)
-        hm_warn("when you map an image with no CRS, give it the same pixel_factor");
+        hm_warn_caller("when you map an image with no CRS, give it the same pixel_factor");
     return true;
 }
 

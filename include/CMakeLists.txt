@@ -1,0 +1,3 @@
+add_library(hamlet_public_headers INTERFACE)
+target_include_directories(hamlet_public_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(hamlet_public_headers INTERFACE GDAL::GDAL)

@@ -1,0 +1,1 @@
+hamlet_layer(api USES vector public)

@@ -1,0 +1,142 @@
+#include "api/caller.h"
+
+#include <time.h>
+
+#include <cpl_string.h>
+
+#include "geo/gdal_error.h"
+
+enum { POLL_MILLISECONDS = 20, MOST_GDAL_WARNINGS = 20 };
+
+static void save_error_state(hm_gdal_error_state *state)
+{
+    state->level = CPLGetLastErrorType();
+    state->number = CPLGetLastErrorNo();
+    CPLStrlcpy(state->message, CPLGetLastErrorMsg(), sizeof state->message);
+}
+
+static void restore_error_state(const hm_gdal_error_state *state)
+{
+    CPLErrorSetState(state->level, state->number, state->message);
+}
+
+static void add_warning(hm_caller *caller, const char *text)
+{
+    pthread_mutex_lock(&caller->warnings_lock);
+    caller->warnings = CSLAddString(caller->warnings, text);
+    pthread_mutex_unlock(&caller->warnings_lock);
+}
+
+static const char *next_warning(hm_caller *caller)
+{
+    pthread_mutex_lock(&caller->warnings_lock);
+    const char *text = caller->warnings ? caller->warnings[caller->warnings_delivered] : NULL;
+    caller->warnings_delivered += text != NULL;
+    pthread_mutex_unlock(&caller->warnings_lock);
+    return text;
+}
+
+static void CPL_STDCALL on_gdal_message(CPLErr level, CPLErrorNum number, const char *text)
+{
+    hm_caller *caller = CPLGetErrorHandlerUserData();
+    if (level == CE_Warning && ++caller->gdal_warnings <= MOST_GDAL_WARNINGS)
+        add_warning(caller, text);
+    else if (level == CE_Fatal)
+        CPLDefaultErrorHandler(level, number, text);
+}
+
+static void push_handler(hm_caller *caller)
+{
+    CPLPushErrorHandlerEx(on_gdal_message, caller);
+    CPLSetCurrentErrorHandlerCatchDebug(FALSE);
+}
+
+/* The caller's handler is within reach only on its own thread, with ours on top of it. */
+static void deliver_warnings(hm_caller *caller)
+{
+    if (CPLGetErrorHandlerUserData() != caller)
+        return;
+    for (const char *text; (text = next_warning(caller));) {
+        hm_gdal_error_state state;
+        save_error_state(&state);
+        CPLPopErrorHandler();
+        CPLError(CE_Warning, CPLE_AppDefined, "%s", text);
+        push_handler(caller);
+        restore_error_state(&state);
+    }
+}
+
+static void warn(hm_context *context, const char *text)
+{
+    hm_caller *caller = (hm_caller *)context;
+    add_warning(caller, text);
+    deliver_warnings(caller);
+}
+
+/* Without a message, it repeats the last figure. */
+static int report(double done, const char *message, void *argument)
+{
+    hm_caller *caller = argument;
+    const hm_progress *own = &caller->own_progress;
+    deliver_warnings(caller);
+    pthread_mutex_lock(&caller->progress_lock);
+    if (message && done > caller->done)
+        caller->done = done;
+    if (own->report && !caller->cancelled && !own->report(caller->done, message, own->argument))
+        caller->cancelled = true;
+    pthread_mutex_unlock(&caller->progress_lock);
+    return !caller->cancelled;
+}
+
+static bool cancelled(hm_context *context)
+{
+    hm_caller *caller = (hm_caller *)context;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    const int64_t now = time.tv_sec * INT64_C(1000) + time.tv_nsec / 1000000;
+    if (now < caller->next_poll)
+        return caller->cancelled;
+    caller->next_poll = now + POLL_MILLISECONDS;
+    return !report(0, NULL, caller);
+}
+
+static void use_decimal_point(hm_caller *caller)
+{
+    caller->locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    caller->locale_before = uselocale(caller->locale);
+}
+
+void hm_caller_begin(hm_caller *caller, GDALProgressFunc progress, void *progress_data)
+{
+    *caller = (hm_caller){.context = {warn, cancelled},
+                          .progress = {report, caller},
+                          .own_progress = {progress, progress_data},
+                          .progress_lock = PTHREAD_MUTEX_INITIALIZER,
+                          .warnings_lock = PTHREAD_MUTEX_INITIALIZER};
+    caller->context_before = hm_set_context(&caller->context);
+    use_decimal_point(caller);
+    save_error_state(&caller->error_before);
+    CPLErrorReset();
+    push_handler(caller);
+}
+
+void hm_caller_end(hm_caller *caller, bool ok, hm_error *error)
+{
+    deliver_warnings(caller);
+    CPLPopErrorHandler();
+    restore_error_state(&caller->error_before);
+    uselocale(caller->locale_before);
+    if (caller->locale)
+        freelocale(caller->locale);
+    hm_set_context(caller->context_before);
+
+    const hm_progress *own = &caller->own_progress;
+    if (ok && own->report && caller->done < 1)
+        own->report(1, NULL, own->argument);
+    if (!ok && caller->cancelled) /* whatever GDAL made of it on the way */
+        (void)hm_fail_cancelled(error);
+    if (!ok)
+        hm_raise(error);
+    pthread_mutex_destroy(&caller->progress_lock);
+    pthread_mutex_destroy(&caller->warnings_lock);
+}

@@ -1,0 +1,31 @@
+#include "geo/gdal_error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <cpl_error.h>
+
+static const CPLErrorNum gdal_numbers[] = {
+    [HM_ERROR_OTHER] = CPLE_AppDefined,    [HM_ERROR_CANCELLED] = CPLE_UserInterrupt,
+    [HM_ERROR_ARGUMENT] = CPLE_IllegalArg, [HM_ERROR_OPEN] = CPLE_OpenFailed,
+    [HM_ERROR_FILE] = CPLE_FileIO,         [HM_ERROR_MEMORY] = CPLE_OutOfMemory,
+};
+
+void hm_set_gdal_error(hm_error *error, const char *format, ...)
+{
+    char text[HM_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const char *cause = CPLGetLastErrorMsg();
+    hm_set_error(error, "%s%s%s", text, *cause ? ": " : "", cause);
+    for (size_t code = 0; code < HM_COUNT(gdal_numbers); code++)
+        if (gdal_numbers[code] == CPLGetLastErrorNo())
+            error->code = (hm_error_code)code;
+}
+
+void hm_raise(const hm_error *error)
+{
+    CPLError(CE_Failure, gdal_numbers[error->code], "%s", error->message);
+}
