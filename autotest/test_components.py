@@ -217,7 +217,7 @@ def test_looking_at_the_product_computes_nothing(save):
         dataset = gdal.Open(url(save(noise(0.3)), "components"))
         gdal.Info(dataset)
         dataset.GetRasterBand(1).GetStatistics(True, True)
-    assert (log.decoded(), log.computed("outlines")) == (0, 0)
+    assert (log.decoded(), log.computed("borders")) == (0, 0)
 
 
 def test_later_handles_share_the_pass(save):
@@ -225,7 +225,7 @@ def test_later_handles_share_the_pass(save):
     with config(HAMLET_CACHEMAX=0), Log() as log:
         for x in (0, TILE):
             gdal.Open(name).ReadRaster(x, 0, 1, 1)
-    assert log.computed("outlines") == HEIGHT * WIDTH
+    assert log.computed("borders") == HEIGHT * WIDTH
     assert log.computed("components") == 2 * TILE * TILE
 
 

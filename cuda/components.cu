@@ -1,4 +1,4 @@
-/* The component kernels: a mask goes up, a labeller runs, and labels or an outline come back. */
+/* The component kernels: a mask goes up, a labeller runs, and labels or a border come back. */
 #include "cuda/components.cuh"
 #include "cuda/table.cuh"
 
@@ -11,18 +11,18 @@ hm_cuda_labeller *const labellers[HM_LABELLERS] = {hm_label_by_runs, hm_label_sa
                                                    hm_label_drag};
 
 /* A thread for each column and for each row. */
-__global__ void trace_outline(hm_labelling job, hm_outline_layout layout, uint32_t *outline)
+__global__ void trace_border(hm_labelling job, hm_border_layout layout, uint32_t *border)
 {
     const int i = blockIdx.x * threads + threadIdx.x;
     const int width = job.mask.width, height = job.mask.height;
     if (i < width) {
-        outline[layout.top + i] = job.labels[i];
-        outline[layout.bottom + i] = job.labels[(height - 1) * width + i];
+        border[layout.top + i] = job.labels[i];
+        border[layout.bottom + i] = job.labels[(height - 1) * width + i];
     }
     if (i < height) {
-        outline[layout.left + i] = job.labels[i * width];
-        outline[layout.right + i] = job.labels[i * width + width - 1];
-        outline[layout.begun + i] = job.numbering.begun[i + 1];
+        border[layout.left + i] = job.labels[i * width];
+        border[layout.right + i] = job.labels[i * width + width - 1];
+        border[layout.begun + i] = job.numbering.begun[i + 1];
     }
 }
 
@@ -39,16 +39,16 @@ bool queue_labelling(hm_lane *lane, const hm_binary_image *mask, hm_labelling *j
            labellers[mask->labeller](lane, *job, error);
 }
 
-bool outline(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_error *error)
+bool find_border(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_error *error)
 {
     HM_LANE_SCOPE(lane);
-    const hm_outline_layout layout = hm_outline_layout_for(mask->width, mask->height);
+    const hm_border_layout layout = hm_border_layout_for(mask->width, mask->height);
     uint32_t *traced = hm_scratch<uint32_t>(lane, layout.length, error);
     hm_labelling job;
     if (!traced || !queue_labelling(lane, mask, &job, error))
         return false;
     const int blocks = hm_divide_up(hm_max(mask->width, mask->height), threads);
-    trace_outline<<<blocks, threads, 0, hm_stream(lane)>>>(job, layout, traced);
+    trace_border<<<blocks, threads, 0, hm_stream(lane)>>>(job, layout, traced);
     return hm_download(lane, result, traced, layout.length * sizeof *result, error);
 }
 
@@ -95,4 +95,4 @@ bool hm_cuda_upload_mask(hm_lane *lane, const hm_binary_image *mask, hm_labellin
                       "take a tile", error);
 }
 
-const hm_component_kernels hm_components_cuda = {outline, label};
+const hm_component_kernels hm_components_cuda = {find_border, label};

@@ -5,6 +5,7 @@
 
 #include "formats/options.h"
 #include "tiles/pool.h"
+#include "tiles/work_log.h"
 
 /* Source values in one piece: enough to pay for a trip to a GPU, and a few megabytes at most. */
 enum { PIECE_VALUES = 1 << 19 };

@@ -3,6 +3,7 @@
 #include <cpl_minixml.h>
 #include <cpl_string.h>
 
+#include "formats/options.h"
 #include "pixelfunctions/call.h"
 
 typedef struct argument {

@@ -34,20 +34,20 @@ static uint32_t flood_fill(const hm_binary_image *mask, uint32_t *labels)
     return count;
 }
 
-static uint32_t *outline_of(const uint32_t *labels, int width, int height)
+static uint32_t *border_of(const uint32_t *labels, int width, int height)
 {
-    const hm_outline_layout layout = hm_outline_layout_for(width, height);
-    uint32_t *outline = hm_test_allocate(layout.length, sizeof *outline), largest = 0;
-    memcpy(outline + layout.top, labels, width * sizeof *labels);
-    memcpy(outline + layout.bottom, labels + (height - 1) * width, width * sizeof *labels);
+    const hm_border_layout layout = hm_border_layout_for(width, height);
+    uint32_t *border = hm_test_allocate(layout.length, sizeof *border), largest = 0;
+    memcpy(border + layout.top, labels, width * sizeof *labels);
+    memcpy(border + layout.bottom, labels + (height - 1) * width, width * sizeof *labels);
     for (int y = 0; y < height; y++, labels += width) {
         for (int x = 0; x < width; x++)
             largest = labels[x] > largest ? labels[x] : largest;
-        outline[layout.left + y] = labels[0];
-        outline[layout.right + y] = labels[width - 1];
-        outline[layout.begun + y] = largest;
+        border[layout.left + y] = labels[0];
+        border[layout.right + y] = labels[width - 1];
+        border[layout.begun + y] = largest;
     }
-    return outline;
+    return border;
 }
 
 static void assert_same(const hm_binary_image *mask, const char *what, const uint32_t *got,
@@ -73,13 +73,13 @@ static void check_labeller(hm_lane *lane, const hm_binary_image *mask, const uin
     assert_int_equal(count, expected_count);
     free(labels);
 
-    const int length = hm_outline_layout_for(mask->width, mask->height).length;
-    uint32_t *outline = hm_test_allocate(length, sizeof *outline);
-    uint32_t *expected_outline = outline_of(expected, mask->width, mask->height);
-    assert_succeeds(kernels->outline(lane, mask, outline, &hm_test_error));
-    assert_same(mask, "outline entry", outline, expected_outline, length);
-    free(outline);
-    free(expected_outline);
+    const int length = hm_border_layout_for(mask->width, mask->height).length;
+    uint32_t *border = hm_test_allocate(length, sizeof *border);
+    uint32_t *expected_border = border_of(expected, mask->width, mask->height);
+    assert_succeeds(kernels->border(lane, mask, border, &hm_test_error));
+    assert_same(mask, "border entry", border, expected_border, length);
+    free(border);
+    free(expected_border);
 }
 
 /* Frees the pixels. */

@@ -33,7 +33,7 @@ static hm_binary_image crop(const hm_binary_image *whole, hm_window w)
 
 static void check_tiling(hm_lane *lane, const hm_binary_image *whole, int side)
 {
-    static uint32_t expected[WIDTH * HEIGHT], labels[WIDTH * HEIGHT], outline[5 * LARGEST_TILE];
+    static uint32_t expected[WIDTH * HEIGHT], labels[WIDTH * HEIGHT], border[5 * LARGEST_TILE];
     uint32_t count;
     assert_succeeds(kernels_of(lane)->label(lane, whole, NULL, expected, &count, &hm_test_error));
 
@@ -42,8 +42,8 @@ static void check_tiling(hm_lane *lane, const hm_binary_image *whole, int side)
     const int tiles = hm_divide_up(WIDTH, side) * hm_divide_up(HEIGHT, side);
     for (int i = 0; i < tiles; i++) {
         const hm_binary_image tile = crop(whole, tile_at(side, i));
-        assert_succeeds(kernels_of(lane)->outline(lane, &tile, outline, &hm_test_error));
-        assert_succeeds(hm_seams_add(seams, outline, &hm_test_error));
+        assert_succeeds(kernels_of(lane)->border(lane, &tile, border, &hm_test_error));
+        assert_succeeds(hm_seams_add(seams, border, &hm_test_error));
     }
     assert_int_equal(hm_seams_count(seams), count);
 
@@ -79,7 +79,7 @@ static void test_any_tiling_gives_the_labels_of_the_whole(void **state)
 }
 
 /* A 4-connected checkerboard of 65,536 pixels a side has 2^31 components, and all of its tiles
- * have one outline. The last tile may lack its last square. */
+ * have one border. The last tile may lack its last square. */
 static hm_seams *join_checkerboard(hm_lane *lane, bool complete, bool *joined)
 {
     enum { SIDE = 2048, TILES = 32 };
@@ -87,16 +87,16 @@ static hm_seams *join_checkerboard(hm_lane *lane, bool complete, bool *joined)
     for (int i = 0; i < SIDE * SIDE; i++)
         pixels[i] = (i / SIDE + i) % 2 == 0;
     const hm_binary_image tile = {pixels, SIDE, SIDE, 4, HM_BY_RUNS};
-    static uint32_t outline[5 * SIDE];
-    assert_succeeds(kernels_of(lane)->outline(lane, &tile, outline, &hm_test_error));
+    static uint32_t border[5 * SIDE];
+    assert_succeeds(kernels_of(lane)->border(lane, &tile, border, &hm_test_error));
 
     hm_seams *seams = hm_seams_create(TILES * SIDE, TILES * SIDE, SIDE, 4, &hm_test_error);
     assert_succeeds(seams);
     for (int i = 1; i < TILES * TILES; i++)
-        assert_succeeds(hm_seams_add(seams, outline, &hm_test_error));
+        assert_succeeds(hm_seams_add(seams, border, &hm_test_error));
     pixels[SIDE * SIDE - 1] = complete;
-    assert_succeeds(kernels_of(lane)->outline(lane, &tile, outline, &hm_test_error));
-    *joined = hm_seams_add(seams, outline, &hm_test_error);
+    assert_succeeds(kernels_of(lane)->border(lane, &tile, border, &hm_test_error));
+    *joined = hm_seams_add(seams, border, &hm_test_error);
     free(pixels);
     return seams;
 }

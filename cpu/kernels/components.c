@@ -273,13 +273,13 @@ static void paint_row(const labelling *job, int y, uint32_t *labels)
     }
 }
 
-static bool outline(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_error *error)
+static bool border(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_error *error)
 {
     HM_LANE_SCOPE(lane);
     labelling job;
     if (!label_runs(lane, mask, NULL, &job, error))
         return false;
-    const hm_outline_layout layout = hm_outline_layout_for(job.width, job.height);
+    const hm_border_layout layout = hm_border_layout_for(job.width, job.height);
     paint_row(&job, 0, result + layout.top);
     paint_row(&job, job.height - 1, result + layout.bottom);
     for (int y = 0; y < job.height; y++) {
@@ -305,4 +305,4 @@ static bool label(hm_lane *lane, const hm_binary_image *mask, const hm_renaming 
     return true;
 }
 
-const hm_component_kernels HM_AT_LEVEL(hm_components) = {.outline = outline, .label = label};
+const hm_component_kernels HM_AT_LEVEL(hm_components) = {.border = border, .label = label};

@@ -15,6 +15,7 @@
 #include "cuda/device.h"
 #include "formats/inputs.h"
 #include "formats/json_output.h"
+#include "formats/options.h"
 #include "tiles/pool.h"
 
 #define PLUGIN "gdal_HAMLET.so"

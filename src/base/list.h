@@ -19,7 +19,9 @@ typedef struct hm_list {
 
 static inline void hm_list_append(hm_list *list, hm_link *link)
 {
-    *link = (hm_link){list->last, NULL, list};
+    link->previous = list->last;
+    link->next = NULL;
+    link->list = list;
     *(list->last ? &list->last->next : &list->first) = link;
     list->last = link;
 }

@@ -1,6 +1,7 @@
 #include "formats/options.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cpl_conv.h>
@@ -106,6 +107,29 @@ static bool parse_connectivity(const hm_option *option, const char *text, void *
     return parse_integer(option, text, field) && *(int *)field % 4 == 0;
 }
 
+bool hm_parse_device(const char *text, hm_device_choice *choice, hm_error *error)
+{
+    const char *key = text ? "device" : "HAMLET_DEVICE";
+    if (!text && !*(text = CPLGetConfigOption(key, "")))
+        text = "auto";
+    *choice = (hm_device_choice){HM_DEVICE_CUDA, 0};
+    if (EQUAL(text, "auto") || EQUAL(text, "cpu")) {
+        choice->kind = EQUAL(text, "cpu") ? HM_DEVICE_CPU : HM_DEVICE_AUTO;
+        return true;
+    }
+    if (STARTS_WITH_CI(text, "cuda:")) {
+        const char *number = text + strlen("cuda:");
+        const size_t digits = strspn(number, "0123456789");
+        if (digits > 0 && digits <= 4 && !number[digits]) {
+            choice->ordinal = (int)strtol(number, NULL, 10);
+            return true;
+        }
+    }
+    return EQUAL(text, "cuda") ||
+           hm_fail(error, "%s=%.200s is not valid: it must be auto, cpu, cuda or cuda:N", key,
+                   text);
+}
+
 static bool parse_device(const hm_option *option, const char *text, void *field)
 {
     (void)option;
@@ -116,14 +140,14 @@ static bool parse_device(const hm_option *option, const char *text, void *field)
 static bool parse_nodata(const hm_option *option, const char *text, void *field)
 {
     (void)option;
-    struct hm_nodata_option *nodata = field;
+    hm_nodata_option *nodata = field;
     nodata->kind = EQUAL(text, "none") ? HM_NODATA_NONE : HM_NODATA_VALUE;
     return nodata->kind == HM_NODATA_NONE || hm_parse_number(text, &nodata->value);
 }
 
 static bool parse_bands(const hm_option *option, const char *text, void *field)
 {
-    struct hm_bands_option *bands = field;
+    hm_band_list *bands = field;
     char **items = CSLTokenizeString2(text, ",", CSLT_ALLOWEMPTYTOKENS);
     bands->count = CSLCount(items);
     bool ok = bands->count == 1 || bands->count == 3;
@@ -166,22 +190,22 @@ const hm_option hm_option_table[] = {
      "Where to compute; cuda never falls back to the CPU", parse_device, FIELD(device), 0, 0},
     {"nodata", "string", "a number, or none", NULL,
      "Overrides the source's nodata value; none also ignores alpha and masks", parse_nodata,
-     FIELD(nodata), 0, 0},
+     FIELD(imagery.nodata), 0, 0},
     {"bands", "string", "one band number, or three as R,G,B", NULL,
-     "The bands to read; by default, from their colour interpretation", parse_bands, FIELD(bands),
-     1, MAX_BAND},
+     "The bands to read; by default, from their colour interpretation", parse_bands,
+     FIELD(imagery.bands), 1, MAX_BAND},
     {"red", "int", "a band number, from 1", NULL,
      "The red band, for NDVI; by default, from colour interpretation or descriptions",
-     parse_integer, FIELD(red), 1, MAX_BAND},
+     parse_integer, FIELD(imagery.red), 1, MAX_BAND},
     {"nir", "int", "a band number, from 1", NULL,
-     "The near-infrared band, which is then never taken for alpha", parse_integer, FIELD(nir), 1,
-     MAX_BAND},
+     "The near-infrared band, which is then never taken for alpha", parse_integer,
+     FIELD(imagery.nir), 1, MAX_BAND},
     {"band_scale", "float", "a number other than 0", NULL,
-     "Overrides the scale of the red and near-infrared bands", parse_scale, FIELD(band_scale),
-     -1e30, 1e30},
+     "Overrides the scale of the red and near-infrared bands", parse_scale,
+     FIELD(imagery.band_scale), -1e30, 1e30},
     {"band_offset", "float", "a number", NULL,
-     "Overrides the offset of the red and near-infrared bands", parse_optional, FIELD(band_offset),
-     -1e30, 1e30},
+     "Overrides the offset of the red and near-infrared bands", parse_optional,
+     FIELD(imagery.band_offset), -1e30, 1e30},
     {"range", "string", "two numbers lo,hi with lo below hi", NULL,
      "The source values that stand for black and white", parse_range, FIELD(range), -1e30, 1e30},
     {"model", "string", "the path of a model file, or builtin", "builtin",

@@ -4,42 +4,17 @@
 
 #include "kernels/components.h"
 #include "kernels/psrm.h"
+#include "source/resample.h"
+#include "source/selection.h"
 #include "tiles/devices.h"
 
 HM_BEGIN_C
 
-typedef struct hm_number {
-    bool given;
-    double value;
-} hm_number;
-
-typedef struct hm_range {
-    bool given;
-    double low, high;
-} hm_range;
-
-enum { HM_MAX_PIXEL_FACTOR = 64 };
-
-/* Working pixels are `reduce` source pixels wide, or 1 / `enlarge`. One of the two is 1. */
-typedef struct hm_pixel_factor {
-    int reduce, enlarge; /* both 0: auto */
-} hm_pixel_factor;
-
-struct hm_bands_option {
-    int count, numbers[3];
-};
-
-/* Parsed options, with their defaults. Band numbers count from 1; 0 means not given. */
+/* Parsed options, with their defaults. */
 typedef struct hm_options {
     const char *product; /* NULL if not given. Like all text here, it points into the parsed list */
     hm_device_choice device;
-    struct hm_nodata_option {
-        enum { HM_NODATA_SOURCE, HM_NODATA_NONE, HM_NODATA_VALUE } kind;
-        double value;
-    } nodata;
-    struct hm_bands_option bands;
-    int red, nir;
-    hm_number band_scale, band_offset;
+    hm_band_options imagery;
     hm_range range;
     const char *model; /* a path, or "builtin" */
     hm_pixel_factor pixel_factor;
@@ -83,6 +58,9 @@ bool hm_lists_key(const char *keys, const char *key);
  * value are errors that list the valid ones. hm_parse_options() finds the product first. */
 bool hm_parse_option_list(const char *const *list, const char *owner, const char *keys,
                           hm_options *options, hm_error *error);
+
+/* Reads auto, cpu, cuda or cuda:N. NULL means the config option HAMLET_DEVICE, else auto. */
+bool hm_parse_device(const char *text, hm_device_choice *choice, hm_error *error);
 
 /* A whole text as a number, whatever the locale. "nan" and "inf" count. */
 bool hm_parse_number(const char *text, double *value);

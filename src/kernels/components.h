@@ -21,17 +21,17 @@ typedef struct hm_binary_image {
     hm_labeller labeller;
 } hm_binary_image;
 
-/* An outline is all that joining a mask to its neighbours takes. It is one array, of these parts:
+/* A border is all that joining a mask to its neighbours takes. It is one array, of these parts:
  * the labels along each edge, then for each row how many components begin in it or above it. */
-typedef struct hm_outline_layout {
+typedef struct hm_border_layout {
     int top, bottom, left, right, begun; /* where each part starts */
     int length;
-} hm_outline_layout;
+} hm_border_layout;
 
-static inline hm_outline_layout hm_outline_layout_for(int width, int height)
+static inline hm_border_layout hm_border_layout_for(int width, int height)
 {
     const int left = 2 * width, begun = left + 2 * height;
-    const hm_outline_layout layout = {0, width, left, left + height, begun, begun + height};
+    const hm_border_layout layout = {0, width, left, left + height, begun, begun + height};
     return layout;
 }
 
@@ -42,7 +42,7 @@ typedef struct hm_renaming {
 } hm_renaming;
 
 typedef struct hm_component_kernels {
-    bool (*outline)(hm_lane *lane, const hm_binary_image *mask, uint32_t *outline, hm_error *error);
+    bool (*border)(hm_lane *lane, const hm_binary_image *mask, uint32_t *border, hm_error *error);
     /* Writes each pixel's label, and the number of components. `renaming` may be NULL; a label
      * that it has no name for becomes 0. */
     bool (*label)(hm_lane *lane, const hm_binary_image *mask, const hm_renaming *renaming,

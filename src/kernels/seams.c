@@ -19,7 +19,7 @@ typedef struct piece {
 
 /* One row of pixels of one tile. */
 typedef struct line {
-    uint32_t begun;  /* as in the tile's outline */
+    uint32_t begun;  /* as in the tile's border */
     uint32_t before; /* components of the raster that begin earlier; while adding, merged pieces */
 } line;
 
@@ -126,14 +126,14 @@ static bool reserve_pieces(hm_seams *seams, size_t count, hm_error *error)
     return true;
 }
 
-/* Lists the labels that occur in the first `edges` entries of an outline. */
-static void list_pieces(hm_seams *seams, hm_window window, const uint32_t *outline, int edges)
+/* Lists the labels that occur in the first `edges` entries of a border. */
+static void list_pieces(hm_seams *seams, hm_window window, const uint32_t *border, int edges)
 {
     const int64_t tile = seams->added;
     const size_t words = line_at(seams, tile, window.y + window.height - 1)->begun / 64 + 1;
     memset(seams->index, 0, words * sizeof *seams->index);
     for (int i = 0; i < edges; i++)
-        seams->index[outline[i] / 64].bits |= (uint64_t)(outline[i] != 0) << outline[i] % 64;
+        seams->index[border[i] / 64].bits |= (uint64_t)(border[i] != 0) << border[i] % 64;
 
     uint32_t next = seams->first_piece[tile], y = window.y;
     const line *row = line_at(seams, tile, y);
@@ -239,29 +239,29 @@ static void name_pieces(hm_seams *seams)
         pieces[i].name = pieces[find(pieces, i)].name;
 }
 
-bool hm_seams_add(hm_seams *seams, const uint32_t *outline, hm_error *error)
+bool hm_seams_add(hm_seams *seams, const uint32_t *border, hm_error *error)
 {
     const hm_window w = tile_window(seams, seams->added);
-    const hm_outline_layout layout = hm_outline_layout_for(w.width, w.height);
+    const hm_border_layout layout = hm_border_layout_for(w.width, w.height);
     if (!reserve_pieces(seams, (size_t)seams->first_piece[seams->added] + layout.begun, error))
         return false;
     line *lines = line_at(seams, seams->added, w.y);
     for (int y = 0; y < w.height; y++)
-        lines[y].begun = outline[layout.begun + y];
-    list_pieces(seams, w, outline, layout.begun);
+        lines[y].begun = border[layout.begun + y];
+    list_pieces(seams, w, border, layout.begun);
 
     if (w.x == 0) {
         uint32_t *filled = seams->below;
         seams->below = seams->above;
         seams->above = filled;
     } else {
-        join(seams, outline + layout.left, w.height, seams->left, 0, w.height);
+        join(seams, border + layout.left, w.height, seams->left, 0, w.height);
     }
     if (w.y > 0)
-        join(seams, outline + layout.top, w.width, seams->above, w.x, seams->width);
-    open_seam(seams, outline + layout.right, w.height, seams->left);
+        join(seams, border + layout.top, w.width, seams->above, w.x, seams->width);
+    open_seam(seams, border + layout.right, w.height, seams->left);
     if (w.y + w.height < seams->height)
-        open_seam(seams, outline + layout.bottom, w.width, seams->below + w.x);
+        open_seam(seams, border + layout.bottom, w.width, seams->below + w.x);
 
     if (++seams->added < seams->tiles)
         return true;

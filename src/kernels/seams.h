@@ -1,4 +1,4 @@
-/* Joins the components of a raster's tiles, from their outlines alone, and numbers them in raster
+/* Joins the components of a raster's tiles, from their borders alone, and numbers them in raster
  * order. Memory goes with the tiles' borders: a component inside a tile costs nothing. */
 #ifndef HAMLET_KERNELS_SEAMS_H
 #define HAMLET_KERNELS_SEAMS_H
@@ -16,9 +16,9 @@ hm_seams *hm_seams_create(int64_t width, int64_t height, int tile_side, int conn
                           hm_error *error);
 void hm_seams_free(hm_seams *seams);
 
-/* Takes the outline of each tile in raster order. The last one finishes the numbering, which fails
+/* Takes the border of each tile in raster order. The last one finishes the numbering, which fails
  * if there are more than HM_MAX_COMPONENTS. After a failure the seams can only be freed. */
-bool hm_seams_add(hm_seams *seams, const uint32_t *outline, hm_error *error);
+bool hm_seams_add(hm_seams *seams, const uint32_t *border, hm_error *error);
 
 /* The rest is for finished seams, on any thread. */
 uint32_t hm_seams_count(const hm_seams *seams);

@@ -37,14 +37,14 @@ HM_INLINE uint8_t *hm_tensor_at(const hm_tensor *tensor, int plane, int x, int y
 }
 
 /* The code of an output at x, y, which count outputs. */
-HM_EVERYWHERE uint8_t hm_output_code(const hm_tensor *last, int output, int x, int y)
+HM_INLINE uint8_t hm_output_code(const hm_tensor *last, int output, int x, int y)
 {
     return hm_tensor_at(last, 0, x / 2, y / 2)[(y % 2 * 2 + x % 2) * HM_OUTPUTS + output];
 }
 
 /* A record's bits for the row of outputs that starts at x, y. A plane of the input holds two rows
  * of four pixels, and so the inputs of two outputs. */
-HM_EVERYWHERE uint8_t hm_seen_bits(const hm_tensor *input, int x, int y)
+HM_INLINE uint8_t hm_seen_bits(const hm_tensor *input, int x, int y)
 {
     const uint8_t *pixels = hm_tensor_at(input, y % 2, x / 2, y / 2);
     unsigned bits = 0;

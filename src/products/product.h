@@ -6,8 +6,9 @@
 
 #include "formats/options.h"
 #include "formats/recipe.h"
-#include "source/selection.h"
+#include "source/pixels.h"
 #include "tiles/scan.h"
+#include "tiles/work_log.h"
 
 HM_BEGIN_C
 
@@ -60,7 +61,7 @@ typedef struct hm_product_type {
 /* What the options came to, for this source and model. open() and start() fill in those that the
  * product has, and the rest stay zero. The dataset's metadata is made from them. */
 typedef struct hm_resolved {
-    struct hm_bands_option bands;
+    hm_band_list bands;
     const hm_plane *red, *nir; /* of NDVI; borrowed from the product's state */
     bool calibrated;           /* their scales and offsets are worth reporting */
     hm_number nodata;

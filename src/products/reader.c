@@ -135,7 +135,7 @@ static bool begins(hm_window part, hm_window whole)
 
 /* How many tiles to compute ahead of this read: none for a lone window, as many as the pool can
  * take for a scan that was announced, and otherwise more the longer the scan has lasted. */
-static size_t follow_course(hm_reader *reader, hm_window window)
+static size_t predict_scan(hm_reader *reader, hm_window window)
 {
     const hm_window last = reader->previous, all = hm_stage_extent(reader->stage);
     const bool below = window.y == last.y + last.height;
@@ -146,7 +146,7 @@ static size_t follow_course(hm_reader *reader, hm_window window)
     reader->previous = window;
     if (hm_window_area(last) > 0 && (down || across)) {
         reader->streak++;
-        reader->course = down ? (hm_window){window.x, 0, window.width, all.height} : all;
+        reader->bounds = down ? (hm_window){window.x, 0, window.width, all.height} : all;
     } else if (memcmp(&window, &last, sizeof window) != 0) {
         reader->streak = 0;
     }
@@ -154,7 +154,7 @@ static size_t follow_course(hm_reader *reader, hm_window window)
     const bool within =
         hm_window_area(hm_window_intersect(window, reader->advised)) == hm_window_area(window);
     if (within && (reader->streak > 0 || begins(window, reader->advised))) {
-        reader->course = reader->advised;
+        reader->bounds = reader->advised;
         return HM_MAX_IN_FLIGHT;
     }
     return hm_min(reader->streak, HM_MAX_IN_FLIGHT) *
@@ -176,8 +176,8 @@ static bool read_settled(hm_product *product, const hm_request *request, hm_erro
     if (request->columns)
         return hm_read_stage(stage, product->data_type, request, error);
     delivery self = {request, product->data_type};
-    const size_t ahead = follow_course(reader, request->window);
-    return hm_scan_ahead(stage, request->window, reader->course, ahead, &reader->lookahead,
+    const size_t ahead = predict_scan(reader, request->window);
+    return hm_scan_ahead(stage, request->window, reader->bounds, ahead, &reader->lookahead,
                          deliver_window, &self, request->progress, error);
 }
 

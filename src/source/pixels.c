@@ -1,11 +1,11 @@
-/* Reading a selection's pixels, and the stage at the head of every chain. */
+#include "source/pixels.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "products/product.h"
 #include "source/identity.h"
-#include "source/selection.h"
 
 enum { RUN = 1024 }; /* pixels handled at a time, on the stack */
 

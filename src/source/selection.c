@@ -17,7 +17,7 @@ typedef struct choice {
     const char *name; /* the source's */
     GDALDatasetH dataset;
     int band_count;
-    const hm_options *options;
+    const hm_band_options *options;
     hm_selection *selection;
     hm_error *error;
 } choice;
@@ -65,7 +65,7 @@ static bool find_nodata(GDALRasterBandH band, double *nodata)
 
 static void settle_nodata(const choice *self, GDALDataType type, hm_plane *plane)
 {
-    const struct hm_nodata_option *option = &self->options->nodata;
+    const hm_nodata_option *option = &self->options->nodata;
     double value = option->value;
     if (option->kind == HM_NODATA_NONE ||
         (option->kind == HM_NODATA_SOURCE && !find_nodata(band_of(self, plane->band), &value)) ||
@@ -88,7 +88,7 @@ static bool add_plane(const choice *self, int number)
                        "band %d of %s holds complex numbers: convert it to a real type", number,
                        self->name);
 
-    const hm_options *options = self->options;
+    const hm_band_options *options = self->options;
     hm_plane *plane = &selection->planes[selection->count++];
     *plane = (hm_plane){.band = number,
                         .scale = options->band_scale.given ? options->band_scale.value
@@ -113,9 +113,9 @@ static bool is_named_for_ndvi(const choice *self, int number)
     return number == self->options->red || number == self->options->nir;
 }
 
-static bool default_grey_bands(const choice *self, struct hm_bands_option *bands)
+static bool default_grey_bands(const choice *self, hm_band_list *bands)
 {
-    *bands = (struct hm_bands_option){
+    *bands = (hm_band_list){
         3, {find_band(self, red_names), find_band(self, green_names), find_band(self, blue_names)}};
     if (bands->numbers[0] && bands->numbers[1] && bands->numbers[2])
         return true;
@@ -159,11 +159,11 @@ static bool expand_palette(const choice *self, GDALColorTableH table)
 
 static bool select_grey(const choice *self, bool as_it_is)
 {
-    struct hm_bands_option bands = self->options->bands;
+    hm_band_list bands = self->options->bands;
     if (as_it_is && bands.count == 3)
         return hm_fail(self->error, "this product reads one band: set bands= to its number");
     if (as_it_is && !bands.count)
-        bands = (struct hm_bands_option){1, {1}};
+        bands = (hm_band_list){1, {1}};
     if (!bands.count && !default_grey_bands(self, &bands))
         return false;
     for (int i = 0; i < bands.count; i++)
@@ -227,8 +227,8 @@ static void select_masks(const choice *self)
             add_mask(selection, number, true);
 }
 
-bool hm_select(const hm_source *source, const hm_options *options, int wanted,
-               hm_selection *selection, hm_error *error)
+bool hm_choose_bands(const hm_source *source, const hm_band_options *options, int wanted,
+                     hm_selection *selection, hm_error *error)
 {
     GDALDatasetH dataset = hm_source_dataset(source);
     const choice self = {

@@ -2,7 +2,7 @@
 #ifndef HAMLET_SOURCE_SELECTION_H
 #define HAMLET_SOURCE_SELECTION_H
 
-#include "formats/options.h"
+#include "base/number.h"
 #include "source/source.h"
 
 HM_BEGIN_C
@@ -13,6 +13,25 @@ enum {
     HM_SELECT_BAND = 4  /* one band's values as they are; by default band 1 */
 };
 enum { HM_MAX_PLANES = 5 };
+
+enum hm_nodata_kind { HM_NODATA_SOURCE, HM_NODATA_NONE, HM_NODATA_VALUE };
+
+typedef struct hm_nodata_option {
+    enum hm_nodata_kind kind;
+    double value;
+} hm_nodata_option;
+
+typedef struct hm_band_list {
+    int count, numbers[3];
+} hm_band_list;
+
+/* What the user says of the source's bands. Numbers count from 1; 0 means not given. */
+typedef struct hm_band_options {
+    hm_nodata_option nodata;
+    hm_band_list bands;
+    int red, nir;
+    hm_number band_scale, band_offset;
+} hm_band_options;
 
 typedef struct hm_plane {
     int band;          /* from 1 */
@@ -38,24 +57,8 @@ typedef struct hm_selection {
 
 /* Chooses bands by the options, the colour tags and the bands' descriptions. `wanted` is a sum of
  * HM_SELECT_ flags. Where it cannot tell, the error asks. */
-bool hm_select(const hm_source *source, const hm_options *options, int wanted,
-               hm_selection *selection, hm_error *error);
-
-/* Reads a window's planes in the selection's type, one after another. If `valid` is not NULL, it
- * gets 0 where a mask or alpha band is 0, else 1; values are not looked at. Any thread may call. */
-bool hm_selection_read(hm_source *source, const hm_selection *selection, hm_window window,
-                       void *planes, uint8_t *valid, hm_error *error);
-
-/* Clears `valid` where the values of `count` pixels, as they were read, make them invalid. */
-void hm_selection_mark_invalid(const hm_selection *selection, const void *planes, size_t count,
-                               uint8_t *valid);
-
-/* The stage of the selected planes, masked if any pixel can be invalid: by a mask, by a value
- * that is not finite, or by nodata (in all grey bands; in red or near infrared). A source that is
- * itself a product joins the chain, which starts it. Call it at the first read, not at open. */
-struct hm_progress;
-hm_stage *hm_pixel_stage(hm_source *source, const hm_selection *selection,
-                         const struct hm_progress *progress, hm_error *error);
+bool hm_choose_bands(const hm_source *source, const hm_band_options *options, int wanted,
+                     hm_selection *selection, hm_error *error);
 
 HM_END_C
 #endif

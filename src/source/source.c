@@ -8,8 +8,8 @@
 #include "formats/recipe.h"
 #include "source/paths.h"
 #include "source/vrt_members.h"
-#include "tiles/jobs.h"
 #include "tiles/pool.h"
+#include "tiles/workers.h"
 
 enum { CHUNK_SIDE = 512, STRIP_CHUNK_PIXELS = 1 << 20, MEMBERS_PER_FLUSH = 32 };
 
@@ -54,12 +54,12 @@ static void catch_failures(hm_error *first)
     *first->message = '\0';
     CPLPushErrorHandlerEx(keep_failure, first);
     CPLSetCurrentErrorHandlerCatchDebug(FALSE);
-    hm_nesting++;
+    hm_context_of_thread.nesting++;
 }
 
 static void stop_catching(void)
 {
-    hm_nesting--;
+    hm_context_of_thread.nesting--;
     CPLPopErrorHandler();
     CPLErrorReset();
 }
@@ -74,7 +74,7 @@ static bool open_described(hm_source *source, hm_error *error)
 {
     hm_error failure;
     catch_failures(&failure);
-    const bool too_deep = hm_nesting > HM_MAX_NESTING;
+    const bool too_deep = hm_context_of_thread.nesting > HM_MAX_NESTING;
     source->dataset = too_deep ? NULL : open_dataset(source->absolute_name);
     stop_catching();
     if (too_deep || (!source->dataset && strstr(failure.message, " recursively")))
@@ -99,7 +99,7 @@ hm_source *hm_source_open(const char *name, hm_error *error)
     hm_source *source = hm_allocate(1, sizeof *source, error);
     if (!source)
         return NULL;
-    hm_pool_prepare();
+    hm_prepare_for_forks();
     source->references = 1;
     source->generation = hm_fork_generation();
     source->name = CPLStrdup(name);

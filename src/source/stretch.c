@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "source/pixels.h"
 #include "tiles/pool.h"
 
 /* The sample is a grid of squares, placed by the raster's size alone, so that the same pixels get

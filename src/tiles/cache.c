@@ -3,15 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <cpl_conv.h>
-
-#include "tiles/pool.h"
+#include "tiles/workers.h"
 
 enum { BUCKETS = 1 << 16, SPARES = 64, ENTRY_OVERHEAD = 256, SPENT_SHARE = 8, SPARE_SHARE = 16 };
 
 static hm_entry *buckets[BUCKETS];
-static hm_list shelves[HM_SHELVES];
-static size_t shelved[HM_SHELVES], limit;
+static hm_list lists[HM_LRU_LISTS];
+static size_t listed_bytes[HM_LRU_LISTS], limit;
 static uint64_t reads;
 static int generation;
 
@@ -20,36 +18,6 @@ static struct spare {
     size_t size;
 } spares[SPARES];
 static size_t spare_count, spare_size;
-
-bool hm_config_size(const char *key, const char *fallback, size_t *size, hm_error *error)
-{
-    static const char units[] = "BKMGT";
-    const char *text = CPLGetConfigOption(key, fallback);
-    char *unit;
-    double value = CPLStrtod(text, &unit);
-    bool ok = unit != text && value >= 0;
-    unit += strspn(unit, " ");
-    const char *letter = *unit ? strchr(units, *unit & ~0x20) : NULL;
-    if (*unit == '\0')
-        value *=
-            value < 100000 ? 1 << 20 : 1; /* as GDAL has it: megabytes, unless that is absurd */
-    else if (EQUAL(unit, "%") && value <= 100)
-        value *= (double)CPLGetUsablePhysicalRAM() / 100;
-    else if (letter && *letter && (!unit[1] || EQUAL(unit + 1, "B") || EQUAL(unit + 1, "iB")))
-        value *= (double)(1ull << 10 * (letter - units));
-    else
-        ok = false;
-    *size = ok && value < 0x1p62 ? (size_t)value : SIZE_MAX / 2;
-    return ok || hm_fail(error,
-                         "%s=%.200s is not valid: give megabytes (512), a size with its unit "
-                         "(2GB) or a share of the memory (10%%)",
-                         key, text);
-}
-
-bool hm_cache_limit(size_t *size, hm_error *error)
-{
-    return hm_config_size("HAMLET_CACHEMAX", "1GB", size, error);
-}
 
 static hm_entry **bucket_of(const hm_tile_name *name)
 {
@@ -65,34 +33,31 @@ static hm_entry **bucket_of(const hm_tile_name *name)
     return &buckets[(hash >> 40) % BUCKETS];
 }
 
-static void unshelve(hm_entry *entry)
+void hm_cache_take(hm_entry *entry)
 {
     if (!entry->link.list)
         return;
-    shelved[entry->link.list - shelves] -= entry->size + ENTRY_OVERHEAD;
+    listed_bytes[entry->link.list - lists] -= entry->size + ENTRY_OVERHEAD;
     hm_list_remove(&entry->link);
 }
 
-static void put_on(hm_entry *entry, hm_shelf shelf)
+static void put_on(hm_entry *entry, hm_lru lru)
 {
-    hm_list_append(&shelves[shelf], &entry->link);
-    shelved[shelf] += entry->size + ENTRY_OVERHEAD;
+    hm_list_append(&lists[lru], &entry->link);
+    listed_bytes[lru] += entry->size + ENTRY_OVERHEAD;
 }
 
-static hm_entry *oldest(hm_shelf shelf)
+static hm_entry *oldest(hm_lru lru)
 {
-    return shelves[shelf].first ? HM_CONTAINER(hm_entry, link, shelves[shelf].first) : NULL;
+    return lists[lru].first ? HM_CONTAINER(hm_entry, link, lists[lru].first) : NULL;
 }
 
 hm_entry *hm_cache_find(const hm_tile_name *name)
 {
-    for (hm_entry *entry = *bucket_of(name); entry; entry = entry->next) {
-        if (memcmp(&entry->name, name, sizeof *name) == 0) {
-            unshelve(entry);
-            return entry;
-        }
-    }
-    return NULL;
+    hm_entry *entry = *bucket_of(name);
+    while (entry && memcmp(&entry->name, name, sizeof *name) != 0)
+        entry = entry->next;
+    return entry;
 }
 
 void hm_cache_insert(hm_entry *entry)
@@ -129,7 +94,7 @@ void *hm_cache_reuse(size_t size)
 
 void hm_cache_destroy(hm_entry *entry)
 {
-    unshelve(entry);
+    hm_cache_take(entry);
     hm_cache_forget(entry);
     if (entry->data) {
         spares[spare_count++] = (struct spare){entry->data, entry->size};
@@ -142,18 +107,20 @@ void hm_cache_destroy(hm_entry *entry)
 
 static void evict(void)
 {
-    while (shelved[HM_SPENT] > limit / SPENT_SHARE)
+    while (listed_bytes[HM_SPENT] > limit / SPENT_SHARE)
         hm_cache_destroy(oldest(HM_SPENT));
-    for (hm_shelf shelf = HM_SPENT; shelf < HM_SHELVES; shelf++)
-        while (oldest(shelf) &&
-               shelved[HM_SPENT] + shelved[HM_ORDINARY] + shelved[HM_UNFINISHED] > limit)
-            hm_cache_destroy(oldest(shelf));
+    static const hm_lru order[] = {HM_SPENT, HM_ORDINARY, HM_UNFINISHED};
+    for (size_t i = 0; i < HM_COUNT(order); i++)
+        while (oldest(order[i]) &&
+               listed_bytes[HM_SPENT] + listed_bytes[HM_ORDINARY] + listed_bytes[HM_UNFINISHED] >
+                   limit)
+            hm_cache_destroy(oldest(order[i]));
 }
 
-void hm_cache_shelve(hm_entry *entry, hm_shelf shelf)
+void hm_cache_keep(hm_entry *entry, hm_lru lru)
 {
     entry->read = reads;
-    put_on(entry, shelf);
+    put_on(entry, lru);
     evict();
 }
 
@@ -162,7 +129,7 @@ void hm_cache_begin_read(size_t new_limit)
     limit = new_limit;
     /* A reader that moved on has abandoned the tiles that it left unfinished. */
     for (hm_entry *entry; (entry = oldest(HM_UNFINISHED)) && entry->read < reads;) {
-        unshelve(entry);
+        hm_cache_take(entry);
         put_on(entry, HM_ORDINARY);
     }
     reads++;

@@ -7,17 +7,19 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <math.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#include <cpl_conv.h>
-
-#include "source/paths.h"
-#include "tiles/jobs.h"
+#include "base/threads.h"
+#include "tiles/host.h"
+#include "tiles/work_log.h"
+#include "tiles/workers.h"
 
 /* Raise this when a change alters the bits of any tile within a release. */
 #define MATHS_VERSION HM_VERSION " 2"
@@ -25,72 +27,39 @@
 enum {
     HASH_DIGITS = 64,
     SWEEP_SHARE = 16,        /* a sweep follows each sixteenth of the cap, and makes room for one */
+    CHECK_SHARE = 16,        /* of the time, at most, that goes on checking a source */
     ABANDONED_SECONDS = 3600 /* an unfinished entry this old is a killed writer's */
 };
 
 typedef struct usage {
     atomic_size_t unswept; /* bytes written since the last sweep */
-    atomic_int failure;    /* the errno of a write that nobody has been told of */
     atomic_bool warned;
 } usage;
 
 struct hm_disk_cache {
-    char *folder;
     size_t cap;
-    usage *usage;
+    usage *usage, own_usage; /* the pointer lets a const cache count */
     hm_disk_cache *next;
+    char folder[];
 };
 
-static hm_disk_cache *caches; /* guarded by the pool's lock */
-
-static hm_disk_cache *find_cache(const char *folder, size_t cap)
+const hm_disk_cache *hm_disk_cache_at(const char *folder, size_t cap, hm_error *error)
 {
+    static hm_disk_cache *caches;
+    hm_lock();
     hm_disk_cache *cache = caches;
     while (cache && (cache->cap != cap || strcmp(cache->folder, folder) != 0))
         cache = cache->next;
-    if (!cache) {
-        cache = CPLMalloc(sizeof *cache);
-        *cache = (hm_disk_cache){CPLStrdup(folder), cap, CPLCalloc(1, sizeof(usage)), caches};
+    if (!cache && (cache = hm_allocate(1, sizeof *cache + strlen(folder) + 1, error))) {
+        memcpy(cache->folder, folder, strlen(folder));
+        cache->cap = cap;
+        cache->usage = &cache->own_usage;
         cache->usage->unswept = cap; /* so that the first write sweeps */
+        cache->next = caches;
         caches = cache;
     }
+    hm_unlock();
     return cache;
-}
-
-static bool make_folder(const char *folder, hm_error *error)
-{
-    struct stat status;
-    if (STARTS_WITH(folder, "/vsi") || strlen(folder) > PATH_MAX / 2)
-        return hm_fail(error, "HAMLET_CACHE_DIR=%s is not valid: name a local folder", folder);
-    if (stat(folder, &status) != 0)
-        VSIMkdirRecursive(folder, 0777);
-    return (stat(folder, &status) == 0 && S_ISDIR(status.st_mode)) ||
-           hm_fail(error, "HAMLET_CACHE_DIR=%s is not a folder, and cannot be made one", folder);
-}
-
-bool hm_disk_cache_configured(const hm_disk_cache **cache, hm_error *error)
-{
-    *cache = NULL;
-    const char *given = CPLGetConfigOption("HAMLET_CACHE_DIR", "");
-    if (!*given)
-        return true;
-    size_t cap;
-    char *folder = hm_resolve_name(given, NULL);
-    if (hm_config_size("HAMLET_CACHE_DIR_MAX", "10GB", &cap, error) && make_folder(folder, error)) {
-        hm_lock();
-        *cache = find_cache(folder, cap);
-        hm_unlock();
-    }
-    CPLFree(folder);
-    return *cache != NULL;
-}
-
-void hm_disk_cache_warn(const hm_disk_cache *cache)
-{
-    usage *use = cache->usage;
-    if (use->failure && !hm_is_in_job() && !atomic_exchange(&use->warned, true))
-        CPLError(CE_Warning, CPLE_FileIO, "Hamlet cannot keep tiles in %s: %s", cache->folder,
-                 VSIStrerror(use->failure));
 }
 
 static hm_digest locate(const hm_disk_cache *cache, const hm_tile_name *name, char path[PATH_MAX])
@@ -118,13 +87,11 @@ bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *da
     char *entry = malloc(largest_entry(size));
     const ssize_t length =
         entry ? read(file, entry, largest_entry(size)) - (ssize_t)sizeof check : 0;
-    size_t inflated = 0;
     bool ok = length > 0;
     if (ok) {
         hm_extend_digest(&check, entry + sizeof check, length);
         ok = memcmp(entry, &check, sizeof check) == 0 &&
-             CPLZLibInflate(entry + sizeof check, length, data, size, &inflated) &&
-             inflated == size;
+             hm_current_host->expand(entry + sizeof check, length, data, size) == size;
     }
     if (ok)
         futimens(file, NULL);
@@ -149,7 +116,7 @@ static int by_last_use(const void *a, const void *b)
 static bool is_entry(const char *path, bool *unfinished)
 {
     const char *name = strrchr(path, '/') + 1, *tail = name + strspn(name, "0123456789abcdef");
-    *unfinished = STARTS_WITH(tail, ".tile.part-");
+    *unfinished = strncmp(tail, ".tile.part-", strlen(".tile.part-")) == 0;
     return tail == name + HASH_DIGITS && (*unfinished || strcmp(tail, ".tile") == 0);
 }
 
@@ -192,48 +159,132 @@ static void sweep(const hm_disk_cache *cache)
     globfree(&found);
 }
 
+/* An entry that has been written under a name of its own, which is the final one and ".part-". */
+typedef struct part {
+    struct part *next;
+    const hm_disk_cache *cache;
+    size_t size;
+    char path[PATH_MAX + 64];
+} part;
+
+/* Guarded by the lock. */
+typedef struct hm_unconfirmed {
+    part *parts;
+    double next_check;
+} hm_unconfirmed;
+
 /* Gives 0 or an errno. */
-static int write_entry(char *path, const char *entry, size_t size)
+static int write_part(part *self, char *path, const char *entry)
 {
     static atomic_uint writes;
-    char *slash = strrchr(path, '/'), part[PATH_MAX + 64];
+    char *slash = strrchr(path, '/');
     *slash = '\0';
     mkdir(path, 0777);
     *slash = '/';
 
-    snprintf(part, sizeof part, "%s.part-%d-%u", path, (int)getpid(), writes++);
-    const int file = open(part, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    snprintf(self->path, sizeof self->path, "%s.part-%d-%u", path, (int)getpid(), writes++);
+    const int file = open(self->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0)
-        return errno == EEXIST ? 0 : errno; /* another machine is writing the same tile */
+        return errno;
     errno = ENOSPC;
-    const bool written = write(file, entry, size) == (ssize_t)size;
-    if (close(file) == 0 && written && rename(part, path) == 0)
+    const bool written = write(file, entry, self->size) == (ssize_t)self->size;
+    if (close(file) == 0 && written)
         return 0;
     const int failure = errno;
-    unlink(part);
+    unlink(self->path);
     return failure;
 }
 
-void hm_disk_store(const hm_disk_cache *cache, const hm_tile_name *name, const void *data,
-                   size_t size)
+static void report(const hm_disk_cache *cache, int failure)
+{
+    /* EEXIST means that another machine is writing the same tile. */
+    if (failure != EEXIST && !atomic_exchange(&cache->usage->warned, true))
+        hm_log_warning("Hamlet cannot keep tiles in %s: %s", cache->folder, strerror(failure));
+}
+
+static void publish(const part *self)
+{
+    char path[sizeof self->path];
+    memcpy(path, self->path, sizeof path);
+    *strrchr(path, '.') = '\0';
+    if (rename(self->path, path) != 0) {
+        report(self->cache, errno);
+        unlink(self->path);
+    }
+    usage *use = self->cache->usage;
+    use->unswept += self->size;
+    if (use->unswept >= self->cache->cap / SWEEP_SHARE && atomic_exchange(&use->unswept, 0) > 0)
+        sweep(self->cache);
+}
+
+/* The check begins after the parts were computed, so it covers all that they were made from. */
+static void confirm(hm_stage *stage, part *parts)
+{
+    const double start = hm_seconds();
+    const bool current = hm_stage_is_current(stage);
+    hm_lock();
+    if (stage->unconfirmed)
+        stage->unconfirmed->next_check = start + CHECK_SHARE * (hm_seconds() - start);
+    hm_unlock();
+    for (part *next; parts; parts = next) {
+        next = parts->next;
+        if (current)
+            publish(parts);
+        else
+            unlink(parts->path);
+        free(parts);
+    }
+}
+
+/* Lets the part wait, if a check is not due. Gives the parts to confirm now. */
+static part *gather(hm_stage *stage, part *self)
+{
+    hm_lock();
+    if (!stage->unconfirmed)
+        stage->unconfirmed = calloc(1, sizeof *stage->unconfirmed);
+    hm_unconfirmed *waiting = stage->unconfirmed;
+    if (waiting) {
+        const bool due = hm_seconds() >= waiting->next_check;
+        self->next = waiting->parts;
+        waiting->parts = due ? NULL : self;
+        waiting->next_check = due ? INFINITY : waiting->next_check;
+        self = due ? self : NULL;
+    }
+    hm_unlock();
+    return self;
+}
+
+void hm_disk_store(const hm_disk_cache *cache, hm_stage *stage, const hm_tile_name *name,
+                   const void *data, size_t size)
 {
     char path[PATH_MAX];
     hm_digest check = locate(cache, name, path);
     char *entry = malloc(largest_entry(size));
-    size_t length = 0;
+    part *self = calloc(1, sizeof *self);
+    const size_t length = entry && self
+                              ? hm_current_host->compress(data, size, entry + sizeof check,
+                                                          largest_entry(size) - sizeof check)
+                              : 0;
     int failure = ENOMEM;
-    if (entry && CPLZLibDeflate(data, size, 1, entry + sizeof check,
-                                largest_entry(size) - sizeof check, &length)) {
+    if (length > 0) {
         hm_extend_digest(&check, entry + sizeof check, length);
         memcpy(entry, &check, sizeof check);
-        failure = write_entry(path, entry, length += sizeof check);
+        self->cache = cache;
+        self->size = sizeof check + length;
+        failure = write_part(self, path, entry);
     }
     free(entry);
+    if (failure) {
+        report(cache, failure);
+        free(self);
+    } else if (!stage->slow_to_check || (self = gather(stage, self))) {
+        confirm(stage, self);
+    }
+}
 
-    usage *use = cache->usage;
-    if (failure)
-        use->failure = failure;
-    use->unswept += length;
-    if (use->unswept >= cache->cap / SWEEP_SHARE && atomic_exchange(&use->unswept, 0) > 0)
-        sweep(cache);
+void hm_disk_commit(hm_stage *stage)
+{
+    if (stage->unconfirmed && stage->unconfirmed->parts)
+        confirm(stage, stage->unconfirmed->parts);
+    free(stage->unconfirmed);
 }

@@ -6,16 +6,18 @@
 
 typedef struct hm_disk_cache hm_disk_cache;
 
-/* The cache that the config options name, or NULL if they name none. It lasts for the process.
- * A folder that cannot be made is an error. */
-bool hm_disk_cache_configured(const hm_disk_cache **cache, hm_error *error);
+/* The cache in a folder that exists, by its absolute path. It lasts for the process. */
+const hm_disk_cache *hm_disk_cache_at(const char *folder, size_t cap, hm_error *error);
 
 /* False if the tile is not there, or is damaged. */
 bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *data, size_t size);
 
-/* Tiles that cannot be written cost one warning, which the reader's thread raises. */
-void hm_disk_cache_warn(const hm_disk_cache *cache);
-void hm_disk_store(const hm_disk_cache *cache, const hm_tile_name *name, const void *data,
-                   size_t size);
+/* Keeps a tile of the stage, once hm_stage_is_current() has confirmed that. Where checks are
+ * slow, tiles wait for the next one. Tiles that cannot be written cost one warning. */
+void hm_disk_store(const hm_disk_cache *cache, hm_stage *stage, const hm_tile_name *name,
+                   const void *data, size_t size);
+
+/* For a stage that is being destroyed: checks and keeps the tiles that are waiting. */
+void hm_disk_commit(hm_stage *stage);
 
 #endif

@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "tiles/devices.h"
-#include "tiles/disk_cache.h"
-#include "tiles/lookahead.h"
+#include "tiles/work_log.h"
 
 enum { TILES_PER_THREAD = 3, IN_FLIGHT_BYTES = 256 << 20 };
 
@@ -15,7 +13,7 @@ typedef struct scan {
     const hm_tile_index *list;
     size_t count;
 
-    hm_window course, stride; /* in tiles: where guesses may go, and the window being guessed */
+    hm_window bounds, stride; /* in tiles: where guesses may go, and the window being guessed */
     int64_t stride_done;
     size_t most_guesses;
     hm_lookahead guesses;
@@ -34,9 +32,10 @@ static size_t most_in_flight(const scan *self)
     const size_t tile_bytes = hm_stage_bytes(stage, hm_min(stage->tile_width, stage->width) *
                                                         hm_min(stage->tile_height, stage->height));
     if (self->settings.threads == 1)
-        return 1;
-    const int wanted = TILES_PER_THREAD * self->settings.threads / stage->batch;
-    return hm_clamp(IN_FLIGHT_BYTES / (tile_bytes + 1), 2, hm_clamp(wanted, 2, HM_MAX_IN_FLIGHT));
+        return stage->batch;
+    const int wanted = TILES_PER_THREAD * self->settings.threads;
+    return hm_clamp(IN_FLIGHT_BYTES / (tile_bytes + 1), 2,
+                    hm_clamp(hm_max(wanted, 2 * (int64_t)stage->batch), 2, HM_MAX_IN_FLIGHT));
 }
 
 static hm_tile *request_nth(scan *self, size_t n, hm_error *error)
@@ -53,15 +52,15 @@ static bool guess_next(scan *self)
 {
     if (self->guesses.count >= self->most_guesses)
         return false;
-    hm_window tiles = hm_window_intersect(self->stride, self->course);
+    hm_window tiles = hm_window_intersect(self->stride, self->bounds);
     if (self->stride_done >= hm_window_area(tiles)) {
         self->stride_done = 0;
         self->stride.x += self->stride.width;
-        if (self->stride.x >= self->course.x + self->course.width) {
-            self->stride.x = self->course.x;
+        if (self->stride.x >= self->bounds.x + self->bounds.width) {
+            self->stride.x = self->bounds.x;
             self->stride.y += self->stride.height;
         }
-        tiles = hm_window_intersect(self->stride, self->course);
+        tiles = hm_window_intersect(self->stride, self->bounds);
     }
     if (hm_window_area(tiles) == 0)
         return false;
@@ -107,12 +106,10 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
     while (asked > visited)
         hm_tile_release(ring[--asked % depth], HM_NOT_SCANNED);
     hm_flush_work_log();
-    if (self->settings.disk)
-        hm_disk_cache_warn(self->settings.disk);
     return ok;
 }
 
-bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window course, size_t most,
+bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window bounds, size_t most,
                    hm_lookahead *lookahead, hm_visitor *visit, void *context,
                    const hm_progress *progress, hm_error *error)
 {
@@ -120,7 +117,7 @@ bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window course, size_t m
     scan self = {.stage = stage,
                  .window = window,
                  .count = hm_window_area(tiles),
-                 .course = hm_stage_tiles_in(stage, course),
+                 .bounds = hm_stage_tiles_in(stage, bounds),
                  .stride = tiles,
                  .stride_done = hm_window_area(tiles),
                  .most_guesses = most};

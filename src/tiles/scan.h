@@ -3,7 +3,7 @@
 #define HAMLET_TILES_SCAN_H
 
 #include "base/progress.h"
-#include "tiles/stage.h"
+#include "tiles/tile.h"
 
 HM_BEGIN_C
 
@@ -20,6 +20,24 @@ typedef struct hm_tile_index {
 } hm_tile_index;
 bool hm_scan_tiles(hm_stage *stage, const hm_tile_index *tiles, size_t count, hm_visitor *visit,
                    void *context, const hm_progress *progress, hm_error *error);
+
+enum { HM_MAX_IN_FLIGHT = 256 };
+
+/* Tiles that have been asked for on a guess. It starts zeroed. */
+typedef struct hm_lookahead {
+    hm_tile *held[HM_MAX_IN_FLIGHT];
+    size_t count;
+} hm_lookahead;
+
+/* Gives up the tiles, which cancels those that have not started. */
+void hm_lookahead_clear(hm_lookahead *lookahead);
+
+/* hm_scan(), which then asks for up to `most` of the tiles of `bounds` that a reader would come to
+ * next, if it went on in windows of this size, left to right and then down. So the workers never
+ * run dry between reads. */
+bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window bounds, size_t most,
+                   hm_lookahead *lookahead, hm_visitor *visit, void *context,
+                   const hm_progress *progress, hm_error *error);
 
 HM_END_C
 #endif

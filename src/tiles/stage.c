@@ -1,15 +1,24 @@
 #include "tiles/stage.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cpl_string.h>
+#include "tiles/disk_cache.h"
 
 void hm_extend_digest(hm_digest *digest, const void *data, size_t size)
 {
     const hm_digest both[2] = {*digest, hm_sha256(data, size)};
     *digest = hm_sha256(both, sizeof both);
+}
+
+static void inherit(hm_stage *stage, const hm_stage *input)
+{
+    stage->slow_to_check |= input->slow_to_check;
+    stage->patience = (int)hm_max(stage->patience, input->patience);
+    if (input->made_by_reader)
+        stage->made_by_reader = input->made_by_reader;
 }
 
 void *hm_stage_create(const hm_stage_type *type, size_t size, hm_stage *input, hm_error *error)
@@ -27,6 +36,7 @@ void *hm_stage_create(const hm_stage_type *type, size_t size, hm_stage *input, h
         stage->tile_height = input->tile_height;
         stage->key = input->key;
         stage->durable = input->durable;
+        inherit(stage, input);
     }
     hm_extend_digest(&stage->key, type->name, strlen(type->name));
     return stage;
@@ -40,6 +50,7 @@ void hm_stage_add_side(hm_stage *stage, hm_stage *side)
     *place = side;
     hm_extend_digest(&stage->key, &side->key, sizeof side->key);
     stage->durable &= side->durable;
+    inherit(stage, side);
 }
 
 void hm_stage_add_to_key(hm_stage *stage, const char *format, ...)
@@ -62,6 +73,7 @@ void hm_stage_release(hm_stage *stage)
 {
     while (stage && __atomic_sub_fetch(&stage->references, 1, __ATOMIC_ACQ_REL) == 0) {
         hm_stage *input = stage->input;
+        hm_disk_commit(stage);
         if (stage->type->destroy)
             stage->type->destroy(stage);
         for (size_t i = 0; i < HM_COUNT(stage->sides); i++)
@@ -90,15 +102,22 @@ hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t ro
     return hm_window_intersect(whole, hm_stage_extent(stage));
 }
 
-hm_window hm_stage_needs(const hm_stage *stage, int input, int64_t column, int64_t row)
+hm_window hm_stage_needs(const hm_stage *stage, int input, hm_window window)
 {
     const hm_stage_type *type = stage->type;
-    hm_window window = hm_stage_tile_window(stage, column, row);
-    if (input == 0 && type->needs)
-        window = type->needs(stage, window);
-    else if (input > 0 && type->needs_of_side)
+    if (input == 0)
+        window = type->needs ? type->needs(stage, window) : hm_window_grow(window, stage->halo);
+    else if (type->needs_of_side)
         window = type->needs_of_side(stage, input, window);
     return hm_window_intersect(window, hm_stage_extent(hm_stage_input(stage, input)));
+}
+
+bool hm_stage_is_current(hm_stage *stage)
+{
+    bool current = !stage->type->is_current || stage->type->is_current(stage);
+    for (int i = 0; current && hm_stage_input(stage, i); i++)
+        current = hm_stage_is_current(hm_stage_input(stage, i));
+    return current;
 }
 
 size_t hm_stage_bytes(const hm_stage *stage, int64_t pixels)

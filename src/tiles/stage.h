@@ -50,9 +50,9 @@ enum { HM_MAX_INPUTS = 3 };
 
 typedef struct hm_stage_type {
     const char *name;
-    /* The input that a tile needs; it may reach past the edge. NULL: the tile's own window. */
+    /* The input that a tile needs; it may reach past the edge. NULL: the tile and its halo. */
     hm_window (*needs)(const hm_stage *stage, hm_window tile);
-    /* The same for a side input, by its number. */
+    /* The same for a side input, by its number. NULL: the tile's own window. */
     hm_window (*needs_of_side)(const hm_stage *stage, int input, hm_window tile);
     /* Fills all of `tile`, from a region for each input. It runs on any thread, for several tiles
      * at once. The lane is on the stage's device; NULL if it has none. */
@@ -60,10 +60,15 @@ typedef struct hm_stage_type {
                     const hm_view *tile, hm_error *error);
     /* Frees what the stage owns, but neither it nor its input. May be NULL; runs on any thread. */
     void (*destroy)(hm_stage *stage);
+    /* Of a stage that reads files: whether its pixels are still those that its key stands for.
+     * Tiles made from them go to disk only after this is true. May be NULL; runs on any thread. */
+    bool (*is_current)(hm_stage *stage);
     bool transient; /* a tile leaves the cache once the next stage has no more use for it */
-    bool cheap;     /* likewise once a reader is done with it: fresh memory costs more than it */
+    bool cheap;     /* likewise once it is read: reusing its memory saves more than keeping it */
     bool costly;    /* its tiles are worth keeping in HAMLET_CACHE_DIR */
 } hm_stage_type;
+
+enum { HM_MAX_BATCH = 8 };
 
 /* The first member of each kind of stage. It does not change once a tile has been asked for. */
 struct hm_stage {
@@ -73,16 +78,27 @@ struct hm_stage {
     hm_device *device; /* NULL if it runs no kernel and needs no lane */
     int64_t width, height;
     int64_t tile_width, tile_height;
+    int64_t halo;  /* the input's pixels that a tile needs on every side, if `needs` is NULL */
     int64_t shift; /* the grid starts this far above and left of pixel 0, 0 */
     int planes;
     size_t item_size;
-    int batch; /* how many tiles of the usual size one stands for, when they are in flight */
+    /* Up to this many neighbours in a row may be computed in one call, as one wide tile. Only for
+     * a stage whose bits do not depend on the tile's shape. At most HM_MAX_BATCH. */
+    int batch;
     bool masked;
-    bool serial;   /* its tiles are made one at a time, in the order of asking */
+    bool serial;   /* one worker makes its tiles, one at a time, in the order of asking */
     hm_digest key; /* stages of equal key and shape share their tiles, process-wide */
     bool durable;  /* the key means the same in another process */
 
+    /* A stage that reads a source sets these, and the stages after it inherit them. */
+    bool slow_to_check; /* is_current() costs too much to call for each tile */
+    int patience;       /* seconds that closing waits for its tiles, if more than usual */
+    /* A serial stage that points to itself here has its tiles made by the thread that reads. */
+    const hm_stage *made_by_reader;
+
     int references;
+    const void *worker;                 /* the scheduler's: who makes the tiles of a serial stage */
+    struct hm_unconfirmed *unconfirmed; /* the disk cache's: tiles that await is_current() */
     hm_digest identity; /* the scheduler's: the key and shape together, once `sealed` */
     bool sealed;
     int unfinished, running; /* the scheduler's: counts of its tiles */
@@ -120,7 +136,10 @@ hm_window hm_stage_tiles_in(const hm_stage *stage, hm_window window);
 hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t row);
 
 /* The window of an input that a tile needs, cut at the input's edge. */
-hm_window hm_stage_needs(const hm_stage *stage, int input, int64_t column, int64_t row);
+hm_window hm_stage_needs(const hm_stage *stage, int input, hm_window tile);
+
+/* Asks is_current() of it and of all the stages that it is made from. */
+bool hm_stage_is_current(hm_stage *stage);
 
 /* The memory that so many of its pixels take. */
 size_t hm_stage_bytes(const hm_stage *stage, int64_t pixels);

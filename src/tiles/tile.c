@@ -4,32 +4,18 @@
 #include <string.h>
 #include <time.h>
 
-#include "tiles/cache.h"
+#include "tiles/batch.h"
 #include "tiles/disk_cache.h"
-#include "tiles/jobs.h"
 #include "tiles/pool.h"
 
 enum { SETTLE_SECONDS = 3 };
 
-struct hm_tile {
-    hm_entry entry;
-    hm_job job;
-    enum { QUEUED, RUNNING, READY, FAILED } state;
-    int references;
-    hm_view view;
-    char *failure; /* the message; NULL if there was no memory for it */
+static void release(hm_tile *tile, hm_lru lru);
 
-    /* Until it is ready or has failed. */
-    hm_stage *stage;
-    const hm_disk_cache *disk;
-    hm_tile **inputs; /* those of each of the stage's inputs in turn */
-    size_t input_count, inputs_done;
-
-    bool transient, cheap, wholly_read;
-    int64_t uses_left; /* by tiles of the next stage; -1 until the first of them has been made */
-};
-
-static void release(hm_tile *tile, hm_shelf shelf);
+static bool is_waiting(const hm_tile *tile)
+{
+    return tile->state == HM_SEEKING || tile->state == HM_QUEUED;
+}
 
 static void release_inputs(hm_tile *tile)
 {
@@ -51,18 +37,20 @@ static void leave_stage(hm_tile *tile)
     hm_lock();
 }
 
-static void release(hm_tile *tile, hm_shelf shelf)
+static void release(hm_tile *tile, hm_lru lru)
 {
     if (--tile->references > 0)
         return;
-    if (tile->state == READY && !(tile->transient && shelf == HM_SPENT)) {
-        hm_cache_shelve(&tile->entry, shelf);
+    if (tile->state == HM_READY && !(tile->transient && lru == HM_SPENT)) {
+        hm_cache_keep(&tile->entry, lru);
         return;
     }
     /* From here on no other thread can come upon the tile, so the lock may be let go. */
     hm_cache_forget(&tile->entry);
-    if (tile->state == QUEUED) {
+    if (is_waiting(tile)) {
         hm_withdraw(&tile->job);
+        if (tile->stage->batch > 1)
+            hm_offer_work(); /* its neighbours may have been waiting for it */
         release_inputs(tile);
         leave_stage(tile);
     }
@@ -70,71 +58,16 @@ static void release(hm_tile *tile, hm_shelf shelf)
     hm_cache_destroy(&tile->entry);
 }
 
-static bool is_done(const hm_tile *tile)
+static bool can_run(hm_tile *tile)
 {
-    return tile->state == READY || tile->state == FAILED;
+    return hm_tile_has_inputs(tile) && !(tile->stage->serial && tile->stage->running);
 }
 
-static bool can_run(hm_job *job)
+static bool is_ready(hm_job *job)
 {
     hm_tile *tile = HM_CONTAINER(hm_tile, job, job);
-    while (tile->inputs_done < tile->input_count && is_done(tile->inputs[tile->inputs_done]))
-        tile->inputs_done++;
-    return tile->inputs_done == tile->input_count && !(tile->stage->serial && tile->stage->running);
-}
-
-static bool report_failure(const hm_tile *tile, hm_error *error)
-{
-    return hm_fail(error, "%s", tile->failure ? tile->failure : "out of memory");
-}
-
-static bool allocate_pixels(hm_tile *tile, hm_error *error)
-{
-    const hm_stage *stage = tile->stage;
-    const int64_t pixels = hm_window_area(tile->view.window);
-    hm_entry *entry = &tile->entry;
-    if (!entry->data && !(entry->data = malloc(entry->size)))
-        return hm_fail(error, "out of memory: could not allocate %zu bytes for a tile of %s",
-                       entry->size, stage->type->name);
-    tile->view.data = entry->data;
-    tile->view.valid = stage->masked ? (uint8_t *)entry->data + entry->size - pixels : NULL;
-    return true;
-}
-
-static hm_window needed_of(const hm_tile *tile, int input)
-{
-    return hm_stage_needs(tile->stage, input, tile->entry.name.column, tile->entry.name.row);
-}
-
-static hm_window tiles_needed_of(const hm_tile *tile, int input)
-{
-    return hm_stage_tiles_in(hm_stage_input(tile->stage, input), needed_of(tile, input));
-}
-
-static bool compute(hm_tile *tile, hm_error *error)
-{
-    for (size_t i = 0; i < tile->input_count; i++)
-        if (tile->inputs[i]->state == FAILED)
-            return report_failure(tile->inputs[i], error);
-    hm_view *views = hm_allocate(tile->input_count, sizeof *views, error);
-    if (!views)
-        return false;
-    for (size_t i = 0; i < tile->input_count; i++)
-        views[i] = tile->inputs[i]->view;
-
-    const hm_stage *stage = tile->stage;
-    hm_region regions[HM_MAX_INPUTS] = {0};
-    const hm_view *next = views;
-    for (int i = 0; hm_stage_input(stage, i); next += regions[i++].count)
-        regions[i] =
-            (hm_region){needed_of(tile, i), hm_window_area(tiles_needed_of(tile, i)), next};
-    hm_lane *lane = NULL;
-    const bool ok = allocate_pixels(tile, error) &&
-                    (!stage->device || (lane = hm_lane_take(stage->device, error))) &&
-                    stage->type->compute(stage, lane, regions, &tile->view, error);
-    hm_lane_give_back(lane);
-    free(views);
-    return ok;
+    hm_batch batch;
+    return can_run(tile) && (tile->state == HM_SEEKING || hm_gather_batch(tile, &batch));
 }
 
 /* How many tiles in a line through `tile`, along dx, dy, need some of the window. */
@@ -145,9 +78,11 @@ static int64_t count_users(const hm_tile *tile, int input, hm_window window, int
     for (int sign = -1; sign <= 1; sign += 2) {
         hm_window at = {tile->entry.name.column + sign * dx, tile->entry.name.row + sign * dy, 1,
                         1};
-        for (; hm_window_area(hm_window_intersect(at, grid)) > 0 &&
-               hm_window_area(
-                   hm_window_intersect(hm_stage_needs(tile->stage, input, at.x, at.y), window)) > 0;
+        for (;
+             hm_window_area(hm_window_intersect(at, grid)) > 0 &&
+             hm_window_area(hm_window_intersect(
+                 hm_stage_needs(tile->stage, input, hm_stage_tile_window(tile->stage, at.x, at.y)),
+                 window)) > 0;
              at.x += sign * dx, at.y += sign * dy)
             count++;
     }
@@ -158,7 +93,7 @@ static void count_down_uses(const hm_tile *tile)
 {
     hm_tile **next = tile->inputs;
     for (int i = 0; hm_stage_input(tile->stage, i); i++)
-        for (int64_t left = hm_window_area(tiles_needed_of(tile, i)); next && left > 0; left--) {
+        for (int64_t left = hm_window_area(hm_tiles_needed_of(tile, i)); next && left > 0; left--) {
             hm_tile *input = *next++;
             if (input->uses_left < 0)
                 input->uses_left = count_users(tile, i, input->view.window, 1, 0) *
@@ -169,7 +104,7 @@ static void count_down_uses(const hm_tile *tile)
 
 static void finish(hm_tile *tile, const hm_error *failure)
 {
-    tile->state = failure ? FAILED : READY;
+    tile->state = failure ? HM_FAILED : HM_READY;
     if (failure) {
         tile->failure = strdup(failure->message);
         hm_cache_forget(&tile->entry);
@@ -183,12 +118,12 @@ static void finish(hm_tile *tile, const hm_error *failure)
 /* A running job holds a reference to its tile. */
 static void begin(hm_tile *tile)
 {
-    tile->state = RUNNING;
+    hm_withdraw(&tile->job);
+    tile->state = HM_RUNNING;
     tile->stage->running++;
     tile->references++;
     if (!tile->entry.data)
         tile->entry.data = hm_cache_reuse(tile->entry.size);
-    hm_unlock();
 }
 
 static bool is_kept_on_disk(const hm_tile *tile)
@@ -198,16 +133,25 @@ static bool is_kept_on_disk(const hm_tile *tile)
 
 static void run_compute(hm_job *job)
 {
-    hm_tile *tile = HM_CONTAINER(hm_tile, job, job);
+    hm_batch batch;
+    hm_gather_batch(HM_CONTAINER(hm_tile, job, job), &batch);
+    for (int n = 0; n < batch.count; n++)
+        begin(batch.tiles[n]);
+    hm_unlock();
     hm_error error;
-    begin(tile);
-    const bool ok = compute(tile, &error);
-    if (ok && is_kept_on_disk(tile))
-        hm_disk_store(tile->disk, &tile->entry.name, tile->entry.data, tile->entry.size);
+    const bool ok = hm_compute_batch(&batch, &error);
+    for (int n = 0; ok && n < batch.count; n++) {
+        const hm_tile *tile = batch.tiles[n];
+        if (is_kept_on_disk(tile))
+            hm_disk_store(tile->disk, tile->stage, &tile->entry.name, tile->entry.data,
+                          tile->entry.size);
+    }
     hm_lock();
-    tile->stage->running--;
-    finish(tile, ok ? NULL : &error);
-    release(tile, HM_ORDINARY);
+    for (int n = 0; n < batch.count; n++) {
+        batch.tiles[n]->stage->running--;
+        finish(batch.tiles[n], ok ? NULL : &error);
+        release(batch.tiles[n], HM_ORDINARY);
+    }
 }
 
 static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_disk_cache *disk,
@@ -217,18 +161,18 @@ static bool queue_behind_inputs(hm_tile *tile, hm_error *error)
 {
     int64_t count = 0;
     for (int i = 0; hm_stage_input(tile->stage, i); i++)
-        count += hm_window_area(tiles_needed_of(tile, i));
+        count += hm_window_area(hm_tiles_needed_of(tile, i));
     if (count > 0 && !(tile->inputs = hm_allocate(count, sizeof(hm_tile *), error)))
         return false;
     for (int i = 0; count > 0 && hm_stage_input(tile->stage, i); i++) {
-        const hm_window needed = tiles_needed_of(tile, i);
+        const hm_window needed = hm_tiles_needed_of(tile, i);
         for (int64_t n = 0; n < hm_window_area(needed); n++, tile->input_count++)
             if (!(tile->inputs[tile->input_count] =
                       request(hm_stage_input(tile->stage, i), needed.x + n % needed.width,
                               needed.y + n / needed.width, tile->disk, error)))
                 return false;
     }
-    tile->state = QUEUED;
+    tile->state = HM_QUEUED;
     tile->job.run = run_compute;
     hm_submit(&tile->job);
     return true;
@@ -240,8 +184,9 @@ static void run_load(hm_job *job)
     hm_tile *tile = HM_CONTAINER(hm_tile, job, job);
     hm_error error;
     begin(tile);
+    hm_unlock();
     const bool found =
-        allocate_pixels(tile, &error) &&
+        hm_tile_allocate(tile, &error) &&
         hm_disk_load(tile->disk, &tile->entry.name, tile->entry.data, tile->entry.size);
     hm_lock();
     tile->stage->running--;
@@ -260,6 +205,8 @@ static void seal(hm_stage *stage)
     stage->identity = stage->key;
     hm_extend_digest(&stage->identity, shape, sizeof shape);
     stage->sealed = true;
+    if (stage->made_by_reader == stage)
+        stage->worker = stage; /* which is no worker */
 }
 
 static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_disk_cache *disk,
@@ -270,6 +217,7 @@ static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_d
     const hm_tile_name name = {stage->identity, column, row};
     hm_tile *tile = (hm_tile *)hm_cache_find(&name);
     if (tile) {
+        hm_cache_take(&tile->entry);
         tile->references++;
         return tile;
     }
@@ -279,8 +227,10 @@ static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_d
     const hm_window window = hm_stage_tile_window(stage, column, row);
     *tile =
         (hm_tile){.entry = {.name = name, .size = hm_stage_bytes(stage, hm_window_area(window))},
-                  .job = {.is_ready = can_run, .run = run_load},
-                  .state = QUEUED,
+                  .job = {.is_ready = is_ready,
+                          .run = run_load,
+                          .owner = stage->serial ? &stage->worker : NULL},
+                  .state = HM_SEEKING,
                   .references = 1,
                   .view = {.window = window, .item_size = stage->item_size},
                   .stage = hm_stage_retain(stage),
@@ -301,10 +251,9 @@ static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_d
 
 bool hm_begin_read(hm_settings *settings, hm_error *error)
 {
-    hm_pool_prepare();
+    hm_prepare_for_forks();
     settings->threads = hm_thread_count();
-    if (!hm_cache_limit(&settings->cache_limit, error) ||
-        !hm_disk_cache_configured(&settings->disk, error))
+    if (!hm_current_host->configure(settings, error))
         return false;
     hm_lock();
     hm_cache_begin_read(settings->cache_limit);
@@ -317,20 +266,21 @@ hm_tile *hm_tile_request(hm_stage *stage, int64_t column, int64_t row, const hm_
 {
     hm_lock();
     hm_tile *tile = request(stage, column, row, settings->disk, error);
-    if (tile && !is_done(tile))
-        hm_wake_workers(settings->threads);
+    if (tile && !hm_tile_is_done(tile))
+        hm_wake_workers(settings->threads, 1);
     hm_unlock();
     return tile;
 }
 
-/* A helper runs only what its own tile needs: another job might need the one that it is in. */
-static hm_tile *find_runnable(hm_tile *tile)
+/* A helper runs only what its own tile needs: another job might need the one that it is in. For the
+ * same reason it does not wait for a batch to fill. */
+static hm_job *find_runnable(hm_tile *tile)
 {
-    if (tile->state != QUEUED)
+    if (!is_waiting(tile))
         return NULL;
-    if (can_run(&tile->job))
-        return tile;
-    hm_tile *found = NULL;
+    if (can_run(tile))
+        return &tile->job;
+    hm_job *found = NULL;
     for (size_t i = tile->inputs_done; i < tile->input_count && !found; i++)
         found = find_runnable(tile->inputs[i]);
     return found;
@@ -339,15 +289,17 @@ static hm_tile *find_runnable(hm_tile *tile)
 const hm_view *hm_tile_wait(hm_tile *tile, const hm_settings *settings, hm_error *error)
 {
     hm_lock();
-    while (!is_done(tile)) {
-        hm_tile *next = hm_must_help(settings->threads) ? find_runnable(tile) : NULL;
+    while (!hm_tile_is_done(tile)) {
+        hm_job *next = hm_must_help(settings->threads) ? find_runnable(tile) : NULL;
+        if (!next && tile->stage->made_by_reader)
+            next = hm_find_job_of(tile->stage->made_by_reader);
         if (next)
-            hm_run_here(&next->job);
+            hm_run_here(next);
         else
             hm_wait_for_jobs(NULL);
     }
     hm_unlock();
-    return tile->state == READY || report_failure(tile, error) ? &tile->view : NULL;
+    return tile->state == HM_READY || hm_tile_failure(tile, error) ? &tile->view : NULL;
 }
 
 void hm_tile_release(hm_tile *tile, hm_tile_use use)
@@ -374,9 +326,9 @@ static bool is_settled(const hm_stage *stage)
  * tiles keep their stages alive in any case. */
 void hm_tiles_settle(const hm_stage *stage)
 {
-    const struct timespec deadline = {time(NULL) + SETTLE_SECONDS, 0};
+    const struct timespec deadline = {time(NULL) + hm_max(SETTLE_SECONDS, stage->patience), 0};
     hm_lock();
-    while (stage && !hm_is_in_job() && !is_settled(stage) && hm_wait_for_jobs(&deadline))
+    while (!hm_is_in_job() && !is_settled(stage) && hm_wait_for_jobs(&deadline))
         ;
     hm_unlock();
 }

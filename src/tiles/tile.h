@@ -3,17 +3,14 @@
 #ifndef HAMLET_TILES_TILE_H
 #define HAMLET_TILES_TILE_H
 
+#include "tiles/host.h"
 #include "tiles/stage.h"
+
+HM_BEGIN_C
 
 typedef struct hm_tile hm_tile;
 
-/* What the config options say, read once for each read, on the reader's thread. */
-typedef struct hm_settings {
-    int threads;
-    size_t cache_limit;
-    const struct hm_disk_cache *disk; /* NULL if there is none */
-} hm_settings;
-
+/* Asks the host for the settings of one read. */
 bool hm_begin_read(hm_settings *settings, hm_error *error);
 
 /* Gives a reference to the tile, which may not be ready yet. */
@@ -29,7 +26,9 @@ typedef enum hm_tile_use { HM_NOT_SCANNED, HM_PARTLY_READ, HM_WHOLLY_READ } hm_t
 /* Cancels the tile if it has not started and nobody else wants it. */
 void hm_tile_release(hm_tile *tile, hm_tile_use use);
 
-/* Waits a bounded time for the tiles of a chain of stages that are still being computed. */
+/* Waits a bounded time (see `patience`) for the tiles of a chain of stages that are still being
+ * computed. */
 void hm_tiles_settle(const hm_stage *stage);
 
+HM_END_C
 #endif

@@ -51,9 +51,9 @@ static bool select_band(input *self, hm_options options, const char *key, int nu
     if (number > count || (!number && !alone))
         return hm_fail(error, "%s has %d band%s: set --%s to the number of one",
                        hm_source_name(self->source), count, count == 1 ? "" : "s", key);
-    options.bands = (struct hm_bands_option){1, {number ? number : 1}};
-    options.red = options.nir = 0;
-    return hm_select(self->source, &options, HM_SELECT_BAND, &self->selection, error);
+    options.imagery.bands = (hm_band_list){1, {number ? number : 1}};
+    options.imagery.red = options.imagery.nir = 0;
+    return hm_choose_bands(self->source, &options.imagery, HM_SELECT_BAND, &self->selection, error);
 }
 
 static bool share_crs(GDALDatasetH a, GDALDatasetH b)
@@ -212,10 +212,11 @@ CPLXMLNode *hm_derive_ndvi(const hm_recipe *recipe, const hm_options *options,
     bool ok = open_input(&red, recipe->source, vrt_path, options->preview, error);
     if (nir_source)
         ok = ok && open_input(&nir, nir_source, vrt_path, options->preview, error) &&
-             select_band(&red, *options, "red", options->red, error) &&
-             select_band(&nir, *options, "nir", options->nir, error);
+             select_band(&red, *options, "red", options->imagery.red, error) &&
+             select_band(&nir, *options, "nir", options->imagery.nir, error);
     else
-        ok = ok && hm_select(red.source, options, HM_SELECT_NDVI, &red.selection, error);
+        ok = ok &&
+             hm_choose_bands(red.source, &options->imagery, HM_SELECT_NDVI, &red.selection, error);
     const char *device = CSLFetchNameValue(recipe->options, "device");
     CPLXMLNode *root = ok ? describe(&red, nir_source ? &nir : &red, device, error) : NULL;
     hm_source_release(red.source);

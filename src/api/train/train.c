@@ -61,7 +61,7 @@ static bool parse_groups(const char *list, bool groups[HM_GROUPS], hm_error *err
 static bool choose_features(const settings *s, const hm_options *options, hm_model *model,
                             hm_error *error)
 {
-    bool groups[HM_GROUPS] = {[HM_GROUP_NDVI] = !s->features && options->nir};
+    bool groups[HM_GROUPS] = {[HM_GROUP_NDVI] = !s->features && options->imagery.nir};
     if (!parse_groups(s->features ? s->features : "textons,dsift,structure,colour", groups, error))
         return false;
     for (hm_texture texture = 0; texture < HM_TEXTURES; texture++)

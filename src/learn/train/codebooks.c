@@ -13,7 +13,7 @@ enum { CELLS = 1024, VECTORS = 48 << 10, CELL_PIXELS = HM_CELL * HM_CELL };
 /* A tile is a cell. Its planes are its pixels' vectors, of one texture and then of the other. */
 typedef struct vector_stage {
     hm_stage base;
-    hm_look look;
+    hm_radiometry radiometry;
     hm_texture_plan *plans[HM_TEXTURES];
 } vector_stage;
 
@@ -32,8 +32,8 @@ static bool compute_vectors(const hm_stage *stage, hm_lane *lane, const hm_regio
     bool empty;
     float *planes =
         hm_lane_allocate(lane, HM_STAGING, sizeof(float[HM_DSIFT_VALUES][CELL_PIXELS]), error);
-    if (!planes ||
-        !hm_make_patch(&self->look, self->base.input, input, cell, lane, &patch, &empty, error))
+    if (!planes || !hm_make_patch(&self->radiometry, self->base.input, input, cell, lane, &patch,
+                                  &empty, error))
         return false;
     for (int i = 0; i < hm_window_area(cell); i++)
         tile->valid[i] =
@@ -92,8 +92,8 @@ static hm_stage *make_stage(const gathering *g, const hm_visit *visit, hm_error 
         hm_stage_create(&vector_stage_type, sizeof *self, hm_stage_retain(visit->pixels), error);
     if (!self)
         return NULL;
-    self->look = *visit->look;
-    self->look.colour = false;
+    self->radiometry = *visit->radiometry;
+    self->radiometry.colour = false;
     self->base.device = g->device;
     memcpy(self->plans, g->plans, sizeof self->plans);
     hm_stage *stage = &self->base;
@@ -102,7 +102,7 @@ static hm_stage *make_stage(const gathering *g, const hm_visit *visit, hm_error 
         (g->plans[HM_TEXTONS] ? HM_LM_FILTERS : 0) + (g->plans[HM_DSIFT] ? HM_DSIFT_VALUES : 0);
     stage->item_size = sizeof(float);
     stage->masked = true;
-    hm_stage_add_to_key(stage, "%a %a", self->look.range.low, self->look.range.high);
+    hm_stage_add_to_key(stage, "%a %a", self->radiometry.range.low, self->radiometry.range.high);
     return stage;
 }
 

@@ -112,8 +112,8 @@ static bool store_tile(void *context, const hm_view *tile, hm_error *error)
 
 static feature_stage *make_stage(const sampling *s, const hm_visit *visit, hm_error *error)
 {
-    hm_stage *records =
-        hm_record_stage(hm_stage_retain(visit->pixels), visit->look, s->model, s->device, error);
+    hm_stage *records = hm_record_stage(hm_stage_retain(visit->pixels), visit->radiometry, s->model,
+                                        s->device, error);
     feature_stage *self =
         records ? hm_stage_create(&feature_stage_type, sizeof *self, records, error) : NULL;
     if (!self)

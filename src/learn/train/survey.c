@@ -150,7 +150,7 @@ static bool survey_image(collector *c, int index, const hm_model *model,
     hm_source *source = open_image(c->survey, index, model, &scene, error);
     if (!source)
         return false;
-    c->survey->all_rgb &= scene.look.selection.grey_count == 3;
+    c->survey->all_rgb &= scene.radiometry.selection.grey_count == 3;
     const hm_cell_grid grid =
         hm_cells_of_image(hm_source_dataset(source), scene.factor, c->survey->assumed_size);
     const bool ok = read_labels(c, index, &grid, progress, error);
@@ -229,9 +229,9 @@ static bool visit_image(hm_survey *survey, const hm_model *model, hm_visit visit
     hm_source *source = open_image(survey, index, model, &scene, error);
     if (!source)
         return false;
-    visit.look = &scene.look;
+    visit.radiometry = &scene.radiometry;
     visit.pixels = hm_scene_start(&scene, hm_part_of(&still, visit.progress, 0, 0), error);
-    survey->images[index].range = scene.look.range;
+    survey->images[index].range = scene.radiometry.range;
     const bool ok = visit.pixels && visitor(context, &visit, error);
     hm_stage_release(visit.pixels);
     hm_source_release(source);

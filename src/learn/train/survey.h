@@ -3,7 +3,7 @@
 #define HAMLET_LEARN_TRAIN_SURVEY_H
 
 #include "learn/labels.h"
-#include "products/texture/scene.h"
+#include "products/texture/records.h"
 
 enum { HM_TILE_CELLS = HM_TILE / HM_CELL };
 
@@ -60,7 +60,7 @@ bool hm_draw_sites(const hm_survey *survey, size_t total, size_t least, hm_sites
 
 /* One image and its run of sites, for the length of a call. */
 typedef struct hm_visit {
-    const hm_look *look;
+    const hm_radiometry *radiometry;
     hm_stage *pixels; /* borrowed */
     const hm_site *sites;
     size_t first, count; /* of those that are in this image */

@@ -1,5 +1,5 @@
-/* Connected components. The first read outlines every tile of the foreground and joins the
- * outlines; after that any tile can be labelled on its own, and renamed to fit the whole. */
+/* Connected components. The first read labels the border of every tile of the foreground and joins
+ * the borders; after that any tile can be labelled on its own, and renamed to fit the whole. */
 #include "products/components/components.h"
 
 #include <stdlib.h>
@@ -15,7 +15,7 @@ typedef struct components {
     hm_number value;
 } components;
 
-/* Both outlines and labels. The input is the foreground. */
+/* Both borders and labels. The input is the foreground. */
 typedef struct labeller_stage {
     hm_stage stage;
     int connectivity;
@@ -38,14 +38,14 @@ static bool unpack_mask(const labeller_stage *self, hm_lane *lane, const hm_regi
     return true;
 }
 
-static bool compute_outline(const hm_stage *stage, hm_lane *lane, const hm_region *input,
-                            const hm_view *item, hm_error *error)
+static bool compute_border(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                           const hm_view *item, hm_error *error)
 {
     const labeller_stage *self = (const labeller_stage *)stage;
-    uint32_t *outline = memset(item->data, 0, stage->item_size); /* edge tiles use less */
+    uint32_t *border = memset(item->data, 0, stage->item_size); /* edge tiles use less */
     hm_binary_image mask;
     const bool ok = unpack_mask(self, lane, input, &mask, error) &&
-                    self->stage.device->kernels->components->outline(lane, &mask, outline, error);
+                    self->stage.device->kernels->components->border(lane, &mask, border, error);
     return ok;
 }
 
@@ -72,8 +72,8 @@ static void destroy_labels(hm_stage *stage)
     hm_release_seams(((labeller_stage *)stage)->seams);
 }
 
-static const hm_stage_type outline_type = {
-    .name = "outlines", .compute = compute_outline, .costly = true};
+static const hm_stage_type border_type = {
+    .name = "borders", .compute = compute_border, .costly = true};
 static const hm_stage_type label_type = {.name = "components",
                                          .needs = hm_stage_tiles_in,
                                          .compute = compute_labels,
@@ -97,16 +97,16 @@ static labeller_stage *make_labeller(const hm_product *product, const hm_stage_t
 static const hm_seams *join_tiles(const hm_product *product, hm_stage *foreground,
                                   const hm_progress *progress, hm_error *error)
 {
-    labeller_stage *outlines = make_labeller(product, &outline_type, foreground, error);
-    if (!outlines)
+    labeller_stage *borders = make_labeller(product, &border_type, foreground, error);
+    if (!borders)
         return NULL;
     const hm_window largest = hm_foreground_window(foreground, 0, 0);
-    outlines->stage.item_size =
-        hm_outline_layout_for(largest.width, largest.height).length * sizeof(uint32_t);
-    const hm_seams *seams = hm_take_seams(&outlines->stage, hm_stage_extent(foreground->input),
-                                          outlines->connectivity, progress, error);
-    hm_tiles_settle(&outlines->stage);
-    hm_stage_release(&outlines->stage);
+    borders->stage.item_size =
+        hm_border_layout_for(largest.width, largest.height).length * sizeof(uint32_t);
+    const hm_seams *seams = hm_take_seams(&borders->stage, hm_stage_extent(foreground->input),
+                                          borders->connectivity, progress, error);
+    hm_tiles_settle(&borders->stage);
+    hm_stage_release(&borders->stage);
     return seams;
 }
 
@@ -159,10 +159,11 @@ static bool open_components(hm_product *product, hm_error *error)
                        "sauf",
                        options->algorithm == HM_BBDT ? "bbdt" : "drag");
     self->value = options->value;
-    if (!hm_select(product->source, options, HM_SELECT_BAND, &self->selection, error) ||
+    if (!hm_choose_bands(product->source, &options->imagery, HM_SELECT_BAND, &self->selection,
+                         error) ||
         !hm_foreground_value(&self->selection, &self->value, error))
         return false;
-    product->resolved.bands = (struct hm_bands_option){1, {self->selection.planes[0].band}};
+    product->resolved.bands = (hm_band_list){1, {self->selection.planes[0].band}};
     product->block_width = product->block_height = HM_MASK_TILE;
     product->data_type = GDT_UInt32;
     product->nodata.given = false;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "products/components/foreground.h"
-#include "tiles/jobs.h"
+#include "tiles/workers.h"
 
 enum { MOST_IDLE = 4 };
 
@@ -49,26 +49,26 @@ static const hm_seams *share(const hm_digest *key, pass *fresh)
     return taken ? taken->seams : NULL;
 }
 
-static bool add_outline(void *seams, const hm_view *outline, hm_error *error)
+static bool add_border(void *seams, const hm_view *border, hm_error *error)
 {
-    return hm_seams_add(seams, (const uint32_t *)outline->data, error);
+    return hm_seams_add(seams, (const uint32_t *)border->data, error);
 }
 
-const hm_seams *hm_take_seams(hm_stage *outlines, hm_window extent, int connectivity,
+const hm_seams *hm_take_seams(hm_stage *borders, hm_window extent, int connectivity,
                               const hm_progress *progress, hm_error *error)
 {
-    const hm_seams *known = share(&outlines->key, NULL);
+    const hm_seams *known = share(&borders->key, NULL);
     if (known)
         return known;
     pass *fresh = hm_allocate(1, sizeof *fresh, error);
     if (!fresh)
         return NULL;
-    fresh->key = outlines->key;
-    fresh->can_recur = outlines->durable;
+    fresh->key = borders->key;
+    fresh->can_recur = borders->durable;
     fresh->seams = hm_seams_create(extent.width, extent.height, HM_MASK_TILE, connectivity, error);
     if (fresh->seams &&
-        hm_scan(outlines, hm_stage_extent(outlines), add_outline, fresh->seams, progress, error))
-        return share(&outlines->key, fresh);
+        hm_scan(borders, hm_stage_extent(borders), add_border, fresh->seams, progress, error))
+        return share(&borders->key, fresh);
     free_pass(fresh);
     return NULL;
 }

@@ -6,9 +6,9 @@
 #include "kernels/seams.h"
 #include "tiles/scan.h"
 
-/* The finished seams of a stage that has one outline for each tile of the raster `extent`. Threads
+/* The finished seams of a stage that has one border for each tile of the raster `extent`. Threads
  * that make the same pass at once share its tiles, and each may cancel its own. */
-const hm_seams *hm_take_seams(hm_stage *outlines, hm_window extent, int connectivity,
+const hm_seams *hm_take_seams(hm_stage *borders, hm_window extent, int connectivity,
                               const hm_progress *progress, hm_error *error);
 
 /* On any thread. `seams` may be NULL. */

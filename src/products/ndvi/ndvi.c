@@ -226,7 +226,8 @@ static bool read_directly(hm_product *product, const hm_request *request, bool *
 static bool open_ndvi(hm_product *product, hm_error *error)
 {
     hm_selection *selection = product->state;
-    if (!hm_select(product->source, &product->options, HM_SELECT_NDVI, selection, error))
+    if (!hm_choose_bands(product->source, &product->options.imagery, HM_SELECT_NDVI, selection,
+                         error))
         return false;
     product->resolved.red = &selection->planes[0];
     product->resolved.nir = &selection->planes[1];

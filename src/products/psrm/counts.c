@@ -12,7 +12,7 @@ enum { CPU_PART = 128, GPU_PART = HM_PSRM_LARGEST_PART, MOST_SQUARES_ACROSS_TILE
 bool hm_psrm_select(const hm_source *source, const hm_options *options, hm_selection *selection,
                     hm_error *error)
 {
-    if (!hm_select(source, options, HM_SELECT_GREY, selection, error))
+    if (!hm_choose_bands(source, &options->imagery, HM_SELECT_GREY, selection, error))
         return false;
     return selection->type == GDT_Byte || options->range.given ||
            hm_fail(error,

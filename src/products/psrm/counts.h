@@ -2,8 +2,11 @@
 #ifndef HAMLET_PRODUCTS_PSRM_COUNTS_H
 #define HAMLET_PRODUCTS_PSRM_COUNTS_H
 
+#include "formats/options.h"
 #include "kernels/psrm.h"
+#include "source/pixels.h"
 #include "source/selection.h"
+#include "tiles/work_log.h"
 
 HM_BEGIN_C
 

@@ -4,20 +4,21 @@
 
 #include "kernels/classifier.h"
 
+enum { GPU_BATCH = 4 };
+
 typedef struct cell_stage {
     hm_stage stage;
-    hm_cell_job job;
+    hm_cell_output output;
     hm_model *model;
     hm_classifier_plan *plan;
-    int halo;
     bool on_lattice;
 } cell_stage;
 
-int hm_cell_job_bands(const hm_cell_job *job, const hm_model *model)
+int hm_cell_output_bands(const hm_cell_output *output, const hm_model *model)
 {
-    switch (job->result) {
+    switch (output->kind) {
     case HM_HISTOGRAMS_OF_CELLS:
-        return HM_SCALES * model->codebooks[job->texture].words;
+        return HM_SCALES * model->codebooks[output->texture].words;
     case HM_FEATURES_OF_CELLS:
         return model->feature_count;
     case HM_PROBABILITIES_OF_CELLS:
@@ -35,8 +36,8 @@ int hm_cell_halo(const hm_model *model)
 static hm_window needs(const hm_stage *stage, hm_window tile)
 {
     const cell_stage *self = (const cell_stage *)stage;
-    return self->on_lattice ? hm_window_scale(tile, 2 * self->halo + 1)
-                            : hm_window_grow(tile, self->halo);
+    return self->on_lattice ? hm_window_scale(tile, 2 * stage->halo + 1)
+                            : hm_window_grow(tile, stage->halo);
 }
 
 static bool run_kernels(const cell_stage *self, hm_lane *lane, const hm_cell_patch *cells,
@@ -44,18 +45,18 @@ static bool run_kernels(const cell_stage *self, hm_lane *lane, const hm_cell_pat
 {
     const hm_classifier_kernels *kernels = self->stage.device->kernels->classifier;
     float *planes = (float *)tile->data;
-    if (self->job.result == HM_HISTOGRAMS_OF_CELLS)
-        return kernels->histograms(lane, self->plan, self->job.texture, cells, planes, error);
-    if (self->job.result == HM_FEATURES_OF_CELLS)
+    if (self->output.kind == HM_HISTOGRAMS_OF_CELLS)
+        return kernels->histograms(lane, self->plan, self->output.texture, cells, planes, error);
+    if (self->output.kind == HM_FEATURES_OF_CELLS)
         return kernels->features(lane, self->plan, cells, planes, error);
-    if (self->job.result == HM_PROBABILITIES_OF_CELLS)
+    if (self->output.kind == HM_PROBABILITIES_OF_CELLS)
         return kernels->probabilities(lane, self->plan, cells, planes, error);
 
     const size_t count = hm_window_area(tile->window), classes = self->model->class_count;
     planes = hm_lane_allocate(lane, HM_STAGING, classes * count * sizeof *planes, error);
     if (!planes || !kernels->probabilities(lane, self->plan, cells, planes, error))
         return false;
-    hm_decide_classes(planes, (int)classes, count, self->model->settlement, self->job.threshold,
+    hm_decide_classes(planes, (int)classes, count, self->model->settlement, self->output.threshold,
                       (uint8_t *)tile->data);
     return true;
 }
@@ -72,7 +73,7 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     if (hm_window_area(input->window) < hm_window_area(around))
         memset(records, 0, size);
     hm_region_copy(input, 0, around, records);
-    const hm_cell_patch cells = {(int)tile->window.width, (int)tile->window.height, self->halo,
+    const hm_cell_patch cells = {(int)tile->window.width, (int)tile->window.height, stage->halo,
                                  records};
     return run_kernels(self, lane, &cells, tile, error);
 }
@@ -91,36 +92,42 @@ static const hm_stage_type feature_type = {
 static const hm_stage_type class_type = {
     .name = "cell classes", .needs = needs, .compute = compute, .destroy = destroy, .costly = true};
 
-hm_stage *hm_cell_stage(hm_stage *pixels, const hm_look *look, hm_model *model, hm_device *device,
-                        const hm_cell_job *job, const hm_lattice *lattice, hm_error *error)
+hm_stage *hm_cell_stage(hm_stage *pixels, const hm_radiometry *radiometry, hm_model *model,
+                        hm_device *device, const hm_cell_output *output, const hm_lattice *lattice,
+                        hm_error *error)
 {
-    const bool one_texture = job->result == HM_HISTOGRAMS_OF_CELLS;
-    const bool wanted[] = {!one_texture || job->texture == HM_TEXTONS,
-                           !one_texture || job->texture == HM_DSIFT};
-    hm_look needed = *look;
+    const bool one_texture = output->kind == HM_HISTOGRAMS_OF_CELLS;
+    const bool wanted[] = {!one_texture || output->texture == HM_TEXTONS,
+                           !one_texture || output->texture == HM_DSIFT};
+    hm_radiometry needed = *radiometry;
     needed.colour &= !one_texture;
     hm_stage *records =
         hm_partial_record_stage(pixels, &needed, model, device, wanted, lattice, error);
-    const hm_stage_type *type =
-        job->result >= HM_PROBABILITIES_OF_CELLS ? &class_type : &feature_type;
+    const bool classifies =
+        output->kind == HM_PROBABILITIES_OF_CELLS || output->kind == HM_CLASSES_OF_CELLS;
+    const hm_stage_type *type = classifies ? &class_type : &feature_type;
     cell_stage *self = records ? hm_stage_create(type, sizeof *self, records, error) : NULL;
     if (!self)
         return NULL;
 
     hm_stage *stage = &self->stage;
-    self->job = *job;
+    self->output = *output;
     self->model = hm_model_retain(model);
     self->stage.device = device;
-    self->halo = hm_cell_halo(model);
+    stage->halo = hm_cell_halo(model);
     self->on_lattice = lattice != NULL;
+    /* Classifying one tile on a GPU is mostly launching and waiting. There, a cell's bits do not
+     * depend on the window that it is computed in. */
+    if (classifies && !lattice && device->ordinal >= 0)
+        stage->batch = GPU_BATCH;
     if (lattice) {
         stage->width /= records->tile_width;
         stage->height /= records->tile_height;
         stage->tile_width = stage->tile_height = 1;
     }
-    stage->planes = hm_cell_job_bands(job, model);
-    stage->item_size = job->result == HM_CLASSES_OF_CELLS ? 1 : sizeof(float);
-    hm_stage_add_to_key(stage, "%d %d %a", job->result, job->texture, job->threshold);
+    stage->planes = hm_cell_output_bands(output, model);
+    stage->item_size = output->kind == HM_CLASSES_OF_CELLS ? 1 : sizeof(float);
+    hm_stage_add_to_key(stage, "%d %d %a", output->kind, output->texture, output->threshold);
 
     hm_lane *lane = hm_lane_take(device, error);
     if (lane)

@@ -3,7 +3,7 @@
 
 static bool open_features(hm_product *product, hm_error *error)
 {
-    return hm_open_on_cells(product, (hm_cell_job){.result = HM_FEATURES_OF_CELLS}, error);
+    return hm_open_on_cells(product, (hm_cell_output){.kind = HM_FEATURES_OF_CELLS}, error);
 }
 
 static void name_band(const hm_product *product, int band, char *name, size_t size)

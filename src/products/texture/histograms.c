@@ -9,7 +9,7 @@ static bool open_histograms(hm_product *product, hm_error *error)
     const hm_texture texture = product->type == &hm_textons_product ? HM_TEXTONS : HM_DSIFT;
     product->known = (hm_range){true, 0, 1};
     return hm_open_on_cells(product,
-                            (hm_cell_job){.result = HM_HISTOGRAMS_OF_CELLS, .texture = texture},
+                            (hm_cell_output){.kind = HM_HISTOGRAMS_OF_CELLS, .texture = texture},
                             error) &&
            hm_require_codebook(product, texture, error);
 }

@@ -1,10 +1,9 @@
 /* From working pixels to a patch: the stretch, the holes and the edges. Both devices get their
  * patches from here, so they see the same bits. */
+#include "products/texture/patch.h"
+
 #include <math.h>
 #include <string.h>
-
-#include "products/texture/scene.h"
-#include "source/stretch.h"
 
 enum { RUN = 640 };
 
@@ -23,11 +22,11 @@ typedef struct run {
     float planes[HM_MAX_PLANES][RUN];
 } run;
 
-static void load(const hm_look *look, const hm_view *tile, int planes, int64_t x, int64_t y,
-                 run *values)
+static void load(const hm_radiometry *radiometry, const hm_view *tile, int planes, int64_t x,
+                 int64_t y, run *values)
 {
     for (int plane = 0; plane < planes; plane++)
-        GDALCopyWords(hm_view_at(tile, plane, x, y), look->type, (int)tile->item_size,
+        GDALCopyWords(hm_view_at(tile, plane, x, y), radiometry->type, (int)tile->item_size,
                       values->planes[plane], GDT_Float32, sizeof(float), values->count);
 }
 
@@ -38,16 +37,16 @@ static inline float clamp(float value, float most)
     return value < most ? value : most;
 }
 
-typedef void converter(const hm_look *look, const hm_view *tile, int64_t x, int64_t y, int count,
-                       void *to);
+typedef void converter(const hm_radiometry *radiometry, const hm_view *tile, int64_t x, int64_t y,
+                       int count, void *to);
 
-WIDE_LOOPS static void to_grey(const hm_look *look, const hm_view *tile, int64_t x, int64_t y,
-                               int count, void *to)
+WIDE_LOOPS static void to_grey(const hm_radiometry *radiometry, const hm_view *tile, int64_t x,
+                               int64_t y, int count, void *to)
 {
-    const float low = (float)look->range.low,
-                scale = (float)(1 / (look->range.high - look->range.low));
+    const float low = (float)radiometry->range.low,
+                scale = (float)(1 / (radiometry->range.high - radiometry->range.low));
     float *restrict grey = to;
-    if (look->type == GDT_Byte && look->selection.grey_count == 3) {
+    if (radiometry->type == GDT_Byte && radiometry->selection.grey_count == 3) {
         const uint8_t *red = hm_view_at(tile, 0, x, y), *green = hm_view_at(tile, 1, x, y),
                       *blue = hm_view_at(tile, 2, x, y);
         for (int i = 0; i < count; i++)
@@ -57,19 +56,19 @@ WIDE_LOOPS static void to_grey(const hm_look *look, const hm_view *tile, int64_t
 
     run values;
     values.count = count;
-    load(look, tile, look->selection.grey_count, x, y, &values);
+    load(radiometry, tile, radiometry->selection.grey_count, x, y, &values);
     float *first = values.planes[0];
-    if (look->selection.grey_count == 3)
+    if (radiometry->selection.grey_count == 3)
         for (int i = 0; i < count; i++)
             first[i] = hm_grey(first[i], values.planes[1][i], values.planes[2][i]);
     for (int i = 0; i < count; i++)
         grey[i] = clamp((first[i] - low) * scale, 1);
 }
 
-static void ndvi_bytes(const hm_look *look, const run *values, uint8_t *bytes)
+static void ndvi_bytes(const hm_radiometry *radiometry, const run *values, uint8_t *bytes)
 {
-    const int first = look->selection.grey_count;
-    const hm_plane *red = &look->selection.planes[first], *nir = red + 1;
+    const int first = radiometry->selection.grey_count;
+    const hm_plane *red = &radiometry->selection.planes[first], *nir = red + 1;
     for (int i = 0; i < values->count; i++) {
         const float r = values->planes[first][i] * (float)red->scale + (float)red->offset;
         const float n = values->planes[first + 1][i] * (float)nir->scale + (float)nir->offset;
@@ -79,24 +78,25 @@ static void ndvi_bytes(const hm_look *look, const run *values, uint8_t *bytes)
     }
 }
 
-static bool is_unstretched(const hm_look *look)
+static bool is_unstretched(const hm_radiometry *radiometry)
 {
-    return look->type == GDT_Byte && look->range.low == 0 && look->range.high == 255;
+    return radiometry->type == GDT_Byte && radiometry->range.low == 0 &&
+           radiometry->range.high == 255;
 }
 
-WIDE_LOOPS static void to_colour(const hm_look *look, const hm_view *tile, int64_t x, int64_t y,
-                                 int count, void *to)
+WIDE_LOOPS static void to_colour(const hm_radiometry *radiometry, const hm_view *tile, int64_t x,
+                                 int64_t y, int count, void *to)
 {
-    const hm_selection *selection = &look->selection;
-    const bool as_they_are = is_unstretched(look);
+    const hm_selection *selection = &radiometry->selection;
+    const bool as_they_are = is_unstretched(radiometry);
     const bool has_ndvi = selection->count > selection->grey_count;
     run values;
     values.count = count;
     if (!as_they_are || has_ndvi)
-        load(look, tile, selection->count, x, y, &values);
+        load(radiometry, tile, selection->count, x, y, &values);
 
-    const float low = (float)look->range.low,
-                scale = (float)(255 / (look->range.high - look->range.low));
+    const float low = (float)radiometry->range.low,
+                scale = (float)(255 / (radiometry->range.high - radiometry->range.low));
     uint8_t bytes[3][RUN], ndvi[RUN];
     const uint8_t *channels[3];
     for (int c = 0; c < 3; c++) {
@@ -108,7 +108,7 @@ WIDE_LOOPS static void to_colour(const hm_look *look, const hm_view *tile, int64
     }
     memset(ndvi, HM_NO_NDVI, count);
     if (has_ndvi)
-        ndvi_bytes(look, &values, ndvi);
+        ndvi_bytes(radiometry, &values, ndvi);
 
     hm_colour *restrict colour = to;
     for (int i = 0; i < count; i++)
@@ -116,7 +116,7 @@ WIDE_LOOPS static void to_colour(const hm_look *look, const hm_view *tile, int64
 }
 
 /* Converts what the region has of the view's window. */
-static void convert(const hm_look *look, const hm_region *region, converter *each,
+static void convert(const hm_radiometry *radiometry, const hm_region *region, converter *each,
                     const hm_view *to)
 {
     for (const hm_view *tile = region->tiles; tile < region->tiles + region->count; tile++) {
@@ -124,7 +124,7 @@ static void convert(const hm_look *look, const hm_region *region, converter *eac
             hm_window_intersect(hm_window_intersect(to->window, region->window), tile->window);
         for (int64_t y = part.y; y < part.y + part.height; y++)
             for (int64_t x = part.x; x < part.x + part.width; x += RUN)
-                each(look, tile, x, y, (int)hm_min(RUN, part.x + part.width - x),
+                each(radiometry, tile, x, y, (int)hm_min(RUN, part.x + part.width - x),
                      hm_view_at(to, 0, x, y));
     }
 }
@@ -188,8 +188,8 @@ static void *staging(hm_lane *lane, hm_window window, size_t item_size, hm_error
 }
 
 /* A pixel in the halo is filled from up to a halo further out, as it is in its own tile. */
-static bool convert_with_holes(const hm_look *look, const hm_region *region, hm_lane *lane,
-                               const hm_view *grey, hm_error *error)
+static bool convert_with_holes(const hm_radiometry *radiometry, const hm_region *region,
+                               hm_lane *lane, const hm_view *grey, hm_error *error)
 {
     const hm_window around =
         hm_window_intersect(hm_window_grow(grey->window, HM_HALO), region->window);
@@ -197,7 +197,7 @@ static bool convert_with_holes(const hm_look *look, const hm_region *region, hm_
     if (!wide.data)
         return false;
     wide.valid = (uint8_t *)wide.data + hm_window_area(around) * sizeof(float);
-    convert(look, region, to_grey, &wide);
+    convert(radiometry, region, to_grey, &wide);
     hm_region_copy_valid(region, around, wide.valid);
     fill_holes((float *)wide.data, wide.valid, around.width, around.height);
     hm_region_copy(&(hm_region){around, 1, &wide}, 0, grey->window, grey->data);
@@ -223,12 +223,12 @@ static void repeat_edges(const hm_view *grey, hm_window inside)
     }
 }
 
-bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region *region,
+bool hm_make_patch(const hm_radiometry *radiometry, const hm_stage *pixels, const hm_region *region,
                    hm_window window, hm_lane *lane, hm_patch *patch, bool *empty, hm_error *error)
 {
     if ((*empty = pixels->masked && !any_is(region, window, 1)))
         return true;
-    if (!look->range.given)
+    if (!radiometry->range.given)
         return hm_fail(
             error,
             "the source has too few valid pixels to find its range from a sample: set range=lo,hi");
@@ -242,8 +242,8 @@ bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region 
         return false;
     const bool holes = pixels->masked && any_is(region, inside, 0);
     if (!holes)
-        convert(look, region, to_grey, &grey);
-    else if (!convert_with_holes(look, region, lane, &grey, error))
+        convert(radiometry, region, to_grey, &grey);
+    else if (!convert_with_holes(radiometry, region, lane, &grey, error))
         return false;
     repeat_edges(&grey, inside);
     *patch = (hm_patch){(int)padded.width, (int)padded.height, (float *)grey.data, NULL, NULL};
@@ -258,35 +258,45 @@ bool hm_make_patch(const hm_look *look, const hm_stage *pixels, const hm_region 
         memset(valid, 0, hm_window_area(padded));
         hm_region_copy_valid(&own, padded, valid);
     }
-    if (look->colour) {
+    if (radiometry->colour) {
         const hm_view colour = {padded, sizeof(hm_colour),
                                 staging(lane, padded, sizeof(hm_colour), error), NULL};
         if (!(patch->colour = (hm_colour *)colour.data))
             return false;
         if (is_padded)
             memset(colour.data, 0, hm_window_area(padded) * sizeof(hm_colour));
-        convert(look, &own, to_colour, &colour);
+        convert(radiometry, &own, to_colour, &colour);
     }
     return true;
 }
 
-bool hm_has_byte_patch(const hm_look *look, const hm_stage *pixels, const hm_region *region,
-                       hm_window window)
+bool hm_has_byte_patch(const hm_radiometry *radiometry, const hm_stage *pixels,
+                       const hm_region *region, hm_window window)
 {
     const hm_window reach = hm_window_grow(window, HM_HALO);
-    return is_unstretched(look) && look->selection.grey_count == 3 && look->selection.count == 3 &&
-           window.width % HM_CELL == 0 && window.height % HM_CELL == 0 &&
+    return is_unstretched(radiometry) && radiometry->selection.grey_count == 3 &&
+           radiometry->selection.count == 3 && window.width % HM_CELL == 0 &&
+           window.height % HM_CELL == 0 &&
            hm_window_area(hm_window_intersect(reach, region->window)) == hm_window_area(reach) &&
            !(pixels->masked && any_is(region, reach, 0));
 }
 
-bool hm_make_byte_patch(const hm_look *look, const hm_region *region, hm_window window,
+bool hm_make_byte_patch(const hm_radiometry *radiometry, const hm_region *region, hm_window window,
                         hm_lane *lane, hm_byte_patch *patch, hm_error *error)
 {
     const hm_window reach = hm_window_grow(window, HM_HALO);
     uint8_t *planes = staging(lane, reach, sizeof(float), error);
     for (int plane = 0; planes && plane < 3; plane++)
         hm_region_copy(region, plane, reach, planes + plane * hm_window_area(reach));
-    *patch = (hm_byte_patch){(int)window.width, (int)window.height, planes, look->colour};
+    *patch = (hm_byte_patch){(int)window.width, (int)window.height, planes, radiometry->colour};
     return planes != NULL;
+}
+
+void hm_radiometry_add_to_key(const hm_radiometry *radiometry, hm_stage *stage)
+{
+    hm_stage_add_to_key(stage, "range %d %a %a colour %d", radiometry->range.given,
+                        radiometry->range.low, radiometry->range.high, radiometry->colour);
+    for (int i = radiometry->selection.grey_count; i < radiometry->selection.count; i++)
+        hm_stage_add_to_key(stage, "scaled %a %a", radiometry->selection.planes[i].scale,
+                            radiometry->selection.planes[i].offset);
 }

@@ -6,7 +6,7 @@
 static bool open_probability(hm_product *product, hm_error *error)
 {
     product->known = (hm_range){true, 0, 1};
-    return hm_open_on_cells(product, (hm_cell_job){.result = HM_PROBABILITIES_OF_CELLS}, error);
+    return hm_open_on_cells(product, (hm_cell_output){.kind = HM_PROBABILITIES_OF_CELLS}, error);
 }
 
 static void name_band(const hm_product *product, int band, char *name, size_t size)

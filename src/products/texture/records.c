@@ -1,12 +1,13 @@
-/* The stage that turns working pixels into cell records: nearly all of a map's work. */
+#include "products/texture/records.h"
+
 #include <string.h>
 
 #include "kernels/cells.h"
-#include "products/texture/lattice.h"
+#include "tiles/work_log.h"
 
 typedef struct record_stage {
     hm_stage stage;
-    hm_look look;
+    hm_radiometry radiometry;
     hm_model *model;
     hm_texture_plan *plans[HM_TEXTURES];
     hm_lattice lattice; /* zero for all cells */
@@ -50,12 +51,13 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     const hm_cell_kernels *kernels = self->stage.device->kernels->cells;
     const hm_stage *pixels = self->stage.input;
     const bool as_bytes =
-        kernels->count_bytes && hm_has_byte_patch(&self->look, pixels, input, window);
+        kernels->count_bytes && hm_has_byte_patch(&self->radiometry, pixels, input, window);
     hm_patch patch;
     hm_byte_patch bytes;
     bool empty = false;
-    if (as_bytes ? !hm_make_byte_patch(&self->look, input, window, lane, &bytes, error)
-                 : !hm_make_patch(&self->look, pixels, input, window, lane, &patch, &empty, error))
+    if (as_bytes
+            ? !hm_make_byte_patch(&self->radiometry, input, window, lane, &bytes, error)
+            : !hm_make_patch(&self->radiometry, pixels, input, window, lane, &patch, &empty, error))
         return false;
     hm_view counted = {hm_window_intersect(cells, all_cells(pixels)), tile->item_size, NULL, NULL};
     if (empty || hm_window_area(counted.window) < hm_window_area(cells))
@@ -122,18 +124,19 @@ static void lay_out(record_stage *self, const hm_lattice *lattice)
     }
 }
 
-hm_stage *hm_partial_record_stage(hm_stage *pixels, const hm_look *look, hm_model *model,
-                                  hm_device *device, const bool wanted[HM_TEXTURES],
-                                  const hm_lattice *lattice, hm_error *error)
+hm_stage *hm_partial_record_stage(hm_stage *pixels, const hm_radiometry *radiometry,
+                                  hm_model *model, hm_device *device,
+                                  const bool wanted[HM_TEXTURES], const hm_lattice *lattice,
+                                  hm_error *error)
 {
     record_stage *self = hm_stage_create(&record_type, sizeof *self, pixels, error);
     if (!self)
         return NULL;
-    self->look = *look;
+    self->radiometry = *radiometry;
     self->model = hm_model_retain(model);
     self->stage.device = device;
     lay_out(self, lattice);
-    hm_look_add_to_key(look, &self->stage);
+    hm_radiometry_add_to_key(radiometry, &self->stage);
     hm_stage_add_to_key(&self->stage, "%s %d %d on %s", model->hash, wanted[HM_TEXTONS],
                         wanted[HM_DSIFT], device->name);
     if (make_plans(self, wanted, error))
@@ -142,8 +145,9 @@ hm_stage *hm_partial_record_stage(hm_stage *pixels, const hm_look *look, hm_mode
     return NULL;
 }
 
-hm_stage *hm_record_stage(hm_stage *pixels, const hm_look *look, hm_model *model, hm_device *device,
-                          hm_error *error)
+hm_stage *hm_record_stage(hm_stage *pixels, const hm_radiometry *radiometry, hm_model *model,
+                          hm_device *device, hm_error *error)
 {
-    return hm_partial_record_stage(pixels, look, model, device, (bool[]){true, true}, NULL, error);
+    return hm_partial_record_stage(pixels, radiometry, model, device, (bool[]){true, true}, NULL,
+                                   error);
 }

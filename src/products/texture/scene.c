@@ -67,14 +67,15 @@ static bool is_resampled(const hm_scene *scene)
 bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *options,
                        const hm_model *model, hm_error *error)
 {
-    *scene = (hm_scene){.source = source,
-                        .look = {.range = options->range, .colour = model && model->uses_colour}};
-    hm_look *look = &scene->look;
+    *scene =
+        (hm_scene){.source = source,
+                   .radiometry = {.range = options->range, .colour = model && model->uses_colour}};
+    hm_radiometry *radiometry = &scene->radiometry;
     const int wanted = HM_SELECT_GREY | (model && model->needs_ndvi ? HM_SELECT_NDVI : 0);
-    if (!hm_select(source, options, wanted, &look->selection, error) ||
+    if (!hm_choose_bands(source, &options->imagery, wanted, &radiometry->selection, error) ||
         !choose_grid(scene, options, model, error))
         return false;
-    if (model && model->needs_rgb && look->selection.grey_count != 3)
+    if (model && model->needs_rgb && radiometry->selection.grey_count != 3)
         return hm_fail(
             error,
             "the model needs colour, and one band of %s is being read: set bands= to its red, "
@@ -82,33 +83,24 @@ bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *opt
             hm_source_name(source));
 
     GDALRasterBandH first =
-        GDALGetRasterBand(hm_source_dataset(source), look->selection.planes[0].band);
-    if (!look->range.given && GDALGetRasterDataType(first) == GDT_Byte &&
-        !look->selection.planes[0].signed_bytes)
-        look->range = (hm_range){true, 0, 255};
-    look->type = is_resampled(scene) ? GDT_Float32 : look->selection.type;
+        GDALGetRasterBand(hm_source_dataset(source), radiometry->selection.planes[0].band);
+    if (!radiometry->range.given && GDALGetRasterDataType(first) == GDT_Byte &&
+        !radiometry->selection.planes[0].signed_bytes)
+        radiometry->range = (hm_range){true, 0, 255};
+    radiometry->type = is_resampled(scene) ? GDT_Float32 : radiometry->selection.type;
     return true;
 }
 
 hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error *error)
 {
-    hm_look *look = &scene->look;
-    hm_stage *pixels = hm_pixel_stage(scene->source, &look->selection, progress, error);
-    if (pixels && !look->range.given &&
-        !hm_sample_range(scene->source, &look->selection, &look->range, error)) {
+    hm_radiometry *radiometry = &scene->radiometry;
+    hm_stage *pixels = hm_pixel_stage(scene->source, &radiometry->selection, progress, error);
+    if (pixels && !radiometry->range.given &&
+        !hm_sample_range(scene->source, &radiometry->selection, &radiometry->range, error)) {
         hm_stage_release(pixels);
         return NULL;
     }
     return pixels && is_resampled(scene)
-               ? hm_resample_stage(pixels, look->selection.type, scene->factor, error)
+               ? hm_resample_stage(pixels, radiometry->selection.type, scene->factor, error)
                : pixels;
-}
-
-void hm_look_add_to_key(const hm_look *look, hm_stage *stage)
-{
-    hm_stage_add_to_key(stage, "range %d %a %a colour %d", look->range.given, look->range.low,
-                        look->range.high, look->colour);
-    for (int i = look->selection.grey_count; i < look->selection.count; i++)
-        hm_stage_add_to_key(stage, "scaled %a %a", look->selection.planes[i].scale,
-                            look->selection.planes[i].offset);
 }

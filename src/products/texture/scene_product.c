@@ -3,16 +3,14 @@
 #include <stdlib.h>
 
 #include "formats/model_file.h"
-#include "products/reader.h"
 #include "products/texture/texture_stage.h"
 
 enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
-enum { BULK_CELLS = 512, BULK_BATCH = 4 };
 
 void hm_resolve_scene(hm_product *product, const hm_scene *scene)
 {
     hm_resolved *resolved = &product->resolved;
-    const hm_selection *selection = &scene->look.selection;
+    const hm_selection *selection = &scene->radiometry.selection;
     const hm_plane *planes = selection->planes;
     resolved->bands.count = selection->palette_size ? 1 : selection->grey_count;
     for (int i = 0; i < resolved->bands.count; i++)
@@ -22,7 +20,7 @@ void hm_resolve_scene(hm_product *product, const hm_scene *scene)
         resolved->nir = &planes[selection->grey_count + 1];
     }
     resolved->nodata = (hm_number){planes[0].has_nodata, planes[0].nodata};
-    resolved->range = &scene->look.range;
+    resolved->range = &scene->radiometry.range;
 }
 
 bool hm_open_on_source_grid(hm_product *product, hm_error *error)
@@ -41,7 +39,8 @@ bool hm_open_on_working_grid(hm_product *product, hm_error *error)
     if (!(state->model = hm_model_open(options->model, error)) ||
         !hm_open_on_source_grid(product, error))
         return false;
-    if ((options->band_scale.given || options->band_offset.given) && !state->model->needs_ndvi)
+    if ((options->imagery.band_scale.given || options->imagery.band_offset.given) &&
+        !state->model->needs_ndvi)
         return hm_fail(error,
                        "band_scale and band_offset are for NDVI, which the model %s does not use: "
                        "to stretch the image, set range=lo,hi",
@@ -58,17 +57,17 @@ bool hm_open_on_working_grid(hm_product *product, hm_error *error)
     return true;
 }
 
-bool hm_open_on_cells(hm_product *product, hm_cell_job job, hm_error *error)
+bool hm_open_on_cells(hm_product *product, hm_cell_output output, hm_error *error)
 {
     hm_scene_state *state = product->state;
     if (!hm_open_on_working_grid(product, error))
         return false;
-    state->job = job;
+    state->output = output;
     product->width = hm_divide_up(product->width, HM_CELL);
     product->height = hm_divide_up(product->height, HM_CELL);
     product->pixel_span *= HM_CELL;
     product->block_width = product->block_height = HM_TILE / HM_CELL;
-    product->band_count = hm_cell_job_bands(&job, state->model);
+    product->band_count = hm_cell_output_bands(&output, state->model);
     return true;
 }
 
@@ -104,7 +103,7 @@ hm_stage *hm_start_texture(hm_product *product, const hm_progress *progress, hm_
 {
     hm_scene_state *state = product->state;
     hm_stage *pixels = start_scene(product, progress, error);
-    return pixels ? hm_texture_stage(pixels, &state->scene.look, state->texture, state->model,
+    return pixels ? hm_texture_stage(pixels, &state->scene.radiometry, state->texture, state->model,
                                      product->device, error)
                   : NULL;
 }
@@ -113,17 +112,9 @@ hm_stage *hm_start_cells(hm_product *product, const hm_progress *progress, hm_er
 {
     hm_scene_state *state = product->state;
     hm_stage *pixels = start_scene(product, progress, error);
-    hm_stage *stage = pixels ? hm_cell_stage(pixels, &state->scene.look, state->model,
-                                             product->device, &state->job, NULL, error)
-                             : NULL;
-    /* Classifying one tile on a GPU is mostly launching and waiting, so a wide scan takes several
-     * at once. There, a cell's bits do not depend on the tile that it is in. */
-    if (stage && product->device->ordinal >= 0 && state->job.result >= HM_PROBABILITIES_OF_CELLS &&
-        product->reader->first.width >= BULK_CELLS) {
-        stage->batch = BULK_BATCH;
-        stage->tile_width *= BULK_BATCH;
-    }
-    return stage;
+    return pixels ? hm_cell_stage(pixels, &state->scene.radiometry, state->model, product->device,
+                                  &state->output, NULL, error)
+                  : NULL;
 }
 
 /* Steps come from a short list (1, 2, 3, 4, 6, 8, 12 ...), so that panning reuses the cells. */
@@ -143,8 +134,8 @@ static bool use_lattice(hm_product *product, hm_lattice lattice, hm_error *error
         return true;
     hm_stage_release(state->preview);
     state->lattice = lattice;
-    state->preview = hm_cell_stage(hm_stage_retain(state->pixels), &state->scene.look, state->model,
-                                   product->device, &state->job, &lattice, error);
+    state->preview = hm_cell_stage(hm_stage_retain(state->pixels), &state->scene.radiometry,
+                                   state->model, product->device, &state->output, &lattice, error);
     return state->preview != NULL;
 }
 

@@ -7,19 +7,19 @@
 
 typedef struct hm_scene_state {
     hm_scene scene;
-    hm_model *model;    /* NULL for responses and descriptors */
-    hm_texture texture; /* of a product that has just one */
-    hm_cell_job job;    /* of a cell product */
-    hm_stage *pixels;   /* once started */
-    hm_stage *preview;  /* of the last zoomed-out read, on `lattice` */
+    hm_model *model;       /* NULL for responses and descriptors */
+    hm_texture texture;    /* of a product that has just one */
+    hm_cell_output output; /* of a cell product */
+    hm_stage *pixels;      /* once started */
+    hm_stage *preview;     /* of the last zoomed-out read, on `lattice` */
     hm_lattice lattice;
 } hm_scene_state;
 
 /* For open(). Each describes the product's grid: the source's; the working grid of the model that
- * the options name; or its cells, with the bands of `job`. */
+ * the options name; or its cells, with the bands of `output`. */
 bool hm_open_on_source_grid(hm_product *product, hm_error *error);
 bool hm_open_on_working_grid(hm_product *product, hm_error *error);
-bool hm_open_on_cells(hm_product *product, hm_cell_job job, hm_error *error);
+bool hm_open_on_cells(hm_product *product, hm_cell_output output, hm_error *error);
 
 /* Fills in the resolved bands, nodata and range. The scene must last as long as the product. */
 void hm_resolve_scene(hm_product *product, const hm_scene *scene);

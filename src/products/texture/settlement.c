@@ -4,12 +4,13 @@
 static bool open_settlement(hm_product *product, hm_error *error)
 {
     hm_scene_state *state = product->state;
-    if (!hm_open_on_cells(product, (hm_cell_job){.result = HM_CLASSES_OF_CELLS}, error))
+    if (!hm_open_on_cells(product, (hm_cell_output){.kind = HM_CLASSES_OF_CELLS}, error))
         return false;
     const hm_model *model = state->model;
     const hm_number threshold = product->options.threshold;
-    state->job.threshold = threshold.given ? threshold.value : model->threshold;
-    product->resolved.threshold = (hm_number){!isnan(state->job.threshold), state->job.threshold};
+    state->output.threshold = threshold.given ? threshold.value : model->threshold;
+    product->resolved.threshold =
+        (hm_number){!isnan(state->output.threshold), state->output.threshold};
 
     product->data_type = GDT_Byte;
     product->nodata.value = HM_NO_CLASS;

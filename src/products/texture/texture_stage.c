@@ -3,17 +3,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "tiles/work_log.h"
+
 typedef struct texture_stage {
     hm_stage stage;
-    hm_look look;
+    hm_radiometry radiometry;
     hm_texture_plan *plan;
 } texture_stage;
-
-static hm_window needs(const hm_stage *stage, hm_window tile)
-{
-    (void)stage;
-    return hm_patch_needs(tile);
-}
 
 static bool gives_words(const hm_stage *stage)
 {
@@ -39,7 +35,7 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     const hm_window w = tile->window;
     hm_patch patch;
     bool empty;
-    if (!hm_make_patch(&self->look, stage->input, input, w, lane, &patch, &empty, error))
+    if (!hm_make_patch(&self->radiometry, stage->input, input, w, lane, &patch, &empty, error))
         return false;
     if (empty) {
         if (gives_words(stage))
@@ -75,11 +71,11 @@ static void destroy(hm_stage *stage)
 
 /* Vectors are quicker to compute than to read from a disk. */
 static const hm_stage_type vector_type = {
-    .name = "vectors", .needs = needs, .compute = compute, .destroy = destroy};
+    .name = "vectors", .compute = compute, .destroy = destroy};
 static const hm_stage_type word_type = {
-    .name = "words", .needs = needs, .compute = compute, .destroy = destroy, .costly = true};
+    .name = "words", .compute = compute, .destroy = destroy, .costly = true};
 
-hm_stage *hm_texture_stage(hm_stage *pixels, const hm_look *look, hm_texture texture,
+hm_stage *hm_texture_stage(hm_stage *pixels, const hm_radiometry *radiometry, hm_texture texture,
                            const hm_model *model, hm_device *device, hm_error *error)
 {
     texture_stage *self =
@@ -87,15 +83,16 @@ hm_stage *hm_texture_stage(hm_stage *pixels, const hm_look *look, hm_texture tex
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;
-    self->look = *look;
-    self->look.colour = false;
+    self->radiometry = *radiometry;
+    self->radiometry.colour = false;
     self->stage.device = device;
     /* Words come from the very patches that the records count. */
     stage->tile_width = stage->tile_height = model ? HM_TILE : hm_vector_tile_side(texture);
+    stage->halo = HM_PATCH_REACH;
     stage->shift = model ? HM_PATCH_SHIFT : 0;
     stage->planes = model ? 1 : hm_texture_length(texture);
     stage->item_size = model ? 1 : sizeof(float);
-    hm_look_add_to_key(&self->look, stage);
+    hm_radiometry_add_to_key(&self->radiometry, stage);
     hm_stage_add_to_key(stage, "%d %s on %s", texture, model ? model->hash : "", device->name);
 
     hm_lane *lane = hm_lane_take(device, error);

@@ -12,7 +12,7 @@ static inline int hm_vector_tile_side(hm_texture texture)
 
 /* With a model, one plane of its words; with NULL, a plane of floats for each response or
  * descriptor value. It takes over the reference to `pixels`. */
-hm_stage *hm_texture_stage(hm_stage *pixels, const hm_look *look, hm_texture texture,
+hm_stage *hm_texture_stage(hm_stage *pixels, const hm_radiometry *radiometry, hm_texture texture,
                            const hm_model *model, hm_device *device, hm_error *error);
 
 #endif

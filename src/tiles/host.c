@@ -1,0 +1,3 @@
+#include "tiles/host.h"
+
+const hm_host *hm_current_host;
