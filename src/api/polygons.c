@@ -6,7 +6,7 @@
 
 #include <cpl_string.h>
 
-#include "api/command.h"
+#include "api/label_flags.h"
 #include "formats/inputs.h"
 #include "formats/json_output.h"
 #include "vector/outline.h"
@@ -128,20 +128,6 @@ static bool write_settlements(job *j, hm_spool *spool, const hm_progress *progre
     return hm_grouper_end(grouper, ok, error);
 }
 
-static bool choose_class(job *j, hm_error *error)
-{
-    const char *text = j->settings->class_name;
-    char **names = GDALGetRasterCategoryNames(GDALGetRasterBand(j->map.dataset, 1));
-    j->plan.value = text ? CSLFindString(names, text) : 1;
-    if (j->plan.value >= 0 ||
-        (hm_parse_number(text, &j->plan.value) && j->plan.value == floor(j->plan.value)))
-        return true;
-    char list[1024] = "";
-    for (char **name = names; name && *name; name++)
-        CPLStrlcat(list, CPLSPrintf(", %.100s", *name), sizeof list);
-    return hm_fail(error, "the map has no class '%s': --class takes a whole number%s", text, list);
-}
-
 static bool open_probability(job *j, hm_error *error)
 {
     const char *name = j->settings->probability;
@@ -184,7 +170,8 @@ static bool make_plan(job *j, const char *map_name, hm_error *error)
             return false;
         j->plan.window = hm_shapes_reach(j->plan.area);
     }
-    return choose_class(j, error) && open_probability(j, error);
+    return hm_map_settlement(&j->map, s->class_name, &j->plan.value, error) &&
+           open_probability(j, error);
 }
 
 static bool write_layer(job *j, const hm_call *call, hm_error *error)
@@ -244,7 +231,7 @@ static const hm_flag flags[] = {
     {"area", HM_FLAG_INPUT, offsetof(settings, area), "FILE|BOX",
      "work only within these polygons, or XMIN,YMIN,XMAX,YMAX in the map's CRS", 0, 0},
     {"class", HM_FLAG_TEXT, offsetof(settings, class_name), "CLASS",
-     "the class to outline, by value or name (default 1)", 0, 0},
+     "the class to outline, by value or name (default: settlement)", 0, 0},
     {"probability", HM_FLAG_INPUT, offsetof(settings, probability), "RASTER",
      "the probabilities of a saved map; a settlement product has its own", 0, 0},
     HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),

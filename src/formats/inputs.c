@@ -8,6 +8,7 @@
 
 #include "base/context.h"
 #include "geo/gdal_error.h"
+#include "geo/vector_file.h"
 
 enum { MOST_NESTING = 6 };
 
@@ -72,7 +73,7 @@ GDALDatasetH hm_open_recipe(const hm_recipe *recipe, hm_error *error)
 OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *dataset, hm_error *error)
 {
     CPLErrorReset();
-    *dataset = GDALOpenEx(name, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+    *dataset = hm_open_vectors(name, GDAL_OF_VERBOSE_ERROR);
     if (!*dataset) {
         hm_set_gdal_error(error, "cannot open %s", name);
         return NULL;
@@ -92,7 +93,9 @@ OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *datas
         }
     }
     if (!*names)
-        hm_set_error(error, "%s has no layer with geometries (a CSV file needs a column named WKT)",
+        hm_set_error(error,
+                     "%s has no layer with geometries (a CSV file needs the columns lon and lat, x "
+                     "and y, or WKT)",
                      name);
     else if (matches == 0)
         hm_set_error(error, "%s has no layer '%s': its layers are %s", name, layer, names);

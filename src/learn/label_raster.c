@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/inputs.h"
 #include "kernels/patch.h"
+#include "learn/class_raster.h"
 
 enum { MOST_PIXELS_READ = 1 << 22, EDGE_STEPS = 32 };
 
@@ -18,58 +18,23 @@ struct hm_label_raster {
     OGRCoordinateTransformationH to_own_crs, to_grid_crs;
     double span; /* if not 0: it is laid over the grid, this many pixels to a cell's side */
     hm_window extent;
+    const hm_classes *classes;
+    hm_codes codes;
+    uint8_t table[HM_NO_CLASS + 1]; /* the class of each of the codes */
 };
 
-bool hm_check_class_raster(GDALDatasetH dataset, hm_error *error)
+static bool read_classes(hm_label_raster *raster, hm_window window, uint8_t *classes,
+                         hm_error *error)
 {
-    const int bands = GDALGetRasterCount(dataset);
-    if (bands == 1 || (bands == 2 && GDALGetMaskFlags(GDALGetRasterBand(dataset, 1)) & GMF_ALPHA))
-        return true;
-    return hm_fail(error,
-                   "%s has %d bands, and a raster of classes has one, with 0 for other and 1 for "
-                   "settlement",
-                   GDALGetDescription(dataset), bands);
-}
-
-static bool read_wide_classes(GDALDatasetH dataset, hm_window window, const uint8_t *valid,
-                              uint8_t *classes, hm_error *error)
-{
-    const int64_t count = hm_window_area(window);
-    float *values = hm_allocate((size_t)count, sizeof *values, error);
-    bool ok =
-        values && hm_read_window(GDALGetRasterBand(dataset, 1), window, values, GDT_Float32, error);
-    for (int64_t i = 0; ok && i < count; i++) {
-        const float value = isnan(values[i]) || (valid && !valid[i]) ? HM_NO_CLASS : values[i];
-        if (value >= 0 && value <= HM_NO_CLASS && value == floorf(value))
-            classes[i] = (uint8_t)value;
-        else
-            ok = hm_fail(error,
-                         "%s holds the value %g, and classes are whole numbers from 0 to %d: if "
-                         "it means unknown, make it the file's nodata",
-                         GDALGetDescription(dataset), value, HM_MAX_CLASSES - 1);
-    }
-    free(values);
-    return ok;
-}
-
-bool hm_read_classes(GDALDatasetH dataset, hm_window window, uint8_t *classes, hm_error *error)
-{
-    GDALRasterBandH band = GDALGetRasterBand(dataset, 1);
-    const int64_t count = hm_window_area(window);
-    const int flags = GDALGetMaskFlags(band);
-    const bool is_byte = GDALGetRasterDataType(band) == GDT_Byte;
-    const bool needs_mask =
-        flags != GMF_ALL_VALID &&
-        !(is_byte && flags == GMF_NODATA && GDALGetRasterNoDataValue(band, NULL) == HM_NO_CLASS);
-    uint8_t *valid = needs_mask ? hm_allocate((size_t)count, 1, error) : NULL;
-    bool ok = !needs_mask ||
-              (valid && hm_read_window(GDALGetMaskBand(band), window, valid, GDT_Byte, error));
-    ok = ok && (is_byte ? hm_read_window(band, window, classes, GDT_Byte, error)
-                        : read_wide_classes(dataset, window, valid, classes, error));
-    for (int64_t i = 0; ok && valid && i < count; i++)
-        classes[i] = valid[i] ? classes[i] : HM_NO_CLASS;
-    free(valid);
-    return ok;
+    const int known = raster->codes.count;
+    if (!hm_read_codes(raster->dataset, window, &raster->codes, classes, error) ||
+        (raster->codes.count > known &&
+         !hm_classes_of_codes(raster->dataset, &raster->codes, raster->classes, raster->table,
+                              error)))
+        return false;
+    for (int64_t i = 0; i < hm_window_area(window); i++)
+        classes[i] = raster->table[classes[i]];
+    return true;
 }
 
 static void scale_points(double factor, int count, double *x, double *y)
@@ -197,7 +162,8 @@ static bool relate(hm_label_raster *raster, hm_error *error)
 }
 
 hm_label_raster *hm_label_raster_open(GDALDatasetH dataset, const hm_frame *frame,
-                                      hm_cell_grid *grid, hm_error *error)
+                                      hm_cell_grid *grid, const hm_classes *classes,
+                                      hm_error *error)
 {
     hm_label_raster *raster = hm_allocate(1, sizeof *raster, error);
     if (!raster) {
@@ -208,8 +174,9 @@ hm_label_raster *hm_label_raster_open(GDALDatasetH dataset, const hm_frame *fram
     raster->whole = (hm_window){0, 0, GDALGetRasterXSize(dataset), GDALGetRasterYSize(dataset)};
     raster->grid_frame = frame;
     raster->grid = grid;
-    if (!hm_check_class_raster(dataset, error) ||
-        !hm_frame_open(&raster->own_frame, dataset, 0, error) || !relate(raster, error)) {
+    raster->classes = classes;
+    raster->table[HM_NO_CLASS] = HM_NO_CLASS;
+    if (!hm_frame_open(&raster->own_frame, dataset, 0, error) || !relate(raster, error)) {
         hm_label_raster_close(raster);
         return NULL;
     }
@@ -305,7 +272,7 @@ bool hm_label_raster_sample(hm_label_raster *raster, hm_window cells, int64_t si
         ok = sample_halves(raster, cells, side, samples, stride, error);
     } else if (hm_window_area(f.window) > 0) {
         f.classes = hm_allocate((size_t)hm_window_area(f.window), 1, error);
-        ok = f.classes && hm_read_classes(raster->dataset, f.window, f.classes, error);
+        ok = f.classes && read_classes(raster, f.window, f.classes, error);
         for (int y = 0; ok && y < cells.height; y++)
             for (int x = 0; x < cells.width; x++)
                 sample_cell(&f, y * f.columns + x, side, samples + (y * stride + x) * side, stride);

@@ -7,10 +7,11 @@
 
 typedef struct hm_label_raster hm_label_raster;
 
-/* Takes over the dataset, also on failure. `frame` is that of the grid's dataset. Both are
+/* Takes over the dataset, also on failure. `frame` is that of the grid's dataset. The rest is
  * borrowed, and what the grid does not know of the image is filled in if the raster tells. */
 hm_label_raster *hm_label_raster_open(GDALDatasetH dataset, const hm_frame *frame,
-                                      hm_cell_grid *grid, hm_error *error);
+                                      hm_cell_grid *grid, const hm_classes *classes,
+                                      hm_error *error);
 void hm_label_raster_close(hm_label_raster *raster);
 
 /* The cells that it may cover. */
@@ -20,12 +21,5 @@ hm_window hm_label_raster_extent(const hm_label_raster *raster);
  * Those that fall outside the raster are left as they are. */
 bool hm_label_raster_sample(hm_label_raster *raster, hm_window cells, int64_t side,
                             uint8_t *samples, int64_t stride, hm_error *error);
-
-/* Fails unless the dataset has one band, besides any alpha. */
-bool hm_check_class_raster(GDALDatasetH dataset, hm_error *error);
-
-/* Reads a window of such a raster. Nodata, masked pixels and 255 give HM_NO_CLASS; any other value
- * that is not a class is an error. */
-bool hm_read_classes(GDALDatasetH dataset, hm_window window, uint8_t *classes, hm_error *error);
 
 #endif

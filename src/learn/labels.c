@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <cpl_string.h>
-
-#include "formats/inputs.h"
-#include "geo/gdal_error.h"
 #include "geo/shapes.h"
 #include "kernels/patch.h"
 #include "learn/label_raster.h"
@@ -68,94 +64,21 @@ typedef struct class_field {
     const hm_classes *classes;
 } class_field;
 
-/* Without the spaces around it; empty if the field is not set. */
-static const char *label_of(OGRFeatureH feature, int field)
-{
-    const char *text = OGR_F_GetFieldAsString(feature, field);
-    text += strspn(text, " \t");
-    int length = (int)hm_min((int64_t)strlen(text), 200);
-    while (length > 0 && strchr(" \t\r\n", text[length - 1]))
-        length--;
-    return CPLSPrintf("%.*s", length, text);
-}
-
 static int class_of(const void *context, OGRFeatureH feature)
 {
     const class_field *field = context;
-    const char *label = label_of(feature, field->index);
+    const char *label = hm_label_of(feature, field->index);
     return *label ? hm_classes_find(field->classes, label) : HM_NO_CLASS;
 }
 
-static bool find_field(const char *name, OGRLayerH layer, const char *field, int *index,
-                       hm_error *error)
+static bool open_vectors(hm_labels *labels, const char *name, const hm_label_file *file,
+                         const hm_label_options *options, const hm_classes *classes,
+                         hm_error *error)
 {
-    OGRFeatureDefnH fields = OGR_L_GetLayerDefn(layer);
-    const int count = OGR_FD_GetFieldCount(fields);
-    char names[1024] = "";
-    *index = OGR_FD_GetFieldIndex(fields, field);
-    for (int i = 0; *index < 0 && i < count; i++) {
-        if (EQUAL(field, CPLSPrintf("%d", i + 1)))
-            *index = i;
-        CPLStrlcat(names, i ? ", " : "", sizeof names);
-        CPLStrlcat(names, OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(fields, i)), sizeof names);
-    }
-    return *index >= 0 || hm_fail(error, "%s has no field '%s': its fields are %s", name, field,
-                                  count ? names : "none");
-}
-
-/* The different labels in a field, or enough of them to show that there are too many. */
-static char **list_labels(OGRLayerH layer, int field, int64_t *unlabelled)
-{
-    char **found = NULL;
-    int count = 0;
-    OGR_L_ResetReading(layer);
-    for (OGRFeatureH feature;
-         count <= HM_MAX_CLASSES + 1 && !hm_cancelled() && (feature = OGR_L_GetNextFeature(layer));
-         OGR_F_Destroy(feature)) {
-        const char *label = label_of(feature, field);
-        *unlabelled += !*label && OGR_F_GetGeometryRef(feature);
-        if (*label && CSLFindString(found, label) < 0) {
-            found = CSLAddString(found, label);
-            count++;
-        }
-    }
-    return found;
-}
-
-static bool read_classes(const char *name, OGRLayerH layer, const char *field_name,
-                         hm_classes *classes, class_field *field, hm_error *error)
-{
-    if (!find_field(name, layer, field_name, &field->index, error))
-        return false;
-    int64_t unlabelled = 0;
-    char **found = list_labels(layer, field->index, &unlabelled);
-    const bool ok = CSLCount(found) <= HM_MAX_CLASSES + 1
-                        ? hm_classes_add(classes, found, error)
-                        : hm_fail(error, "there are more than %d classes", HM_MAX_CLASSES);
-    if (ok && unlabelled && found)
-        hm_warn_caller("%lld features of %s have no class, and are left out", (long long)unlabelled,
-                       name);
-    CSLDestroy(found);
-    return ok || hm_fail(error, "field '%s' of %s: %s", field_name, name, error->message);
-}
-
-static bool open_vectors(hm_labels *labels, const char *name, const hm_label_options *options,
-                         hm_classes *classes, hm_error *error)
-{
-    GDALDatasetH dataset;
-    OGRLayerH layer = hm_open_layer(name, options->layer, &dataset, error);
-    class_field field = {.classes = classes};
+    const class_field field = {file->field, classes};
     make_canvas(labels);
-    if (layer && !options->field && OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(layer), "class") >= 0)
-        hm_warn_caller(
-            "every feature of %s is taken as settlement: to use its classes, add --field class",
-            name);
-    if (layer &&
-        (!options->field || read_classes(name, layer, options->field, classes, &field, error)))
-        labels->shapes = hm_shapes_read(name, layer, &labels->canvas, options->buffer.value,
-                                        options->field ? class_of : NULL, &field, error);
-    if (dataset)
-        GDALClose(dataset);
+    labels->shapes = hm_shapes_read(name, file->layer, &labels->canvas, options->buffer.value,
+                                    options->field ? class_of : NULL, &field, error);
     if (!labels->shapes)
         return false;
 
@@ -174,52 +97,32 @@ static bool open_vectors(hm_labels *labels, const char *name, const hm_label_opt
     return true;
 }
 
-static bool open_raster(hm_labels *labels, GDALDatasetH dataset, hm_classes *classes,
+static bool open_raster(hm_labels *labels, hm_label_file *file, const hm_classes *classes,
                         hm_error *error)
 {
-    labels->raster = hm_label_raster_open(dataset, &labels->frame, &labels->grid, error);
+    labels->raster =
+        hm_label_raster_open(file->dataset, &labels->frame, &labels->grid, classes, error);
+    file->dataset = NULL;
     if (!labels->raster)
         return false;
-    char **names = GDALGetRasterCategoryNames(GDALGetRasterBand(dataset, 1));
-    for (int i = 0; !classes->closed && i < hm_min(CSLCount(names), HM_MAX_CLASSES); i++)
-        if (!classes->names[i] && *names[i] && hm_classes_find(classes, names[i]) < 0)
-            classes->names[i] = CPLStrdup(names[i]);
     make_canvas(labels);
     labels->extent = hm_label_raster_extent(labels->raster);
     return true;
 }
 
-static bool open_either(hm_labels *labels, const char *name, const hm_label_options *options,
-                        hm_classes *classes, hm_error *error)
-{
-    const bool for_vectors = options->field || options->layer || options->buffer.given;
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    GDALDatasetH vectors = GDALOpenEx(name, GDAL_OF_VECTOR, NULL, NULL, NULL);
-    const bool has_layers = vectors && GDALDatasetGetLayerCount(vectors) > 0;
-    if (vectors)
-        GDALClose(vectors);
-    CPLPopErrorHandler();
-    if (has_layers)
-        return open_vectors(labels, name, options, classes, error);
-
-    GDALDatasetH raster = hm_open_raster(name, error);
-    if (!raster && CPLGetLastErrorType() == CE_Failure)
-        return hm_fail_gdal(error, "cannot open the labels %s", name);
-    if (raster && for_vectors)
-        hm_warn_caller("%s is a raster, so --field, --layer and --buffer do not apply to it", name);
-    return raster && open_raster(labels, raster, classes, error);
-}
-
 hm_labels *hm_labels_open(const char *name, const hm_label_options *options,
-                          const hm_cell_grid *grid, hm_classes *classes, hm_error *error)
+                          const hm_cell_grid *grid, const hm_classes *classes, hm_error *error)
 {
     hm_labels *labels = hm_allocate(1, sizeof *labels, error);
     if (!labels)
         return NULL;
     labels->grid = *grid;
-    bool ok = (!options->classes || hm_classes_parse(classes, options->classes, error)) &&
+    hm_label_file file;
+    bool ok = hm_label_file_open(&file, name, options, error) &&
               hm_frame_open(&labels->frame, grid->dataset, grid->pixel_size, error) &&
-              open_either(labels, name, options, classes, error);
+              (file.layer ? open_vectors(labels, name, &file, options, classes, error)
+                          : open_raster(labels, &file, classes, error));
+    hm_label_file_close(&file);
     if (ok && options->area) {
         labels->area = hm_shapes_of_area(options->area, &labels->canvas, error);
         ok = labels->area != NULL;

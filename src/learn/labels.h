@@ -2,37 +2,9 @@
 #ifndef HAMLET_LEARN_LABELS_H
 #define HAMLET_LEARN_LABELS_H
 
-#include <gdal.h>
-
 #include "base/context.h"
 #include "base/window.h"
-#include "formats/options.h"
-#include "learn/classes.h"
-
-typedef struct hm_label_options {
-    const char *field;   /* holds each feature's class, as a number or a name */
-    const char *layer;   /* needed if the file has several */
-    const char *classes; /* the names of classes 0, 1, ..., separated by commas */
-    const char *area;    /* polygons, or a box, outside which all is unknown */
-    hm_number buffer;    /* metres around each feature */
-} hm_label_options;
-
-/* Rows for a command's flags; `at` is the offset of an hm_label_options in its settings. */
-// clang-format off
-#define HM_LABEL_FLAGS(at)                                                                         \
-    {"field", HM_FLAG_TEXT, (at) + offsetof(hm_label_options, field), "NAME",                      \
-     "the field with each polygon's class, a number or a name; without it, polygons are "         \
-     "footprints of settlement", 0, 0},                                                            \
-    {"layer", HM_FLAG_TEXT, (at) + offsetof(hm_label_options, layer), "NAME",                      \
-     "the layer of labels, in a file that has several", 0, 0},                                     \
-    {"classes", HM_FLAG_TEXT, (at) + offsetof(hm_label_options, classes), "NAME,NAME,...",         \
-     "the names of classes 0, 1, ...; class 1 is settlement", 0, 0},                               \
-    {"buffer", HM_FLAG_LENGTH, (at) + offsetof(hm_label_options, buffer), "LENGTH",                \
-     "grow each feature by this much, such as 4m", 0, 0},                                          \
-    {"area", HM_FLAG_INPUT,(at) + offsetof(hm_label_options, area), "FILE|BOX",                    \
-     "polygons, or XMIN,YMIN,XMAX,YMAX in the raster's CRS, outside which all is unknown "        \
-     "(default for footprints: their extent)", 0, 0}
-// clang-format on
+#include "learn/label_file.h"
 
 /* Where cells lie. They start at the top-left corner of the image, and of `dataset`. */
 typedef struct hm_cell_grid {
@@ -50,11 +22,11 @@ hm_cell_grid hm_cells_of_image(GDALDatasetH image, hm_pixel_factor factor, doubl
 /* Labels are for one thread at a time. */
 typedef struct hm_labels hm_labels;
 
-/* Opens a raster or a vector layer, in any CRS, and adds the classes that it names to `classes`.
+/* Opens a raster or a vector layer, in any CRS, whose classes hm_gather_classes() has found.
  * Labels that lie wholly outside the image are an error. The grid is copied; its dataset, the
  * options and the classes must outlive the labels. */
 hm_labels *hm_labels_open(const char *name, const hm_label_options *options,
-                          const hm_cell_grid *grid, hm_classes *classes, hm_error *error);
+                          const hm_cell_grid *grid, const hm_classes *classes, hm_error *error);
 void hm_labels_close(hm_labels *labels);
 
 /* The cells outside this window are all unknown. */

@@ -7,8 +7,9 @@
 #include <cpl_string.h>
 
 #include "formats/inputs.h"
+#include "kernels/class_names.h"
 #include "kernels/patch.h"
-#include "learn/label_raster.h"
+#include "learn/class_raster.h"
 #include "products/table.h"
 
 /* Over this many metres a cell's area changes linearly, to a part in ten million. */
@@ -118,6 +119,25 @@ double hm_map_area(hm_map *map, int64_t x, int64_t end, int64_t y)
         sum += isnan(area) ? 0 : area * (double)(next - x);
     }
     return sum;
+}
+
+bool hm_map_settlement(const hm_map *map, const char *class_name, double *value, hm_error *error)
+{
+    char **names = hm_code_names(map->dataset);
+    const int count = CSLCount(names);
+    *value = hm_settlement_class(names, count);
+    if (!class_name)
+        return hm_check_not_imagery(map->dataset, error);
+    char list[1024] = "";
+    for (int code = 0; code < count; code++) {
+        *value = code;
+        if (hm_label_is_among(class_name, names[code]))
+            return true;
+        CPLStrlcat(list, *names[code] ? CPLSPrintf(", %.100s", names[code]) : "", sizeof list);
+    }
+    return (hm_parse_number(class_name, value) && *value == floor(*value)) ||
+           hm_fail(error, "the map has no class '%s': --class takes a whole number%s", class_name,
+                   list);
 }
 
 bool hm_same_grid(GDALDatasetH a, GDALDatasetH b)

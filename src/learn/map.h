@@ -5,13 +5,6 @@
 #include "geo/ground.h"
 #include "learn/labels.h"
 
-/* The row for --pixel-size; `at` is the offset of an hm_number in a command's settings. */
-// clang-format off
-#define HM_PIXEL_SIZE_FLAG(at)                                                                     \
-    {"pixel-size", HM_FLAG_LENGTH, (at), "LENGTH",                                                 \
-     "for a map with no CRS, the size of a pixel of the image that it was made from", 0, 0}
-// clang-format on
-
 /* For one thread at a time. */
 typedef struct hm_map {
     GDALDatasetH dataset;
@@ -30,6 +23,10 @@ void hm_map_close(hm_map *map);
 /* The square metres of the cells [x, end) of row y; 0 if the map has no areas. It is quickest if
  * rows come in order. */
 double hm_map_area(hm_map *map, int64_t x, int64_t end, int64_t y);
+
+/* The value that stands for settlement in the map, or for `class_name`, a name or a number, unless
+ * that is NULL. With no class name, it fails if the raster looks like imagery. */
+bool hm_map_settlement(const hm_map *map, const char *class_name, double *value, hm_error *error);
 
 /* The probability product that a settlement product, or our VRT of one, comes from. `*probability`
  * is NULL for any other map. */

@@ -5,7 +5,7 @@
 
 #include <cpl_string.h>
 
-#include "api/command.h"
+#include "api/label_flags.h"
 #include "api/train/report.h"
 #include "formats/model_file.h"
 #include "formats/output.h"

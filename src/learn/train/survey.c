@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <cpl_string.h>
+
 #include "geo/ground.h"
 #include "learn/train/random.h"
 
@@ -158,13 +160,26 @@ static bool survey_image(collector *c, int index, const hm_model *model,
     return ok;
 }
 
+static bool find_classes(hm_survey *survey, hm_error *error)
+{
+    const hm_label_options *options = survey->label_options;
+    char **files = NULL;
+    for (int i = 0; i < survey->image_count; i++)
+        files = CSLAddString(files, survey->images[i].labels);
+    const bool ok =
+        (!options->classes || hm_classes_parse(&survey->classes, options->classes, error)) &&
+        hm_gather_classes(files, options, &survey->classes, error);
+    CSLDestroy(files);
+    return ok;
+}
+
 bool hm_survey_labels(hm_survey *survey, hm_model *model, const hm_progress *progress,
                       hm_error *error)
 {
     collector c = {.survey = survey, .share = 1};
     survey->all_rgb = true;
     if (!(survey->tiles = hm_allocate(MOST_TILES, sizeof *survey->tiles, error)) ||
-        !choose_pixel_size(survey, model, error))
+        !choose_pixel_size(survey, model, error) || !find_classes(survey, error))
         return false;
     const double count = survey->image_count;
     for (int i = 0; i < survey->image_count; i++) {

@@ -1,6 +1,6 @@
 /* A confusion matrix, and the figures that come from it. */
-#ifndef HAMLET_LEARN_ACCURACY_H
-#define HAMLET_LEARN_ACCURACY_H
+#ifndef HAMLET_LEARN_ASSESS_ACCURACY_H
+#define HAMLET_LEARN_ASSESS_ACCURACY_H
 
 #include <stdio.h>
 
@@ -14,6 +14,14 @@ typedef struct hm_confusion {
     bool has_areas;
     int64_t unmapped; /* cells that are labelled, and nodata in the map */
 } hm_confusion;
+
+/* Cells that the map has as HM_NO_CLASS are unmapped. */
+void hm_confusion_add(hm_confusion *confusion, int reference, int mapped, int64_t cells,
+                      double area);
+
+/* Moves each row and each column to the class that its table gives. */
+bool hm_confusion_merge(hm_confusion *confusion, const uint8_t rows[HM_MAX_CLASSES],
+                        const uint8_t columns[HM_MAX_CLASSES], hm_error *error);
 
 int64_t hm_confusion_total(const hm_confusion *confusion);
 

@@ -1,7 +1,7 @@
-#include "learn/accuracy.h"
+#include "learn/assess/accuracy.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 #include <cpl_string.h>
 
@@ -32,6 +32,37 @@ static figures figures_of(const hm_confusion *confusion, int number)
                      ratio(right, reference),
                      ratio(2 * right, reference + mapped),
                      ratio(right, reference + mapped - right)};
+}
+
+void hm_confusion_add(hm_confusion *confusion, int reference, int mapped, int64_t cells,
+                      double area)
+{
+    if (mapped == HM_NO_CLASS) {
+        confusion->unmapped += cells;
+        return;
+    }
+    confusion->cells[reference][mapped] += cells;
+    confusion->reference_area[reference] += area;
+    confusion->map_area[mapped] += area;
+}
+
+bool hm_confusion_merge(hm_confusion *confusion, const uint8_t rows[HM_MAX_CLASSES],
+                        const uint8_t columns[HM_MAX_CLASSES], hm_error *error)
+{
+    hm_confusion *merged = hm_allocate(1, sizeof *merged, error);
+    if (!merged)
+        return false;
+    merged->has_areas = confusion->has_areas;
+    merged->unmapped = confusion->unmapped;
+    for (int k = 0; k < HM_MAX_CLASSES; k++) {
+        merged->reference_area[rows[k]] += confusion->reference_area[k];
+        merged->map_area[columns[k]] += confusion->map_area[k];
+        for (int column = 0; column < HM_MAX_CLASSES; column++)
+            merged->cells[rows[k]][columns[column]] += confusion->cells[k][column];
+    }
+    *confusion = *merged;
+    free(merged);
+    return true;
 }
 
 int64_t hm_confusion_total(const hm_confusion *confusion)
@@ -165,7 +196,7 @@ void hm_describe_accuracy(json_object *report, const hm_confusion *confusion,
     }
 
     json_object_object_add(report, "overall_accuracy", hm_json_number(overall_accuracy(confusion)));
-    add_figures(report, figures_of(confusion, 1));
+    add_figures(report, figures_of(confusion, hm_classes_settlement(classes)));
     json_object_object_add(report, "cells", json_object_new_int64(hm_confusion_total(confusion)));
     json_object_object_add(report, "unmapped_cells", json_object_new_int64(confusion->unmapped));
     json_object_object_add(report, "classes", each);

@@ -1,0 +1,230 @@
+#include "learn/label_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <cpl_string.h>
+#include <ogr_api.h>
+
+#include "base/context.h"
+#include "formats/inputs.h"
+#include "geo/gdal_error.h"
+#include "geo/vector_file.h"
+#include "learn/class_raster.h"
+
+static bool find_field(const char *name, OGRLayerH layer, const char *field, int *index,
+                       hm_error *error)
+{
+    OGRFeatureDefnH fields = OGR_L_GetLayerDefn(layer);
+    const int count = OGR_FD_GetFieldCount(fields);
+    char names[1024] = "";
+    *index = OGR_FD_GetFieldIndex(fields, field);
+    for (int i = 0; *index < 0 && i < count; i++) {
+        if (EQUAL(field, CPLSPrintf("%d", i + 1)))
+            *index = i;
+        CPLStrlcat(names, i ? ", " : "", sizeof names);
+        CPLStrlcat(names, OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(fields, i)), sizeof names);
+    }
+    return *index >= 0 || hm_fail(error, "%s has no field '%s': its fields are %s", name, field,
+                                  count ? names : "none");
+}
+
+static bool has_layers(const char *name)
+{
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    GDALDatasetH vectors = hm_open_vectors(name, 0);
+    const bool found = vectors && GDALDatasetGetLayerCount(vectors) > 0;
+    if (vectors)
+        GDALClose(vectors);
+    CPLPopErrorHandler();
+    return found;
+}
+
+bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_options *options,
+                        hm_error *error)
+{
+    *file = (hm_label_file){.field = -1};
+    if (has_layers(name))
+        return (file->layer = hm_open_layer(name, options->layer, &file->dataset, error)) &&
+               (!options->field ||
+                find_field(name, file->layer, options->field, &file->field, error));
+    file->dataset = hm_open_raster(name, error);
+    if (!file->dataset && CPLGetLastErrorType() == CE_Failure)
+        return hm_fail_gdal(error, "cannot open the labels %s", name);
+    return file->dataset && hm_check_class_raster(file->dataset, error);
+}
+
+void hm_label_file_close(hm_label_file *file)
+{
+    if (file->dataset)
+        GDALClose(file->dataset);
+    *file = (hm_label_file){0};
+}
+
+const char *hm_label_of(OGRFeatureH feature, int field)
+{
+    const char *text = OGR_F_GetFieldAsString(feature, field);
+    text += strspn(text, " \t");
+    int length = (int)hm_min((int64_t)strlen(text), HM_MAX_CLASS_NAME + 8);
+    while (length > 0 && strchr(" \t\r\n", text[length - 1]))
+        length--;
+    return CPLSPrintf("%.*s", length, text);
+}
+
+typedef struct gathering {
+    const hm_label_options *options;
+    hm_classes *classes;
+    char **names;     /* of all files: each file's in alphabetical order */
+    bool has_numbers; /* some file tells settlement by number, or is of footprints */
+} gathering;
+
+static bool is_blank(OGRFeatureH feature)
+{
+    for (int i = 0; i < OGR_F_GetFieldCount(feature); i++)
+        if (*hm_label_of(feature, i))
+            return false;
+    return true;
+}
+
+/* The different labels in a field, or enough of them to show that there are too many. */
+static char **list_labels(const hm_label_file *file, const char *name)
+{
+    char **found = NULL;
+    int64_t unlabelled = 0, unplaced = 0, count = 0;
+    OGR_L_ResetReading(file->layer);
+    for (OGRFeatureH feature; count <= HM_MAX_CLASSES + 1 && !hm_cancelled() &&
+                              (feature = OGR_L_GetNextFeature(file->layer));
+         OGR_F_Destroy(feature)) {
+        OGRGeometryH geometry = OGR_F_GetGeometryRef(feature);
+        if (!geometry || OGR_G_IsEmpty(geometry)) {
+            unplaced += !is_blank(feature);
+        } else if (file->field >= 0) {
+            const char *label = hm_label_of(feature, file->field);
+            unlabelled += !*label;
+            if (*label && CSLFindString(found, label) < 0)
+                found = CSLAddString(found, label), count++;
+        }
+    }
+    if (unlabelled && found)
+        hm_warn_caller("%lld features of %s have no class, and are left out", (long long)unlabelled,
+                       name);
+    if (unplaced)
+        hm_warn_caller("%lld features of %s have no position, and are left out",
+                       (long long)unplaced, name);
+    return found;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcasecmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* A name in another encoding does no harm unless it is to be saved in a model, or matched. */
+static bool check_encoding(const gathering *g, const char *name, hm_error *error)
+{
+    if (CPLIsUTF8(name, -1) || g->classes->names_are_not_kept)
+        return true;
+    char *plain = CPLForceToASCII(name, -1, '?');
+    hm_set_error(error,
+                 "the class '%s' is not in the UTF-8 encoding: save the file as UTF-8, or name a "
+                 "Shapefile's encoding, such as ISO-8859-1, in a .cpg file beside it",
+                 plain);
+    CPLFree(plain);
+    return false;
+}
+
+static bool take_labels(gathering *g, char **labels, hm_error *error)
+{
+    const int count = CSLCount(labels);
+    const char *a_number = NULL, *a_name = NULL;
+    if (count > HM_MAX_CLASSES + 1)
+        return hm_fail(error, "there are more than %d classes", HM_MAX_CLASSES);
+    if (count > 1)
+        qsort(labels, (size_t)count, sizeof *labels, compare_names);
+    char **numbers = NULL, **names = NULL;
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        double number;
+        if (hm_parse_number(labels[i], &number)) {
+            numbers = CSLAddString(numbers, a_number = labels[i]);
+        } else {
+            names = CSLAddString(names, a_name = labels[i]);
+            ok = check_encoding(g, a_name, error);
+        }
+    }
+    g->has_numbers |= a_number != NULL;
+    if (g->classes->origin != HM_CLASSES_OF_LABELS)
+        ok = ok && hm_classes_add(g->classes, names, true, error) &&
+             hm_classes_check(g->classes, labels, error);
+    else if (ok && a_number && a_name)
+        ok = hm_fail(error, "it mixes numbers (%s) and names (%s): number the names with --classes",
+                     a_number, a_name);
+    else
+        ok = ok && hm_classes_check(g->classes, numbers, error);
+    g->names = CSLInsertStrings(g->names, -1, names);
+    CSLDestroy(numbers);
+    CSLDestroy(names);
+    return ok;
+}
+
+static bool gather_vectors(gathering *g, const hm_label_file *file, const char *name,
+                           hm_error *error)
+{
+    const bool footprints = file->field < 0;
+    g->has_numbers |= footprints;
+    if (footprints && OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(file->layer), "class") >= 0)
+        hm_warn_caller(
+            "every feature of %s is taken as settlement: to use its classes, add --field class",
+            name);
+    /* A nation's footprints in an indexed file are not read whole just to count the faulty. */
+    if (footprints && OGR_L_TestCapability(file->layer, OLCFastSpatialFilter))
+        return true;
+    char **labels = list_labels(file, name);
+    const bool ok = take_labels(g, labels, error) ||
+                    hm_fail(error, "field '%s' of %s: %s", g->options->field, name, error->message);
+    CSLDestroy(labels);
+    return ok && hm_keep_going(error);
+}
+
+/* A raster that names its code 1 numbers the classes. One that names 10 and 50 only names them. */
+static bool gather_raster(gathering *g, GDALDatasetH raster, const char *name, hm_error *error)
+{
+    hm_classes *classes = g->classes;
+    char **names = hm_code_names(raster), **labels = NULL;
+    const bool numbers_them = !CSLCount(names) || hm_code_name(raster, 1);
+    if (g->options->field || g->options->layer || g->options->buffer.given)
+        hm_warn_caller("%s is a raster, so --field, --layer and --buffer do not apply to it", name);
+    g->has_numbers |= numbers_them;
+    bool ok = hm_check_not_imagery(raster, error);
+    for (int code = 0; ok && code < CSLCount(names); code++) {
+        if (!*names[code] || !(ok = check_encoding(g, names[code], error)))
+            continue;
+        if (!numbers_them || classes->origin != HM_CLASSES_OF_LABELS)
+            labels = CSLAddString(labels, names[code]);
+        else if (code < HM_MAX_CLASSES && !classes->names[code] &&
+                 hm_classes_find(classes, names[code]) < 0)
+            classes->names[code] = CPLStrdup(names[code]);
+    }
+    g->names = CSLInsertStrings(g->names, -1, labels);
+    CSLDestroy(labels);
+    return ok;
+}
+
+bool hm_gather_classes(char *const *files, const hm_label_options *options, hm_classes *classes,
+                       hm_error *error)
+{
+    gathering g = {.options = options, .classes = classes};
+    bool ok = true;
+    for (int i = 0; ok && files[i]; i++) {
+        if (CSLFindStringCaseSensitive((char **)files, files[i]) < i)
+            continue;
+        hm_label_file file;
+        ok = hm_label_file_open(&file, files[i], options, error) &&
+             (file.layer ? gather_vectors(&g, &file, files[i], error)
+                         : gather_raster(&g, file.dataset, files[i], error));
+        hm_label_file_close(&file);
+    }
+    ok = ok && hm_classes_add(classes, g.names, g.has_numbers, error);
+    CSLDestroy(g.names);
+    return ok;
+}

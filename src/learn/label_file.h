@@ -1,0 +1,38 @@
+/* Opening a file of labels, and finding the classes that it names. */
+#ifndef HAMLET_LEARN_LABEL_FILE_H
+#define HAMLET_LEARN_LABEL_FILE_H
+
+#include <gdal.h>
+
+#include "formats/options.h"
+#include "learn/classes.h"
+
+typedef struct hm_label_options {
+    const char *field;   /* holds each feature's class, as a number or a name */
+    const char *layer;   /* needed if the file has several */
+    const char *classes; /* the names of classes 0, 1, ..., separated by commas */
+    const char *area;    /* polygons, or a box, outside which all is unknown */
+    hm_number buffer;    /* metres around each feature */
+} hm_label_options;
+
+typedef struct hm_label_file {
+    GDALDatasetH dataset;
+    OGRLayerH layer; /* NULL for a raster */
+    int field;       /* -1 for a raster, and for footprints */
+} hm_label_file;
+
+/* Close it whether or not this succeeds. */
+bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_options *options,
+                        hm_error *error);
+void hm_label_file_close(hm_label_file *file);
+
+/* The text of a feature's field, without the spaces around it; empty if it is not set. It is good
+ * until the thread's next few calls of CPLSPrintf(). */
+const char *hm_label_of(OGRFeatureH feature, int field);
+
+/* Reads the labels of each file once, gives them classes, and warns of features that are of no
+ * use. The files are a string list, and may repeat. Call it before labels are read. */
+bool hm_gather_classes(char *const *files, const hm_label_options *options, hm_classes *classes,
+                       hm_error *error);
+
+#endif
