@@ -66,7 +66,7 @@ LAYER = SMALL["classifier"]["layers"][0]
     ("path", "value", "message"),
     [
         ("hamlet_model", None, "is not a Hamlet model"),
-        ("hamlet_model", 2, "version 2.*later release"),
+        ("hamlet_model", 3, "version 3.*later release"),
         ("classes", ["one"], "classes must be a list of 2 to 255"),
         ("classes", ["many"] * 256, "classes must be a list of 2 to 255"),
         ("classes.1", 7, "name of class 1"),

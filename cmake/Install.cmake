@@ -19,7 +19,7 @@ set_target_properties(gdal_HAMLET hamlet PROPERTIES INSTALL_RPATH_USE_LINK_PATH 
 install(TARGETS gdal_HAMLET LIBRARY DESTINATION ${HAMLET_PLUGIN_DIR})
 install(TARGETS hamlet)
 install(FILES docs/hamlet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES models/builtin.json DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
+install(FILES models/builtin.json models/network.json DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet PATTERN *.1 EXCLUDE)

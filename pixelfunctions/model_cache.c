@@ -9,13 +9,14 @@
 #include <string.h>
 #include <strings.h>
 
+#include "formats/builtin_models.h"
 #include "formats/json.h"
 #include "formats/model_file.h"
 
 enum { SLOTS = 16 };
 
 struct hm_cached_model {
-    char *text; /* NULL for the built-in model */
+    char *text; /* NULL for a built-in model */
     size_t size;
     hm_model *model;
     hm_device *device; /* of the plan */
@@ -49,18 +50,19 @@ static void put(hm_cached_model *cached, int first_slot)
     destroy(cached);
 }
 
-static bool was_parsed_from(const hm_cached_model *cached, const char *text, size_t size)
+/* A built-in model is known by its address, and any other by its file's text. */
+static bool is_same(const hm_cached_model *cached, const hm_cached_model *wanted)
 {
-    if (!cached->text || !text)
-        return cached->text == text;
-    return cached->size == size && memcmp(cached->text, text, size) == 0;
+    if (!cached->text || !wanted->text)
+        return cached->model == wanted->model;
+    return cached->size == wanted->size && memcmp(cached->text, wanted->text, wanted->size) == 0;
 }
 
-static hm_cached_model *take(const char *text, size_t size)
+static hm_cached_model *take(const hm_cached_model *wanted)
 {
     for (int i = 0; i < SLOTS; i++) {
         hm_cached_model *cached = atomic_exchange(&slots[i], NULL);
-        if (cached && was_parsed_from(cached, text, size))
+        if (cached && is_same(cached, wanted))
             return cached;
         put(cached, i);
     }
@@ -69,22 +71,22 @@ static hm_cached_model *take(const char *text, size_t size)
 
 hm_cached_model *hm_cached_model_open(const char *path, hm_error *error)
 {
-    char *text = NULL;
-    size_t size = 0;
-    if (path && strcasecmp(path, "builtin") != 0 &&
-        !(text = hm_read_text_file("model", path, HM_MAX_MODEL_SIZE, &size, error)))
+    path = path ? path : "builtin";
+    hm_cached_model *cached = hm_allocate(1, sizeof *cached, error);
+    if (!cached || !(hm_is_builtin_model(path)
+                         ? (cached->model = hm_model_open(path, error)) != NULL
+                         : (cached->text = hm_read_text_file("model", path, HM_MAX_MODEL_SIZE,
+                                                             &cached->size, error)) != NULL)) {
+        destroy(cached);
         return NULL;
-    hm_cached_model *cached = take(text, size);
-    if (cached || !(cached = hm_allocate(1, sizeof *cached, error))) {
-        free(text);
-        return cached;
     }
-    CPLDebug("HAMLET", "a pixel function loads the model %s", text ? path : "builtin");
-    cached->text = text;
-    cached->size = size;
-    cached->model =
-        text ? hm_model_parse(text, size, path, error) : hm_model_open("builtin", error);
-    if (cached->model)
+    hm_cached_model *found = take(cached);
+    if (found) {
+        destroy(cached);
+        return found;
+    }
+    CPLDebug("HAMLET", "a pixel function loads the model %s", path);
+    if (cached->model || (cached->model = hm_model_parse(cached->text, cached->size, path, error)))
         return cached;
     destroy(cached);
     return NULL;

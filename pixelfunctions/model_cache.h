@@ -7,7 +7,7 @@
 
 typedef struct hm_cached_model hm_cached_model;
 
-/* `path` is a model file, "builtin" or NULL for the same. Any thread may call. */
+/* `path` is a model file, a built-in model's name, or NULL for "builtin". Any thread may call. */
 hm_cached_model *hm_cached_model_open(const char *path, hm_error *error);
 void hm_cached_model_release(hm_cached_model *cached);
 

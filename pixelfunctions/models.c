@@ -107,6 +107,9 @@ static bool classify(const hm_call *call, hm_cached_model *cached, int wanted, d
                      hm_error *error)
 {
     const hm_model *model = hm_cached_model_get(cached);
+    if (model->layer_count == 0)
+        return hm_fail(error, "the model is a network with no classifier of features: read its "
+                              "product=settlement or probability, or use builtin:textures");
     if (!check_sources(call, model->feature_count, "features with the same model", error))
         return false;
     /* The products' choice, so that the bits are theirs. */

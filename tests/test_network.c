@@ -22,7 +22,8 @@ static const layer_shape u_net[] = {{0, 3, 1, 32, NONE}, {1, 3, 2, 64, NONE}, {2
 
 static hm_network *make_network(const layer_shape *shapes, int count, uint64_t seed)
 {
-    hm_network *network = memset(hm_test_allocate(1, sizeof *network), 0, sizeof *network);
+    hm_network *network = hm_network_create(&hm_test_error);
+    assert_succeeds(network);
     network->layer_count = count;
     network->tensors[0] = (hm_tensor_shape){64, HM_NETWORK_FOLD};
     for (int i = 0; i < count; i++) {
@@ -212,7 +213,7 @@ static void every_kind_of_layer_at_every_size(void **state)
     const int sizes[][2] = {{1, 1}, {7, 2}, {2, 5}};
     for (size_t i = 0; i < HM_COUNT(sizes); i++)
         assert_true(assert_as_reference(*state, network, sizes[i][0], sizes[i][1], -1) > 40);
-    hm_network_free(network);
+    hm_network_release(network);
 }
 
 static void the_largest_weights_do_not_saturate(void **state)
@@ -229,7 +230,7 @@ static void the_largest_weights_do_not_saturate(void **state)
     }
     /* Each output is 15 o - 1, but for the first, whose sum is the largest that there can be. */
     assert_int_equal(assert_as_reference(*state, network, 1, 1, 255), 16);
-    hm_network_free(network);
+    hm_network_release(network);
 }
 
 int main(void)

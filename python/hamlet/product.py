@@ -68,7 +68,7 @@ def _as_option(key: str, value: object) -> str:
         text = ",".join(map(str, value))
     else:
         text = str(value)
-    if key.lower() == "model" and text.lower() != "builtin":
+    if key.lower() == "model" and text.lower().partition(":")[0] != "builtin":
         text = _absolute(text)
     return f"{key.lower()}={text}"
 

@@ -8,6 +8,7 @@
 
 #include "api/command.h"
 #include "api/vrt_derived.h"
+#include "formats/builtin_models.h"
 #include "formats/inputs.h"
 #include "formats/json_output.h"
 #include "formats/output.h"
@@ -122,7 +123,7 @@ static bool make_texts(hm_recipe *recipe, const char *recipe_path, bool for_vrt,
     if (factor && for_vrt)
         recipe->options = CSLSetNameValue(recipe->options, "pixel_factor", factor);
     const char *model = GDALGetMetadataItem(product, "model", NULL);
-    if (model && !EQUAL(model, "builtin")) {
+    if (model && !hm_is_builtin_model(model)) {
         char *relative = hm_relative_name(model, recipe_path);
         GDALSetMetadataItem(product, "model", relative, NULL);
         CPLFree(relative);

@@ -8,6 +8,7 @@
 
 #include "api/derived/ndvi.h"
 #include "api/derived/xml.h"
+#include "formats/builtin_models.h"
 #include "formats/inputs.h"
 #include "products/table.h"
 
@@ -28,7 +29,7 @@ static const derivation derivations[] = {
 static char **arguments_for(const hm_recipe *recipe, const hm_options *options)
 {
     char path[PATH_MAX];
-    const bool is_file = !EQUAL(options->model, "builtin") && realpath(options->model, path);
+    const bool is_file = !hm_is_builtin_model(options->model) && realpath(options->model, path);
     char **list = CSLSetNameValue(NULL, "model", is_file ? path : options->model);
     list = CSLSetNameValue(list, "threshold", CSLFetchNameValue(recipe->options, "threshold"));
     return CSLSetNameValue(list, "device", CSLFetchNameValue(recipe->options, "device"));

@@ -76,3 +76,9 @@ void hm_digest_to_hex(const hm_digest *digest, char hex[65])
     for (size_t i = 0; i < sizeof digest->bytes; i++)
         snprintf(hex + 2 * i, 3, "%02x", digest->bytes[i]);
 }
+
+void hm_extend_digest(hm_digest *digest, const void *data, size_t size)
+{
+    const hm_digest both[2] = {*digest, hm_sha256(data, size)};
+    *digest = hm_sha256(both, sizeof both);
+}

@@ -13,6 +13,10 @@ typedef struct hm_digest {
 } hm_digest;
 
 hm_digest hm_sha256(const void *data, size_t size);
+
+/* Makes a digest depend on more data. */
+void hm_extend_digest(hm_digest *digest, const void *data, size_t size);
+
 void hm_digest_to_hex(const hm_digest *digest, char hex[65]);
 
 HM_END_C

@@ -2,7 +2,13 @@ hamlet_layer(formats IN hamlet_gdal USES source LINKS JsonC)
 # Some of its files still include headers of later layers.
 target_include_directories(hamlet_layer_formats PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 
-# The built-in model is compiled in.
-set(builtin_model ${PROJECT_SOURCE_DIR}/models/builtin.json)
-set_source_files_properties(builtin_model.c PROPERTIES OBJECT_DEPENDS ${builtin_model}
-                            COMPILE_DEFINITIONS HM_BUILTIN_MODEL="${builtin_model}")
+# The built-in models are compiled in.
+function(hamlet_embed_model name file)
+  set(path ${PROJECT_SOURCE_DIR}/models/${file})
+  file(SHA256 ${path} hash)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  set_property(SOURCE builtin_models.c APPEND PROPERTY COMPILE_DEFINITIONS
+               HM_${name}_FILE="${path}" HM_${name}_HASH="${hash}")
+endfunction()
+hamlet_embed_model(TEXTURES builtin.json)
+hamlet_embed_model(NETWORK network.json)

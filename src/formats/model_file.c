@@ -3,51 +3,25 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/sha256.h"
-#include "formats/builtin_model.h"
+#include "formats/builtin_models.h"
 #include "formats/json.h"
+#include "formats/json_fields.h"
+#include "formats/network_file.h"
 #include "kernels/class_names.h"
 
 /* Nothing that training makes comes near it, and it keeps every sum of products finite. */
 static const double LARGEST = 1e6;
 
-static json_object *member(json_object *object, const char *key)
-{
-    json_object *value = NULL;
-    json_object_object_get_ex(object, key, &value);
-    return value;
-}
-
-static bool is_number(json_object *value, double least, double most)
-{
-    return (json_object_is_type(value, json_type_double) ||
-            json_object_is_type(value, json_type_int)) &&
-           json_object_get_double(value) >= least && json_object_get_double(value) <= most;
-}
-
-static bool read_length(json_object *list, const char *what, int least, int most, int *length,
-                        hm_error *error)
-{
-    if (json_object_is_type(list, json_type_array)) {
-        const size_t items = json_object_array_length(list);
-        *length = (int)items;
-        if (items >= (size_t)least && items <= (size_t)most)
-            return true;
-    }
-    return least == most ? hm_fail(error, "%s must be a list of %d items", what, least)
-                         : hm_fail(error, "%s must be a list of %d to %d items", what, least, most);
-}
-
 static bool read_numbers(json_object *list, const char *what, int count, float *numbers,
                          hm_error *error)
 {
-    if (!read_length(list, what, count, count, &count, error))
+    if (!hm_json_read_length(list, what, count, count, &count, error))
         return false;
     for (int i = 0; i < count; i++) {
         json_object *item = json_object_array_get_idx(list, i);
-        if (!is_number(item, -LARGEST, LARGEST))
+        if (!hm_json_is_number(item, -LARGEST, LARGEST))
             return hm_fail(error, "%s must hold numbers from -1e6 to 1e6, and item %d does not",
                            what, i + 1);
         numbers[i] = (float)json_object_get_double(item);
@@ -65,37 +39,28 @@ static bool read_rows(json_object *list, const char *what, int columns, float *n
     return true;
 }
 
-/* NULL unless it is a string with no NUL inside. */
-static const char *text_of(json_object *value)
-{
-    if (!json_object_is_type(value, json_type_string))
-        return NULL;
-    const char *text = json_object_get_string(value);
-    return strlen(text) == (size_t)json_object_get_string_len(value) ? text : NULL;
-}
-
 static bool read_codebook(json_object *root, hm_texture texture, hm_codebook *codebook,
                           hm_error *error)
 {
     static const char *const lists[] = {"textons.codebook", "dsift.codebook"};
     static const char *const rows[] = {"a row of textons.codebook", "a row of dsift.codebook"};
-    json_object *section = member(root, hm_group_names[texture]);
+    json_object *section = hm_json_member(root, hm_group_names[texture]);
     if (!section)
         return true;
-    json_object *list = member(section, "codebook");
+    json_object *list = hm_json_member(section, "codebook");
     const int length = hm_texture_length(texture);
-    return read_length(list, lists[texture], 1, HM_MAX_WORDS, &codebook->words, error) &&
+    return hm_json_read_length(list, lists[texture], 1, HM_MAX_WORDS, &codebook->words, error) &&
            (codebook->centres = hm_allocate(codebook->words, length * sizeof(float), error)) &&
            read_rows(list, rows[texture], length, codebook->centres, error);
 }
 
 static bool read_classes(json_object *list, hm_model *model, hm_error *error)
 {
-    if (!read_length(list, "classes", 2, HM_MAX_CLASSES, &model->class_count, error) ||
+    if (!hm_json_read_length(list, "classes", 2, HM_MAX_CLASSES, &model->class_count, error) ||
         !(model->class_names = hm_allocate(model->class_count + 1, sizeof(char *), error)))
         return false;
     for (int k = 0; k < model->class_count; k++) {
-        const char *name = text_of(json_object_array_get_idx(list, k));
+        const char *name = hm_json_string(json_object_array_get_idx(list, k));
         if (!name || strlen(name) > HM_MAX_CLASS_NAME)
             return hm_fail(error, "the name of class %d must be text of at most %d bytes", k,
                            HM_MAX_CLASS_NAME);
@@ -111,8 +76,8 @@ static bool read_threshold(json_object *root, hm_model *model, hm_error *error)
 {
     const bool two = model->class_count == 2;
     const char *key = two ? "threshold" : "settlement_threshold";
-    json_object *threshold = member(root, key);
-    if (threshold && !is_number(threshold, 0, 1))
+    json_object *threshold = hm_json_member(root, key);
+    if (threshold && !hm_json_is_number(threshold, 0, 1))
         return hm_fail(error, "%s must be a number from 0 to 1", key);
     model->threshold = threshold ? json_object_get_double(threshold) : two ? 0.5 : NAN;
     if (two && model->settlement == 0)
@@ -120,14 +85,19 @@ static bool read_threshold(json_object *root, hm_model *model, hm_error *error)
     return true;
 }
 
+static int count_network_features(const hm_model *model)
+{
+    return model->network ? HM_NETWORK_STATISTICS + hm_network_feature_count(model->network) : 0;
+}
+
 static bool read_features(json_object *list, hm_model *model, hm_error *error)
 {
     int count;
-    if (!read_length(list, "features", 1, HM_MAX_FEATURES, &count, error) ||
+    if (!hm_json_read_length(list, "features", 1, HM_MAX_FEATURES, &count, error) ||
         !hm_model_reserve_features(model, count, error))
         return false;
     for (int i = 0; i < count; i++) {
-        const char *name = text_of(json_object_array_get_idx(list, i));
+        const char *name = hm_json_string(json_object_array_get_idx(list, i));
         if (!name)
             return hm_fail(error, "feature %d must be a name", i + 1);
         if (!hm_parse_feature(name, model->codebooks, &model->features[i]))
@@ -135,6 +105,9 @@ static bool read_features(json_object *list, hm_model *model, hm_error *error)
                            "the feature \"%.60s\" is neither a word of its codebooks nor a "
                            "statistic that Hamlet " HM_VERSION " knows (a later release may)",
                            name);
+        if (model->features[i].group == HM_GROUP_NETWORK &&
+            model->features[i].statistic >= count_network_features(model))
+            return hm_fail(error, "the feature \"%s\" is none of its network's", name);
     }
     hm_model_derive_needs(model);
     return true;
@@ -142,31 +115,31 @@ static bool read_features(json_object *list, hm_model *model, hm_error *error)
 
 static bool read_layer(json_object *object, bool last, hm_model *model, hm_error *error)
 {
-    json_object *weights = member(object, "weights");
+    json_object *weights = hm_json_member(object, "weights");
     int outputs;
-    if (last ? !read_length(weights, "the last layer's weights (a row for each class)",
-                            model->class_count, model->class_count, &outputs, error)
-             : !read_length(weights, "a layer's weights", 1, HM_MAX_UNITS, &outputs, error))
+    if (last ? !hm_json_read_length(weights, "the last layer's weights (a row for each class)",
+                                    model->class_count, model->class_count, &outputs, error)
+             : !hm_json_read_length(weights, "a layer's weights", 1, HM_MAX_UNITS, &outputs, error))
         return false;
     const hm_layer *layer = hm_model_add_layer(model, outputs, error);
     return layer &&
            read_rows(weights, "a row of a layer's weights", layer->inputs, layer->weights, error) &&
-           read_numbers(member(object, "biases"), "a layer's biases", outputs, layer->biases,
-                        error);
+           read_numbers(hm_json_member(object, "biases"), "a layer's biases", outputs,
+                        layer->biases, error);
 }
 
 static bool read_classifier(json_object *object, hm_model *model, hm_error *error)
 {
-    json_object *layers = member(object, "layers");
-    const char *type = text_of(member(object, "type"));
+    json_object *layers = hm_json_member(object, "layers");
+    const char *type = hm_json_string(hm_json_member(object, "type"));
     if (!type || (strcmp(type, "svm") != 0 && strcmp(type, "mlp") != 0))
         return hm_fail(error, "classifier.type must be \"svm\" or \"mlp\"");
     int count;
-    if (!read_numbers(member(object, "centres"), "classifier.centres", model->feature_count,
+    if (!read_numbers(hm_json_member(object, "centres"), "classifier.centres", model->feature_count,
                       model->centres, error) ||
-        !read_numbers(member(object, "scales"), "classifier.scales", model->feature_count,
+        !read_numbers(hm_json_member(object, "scales"), "classifier.scales", model->feature_count,
                       model->scales, error) ||
-        !read_length(layers, "classifier.layers", 1, HM_MAX_LAYERS, &count, error))
+        !hm_json_read_length(layers, "classifier.layers", 1, HM_MAX_LAYERS, &count, error))
         return false;
     for (int i = 0; i < count; i++)
         if (!read_layer(json_object_array_get_idx(layers, i), i + 1 == count, model, error))
@@ -176,9 +149,9 @@ static bool read_classifier(json_object *object, hm_model *model, hm_error *erro
 
 static bool read_settings(json_object *root, hm_model *model, hm_error *error)
 {
-    json_object *size = member(root, "pixel_size");
-    json_object *needs_rgb = member(root, "needs_rgb");
-    if (size && !is_number(size, 1e-6, LARGEST))
+    json_object *size = hm_json_member(root, "pixel_size");
+    json_object *needs_rgb = hm_json_member(root, "needs_rgb");
+    if (size && !hm_json_is_number(size, 1e-6, LARGEST))
         return hm_fail(error, "pixel_size must be null or from 1e-6 to 1e6 metres");
     if (needs_rgb && !json_object_is_type(needs_rgb, json_type_boolean))
         return hm_fail(error, "needs_rgb must be true or false");
@@ -189,41 +162,74 @@ static bool read_settings(json_object *root, hm_model *model, hm_error *error)
 
 static bool check_version(json_object *root, const char *path, hm_error *error)
 {
-    json_object *version = member(root, "hamlet_model");
-    if (!is_number(version, 1, LARGEST))
+    json_object *version = hm_json_member(root, "hamlet_model");
+    if (!hm_json_is_number(version, 1, LARGEST))
         return hm_fail(error,
                        "%s is not a Hamlet model (it has no \"hamlet_model\": 1): make one with "
                        "hamlet train",
                        path);
-    if (json_object_get_double(version) != 1)
+    if (json_object_get_double(version) != 1 && json_object_get_double(version) != 2)
         return hm_fail(error,
                        "the model %s is of version %s, and Hamlet " HM_VERSION
-                       " reads version 1: use a later release",
+                       " reads versions 1 and 2: use a later release",
                        path, json_object_get_string(version));
     return true;
 }
 
+/* Version 1 ignores the keys that it does not know. */
+static bool read_network(json_object *root, hm_model *model, hm_error *error)
+{
+    json_object *section = hm_json_member(root, "network");
+    if (!section || json_object_get_double(hm_json_member(root, "hamlet_model")) == 1)
+        return true;
+    if (!(model->network = hm_read_network(section, error)))
+        return false;
+    if (model->pixel_size == 0)
+        model->pixel_size = model->network->pixel_size;
+    return true;
+}
+
+/* A model with no classifier gives its network's own answer, and offers all its features. */
+static bool use_network_alone(json_object *root, hm_model *model, hm_error *error)
+{
+    if (model->class_count != 2)
+        return hm_fail(error, "a model with no classifier must have two classes");
+    if (!hm_json_member(root, "threshold"))
+        model->threshold = model->network->threshold;
+    if (!hm_model_reserve_features(model, count_network_features(model), error))
+        return false;
+    for (int i = 0; i < model->feature_count; i++)
+        model->features[i] = hm_make_feature(HM_GROUP_NETWORK, i, 0, model->codebooks);
+    return true;
+}
+
+static bool read_decision(json_object *root, hm_model *model, hm_error *error)
+{
+    json_object *features = hm_json_member(root, "features");
+    json_object *classifier = hm_json_member(root, "classifier");
+    return model->network && !features && !classifier
+               ? use_network_alone(root, model, error)
+               : read_features(features, model, error) && read_classifier(classifier, model, error);
+}
+
 static bool read_model(json_object *root, const char *path, hm_model *model, hm_error *error)
 {
-    if (read_settings(root, model, error) && read_classes(member(root, "classes"), model, error) &&
+    if (read_settings(root, model, error) &&
+        read_classes(hm_json_member(root, "classes"), model, error) &&
         read_threshold(root, model, error) &&
         read_codebook(root, HM_TEXTONS, &model->codebooks[HM_TEXTONS], error) &&
         read_codebook(root, HM_DSIFT, &model->codebooks[HM_DSIFT], error) &&
-        read_features(member(root, "features"), model, error) &&
-        read_classifier(member(root, "classifier"), model, error))
+        read_network(root, model, error) && read_decision(root, model, error))
         return true;
     return hm_fail(error, "cannot use the model %s: %s; mend it or train it again", path,
                    error->message);
 }
 
-hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_error *error)
+hm_model *hm_model_parse_unhashed(const char *text, size_t size, const char *path, hm_error *error)
 {
     json_object *root = hm_parse_json("model", path, text, size, error);
     hm_model *model = root && check_version(root, path, error) ? hm_model_create(error) : NULL;
-    if (model && read_model(root, path, model, error)) {
-        const hm_digest digest = hm_sha256(text, size);
-        hm_digest_to_hex(&digest, model->hash);
-    } else {
+    if (model && !read_model(root, path, model, error)) {
         hm_model_release(model);
         model = NULL;
     }
@@ -231,29 +237,20 @@ hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_err
     return model;
 }
 
-/* It is parsed once and kept. Threads that race to be first parse one each, and one wins. */
-static hm_model *open_builtin(hm_error *error)
+hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_error *error)
 {
-    static hm_model *kept;
-    hm_model *model = __atomic_load_n(&kept, __ATOMIC_ACQUIRE);
-    if (!model) {
-        hm_model *parsed =
-            hm_model_parse(hm_builtin_model, strlen(hm_builtin_model), "builtin", error);
-        if (!parsed)
-            return NULL;
-        if (__atomic_compare_exchange_n(&kept, &model, parsed, false, __ATOMIC_ACQ_REL,
-                                        __ATOMIC_ACQUIRE))
-            model = parsed;
-        else
-            hm_model_release(parsed);
+    hm_model *model = hm_model_parse_unhashed(text, size, path, error);
+    if (model) {
+        const hm_digest digest = hm_sha256(text, size);
+        hm_digest_to_hex(&digest, model->hash);
     }
-    return hm_model_retain(model);
+    return model;
 }
 
 hm_model *hm_model_open(const char *path, hm_error *error)
 {
-    if (!strcasecmp(path, "builtin"))
-        return open_builtin(error);
+    if (hm_is_builtin_model(path))
+        return hm_open_builtin_model(path, error);
     size_t size;
     char *text = hm_read_text_file("model", path, HM_MAX_MODEL_SIZE, &size, error);
     hm_model *model = text ? hm_model_parse(text, size, path, error) : NULL;

@@ -1,4 +1,4 @@
-/* Model files, and the model that is compiled in. */
+/* Model files. */
 #ifndef HAMLET_FORMATS_MODEL_FILE_H
 #define HAMLET_FORMATS_MODEL_FILE_H
 
@@ -8,12 +8,15 @@ HM_BEGIN_C
 
 enum { HM_MAX_MODEL_SIZE = 32 << 20 }; /* bytes */
 
-/* Reads a model file, or for "builtin" (in any case) gives the built-in model. Release it with
+/* Reads a model file, or gives the built-in model of that name. Release it with
  * hm_model_release(). Any thread may call. */
 hm_model *hm_model_open(const char *path, hm_error *error);
 
 /* The same from a file's text. `path` is for messages. */
 hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_error *error);
+
+/* The same, but it leaves the hash to the caller. */
+hm_model *hm_model_parse_unhashed(const char *text, size_t size, const char *path, hm_error *error);
 
 /* The text of a model's file, for free(). `training` is JSON that says how it was made. */
 char *hm_model_to_json(const hm_model *model, const char *training, hm_error *error);

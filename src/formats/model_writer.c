@@ -6,6 +6,7 @@
 
 #include "formats/json.h"
 #include "formats/model_file.h"
+#include "formats/network_file.h"
 
 /* CPLsnprintf() writes a decimal point in every locale. */
 static void put_number(FILE *file, const char *format, double value)
@@ -104,9 +105,15 @@ char *hm_model_to_json(const hm_model *model, const char *training, hm_error *er
     size_t size;
     FILE *file = open_memstream(&text, &size);
     if (file) {
-        fputs("{\n  \"hamlet_model\": 1,\n", file);
+        /* Without a network, earlier releases can read it. */
+        fprintf(file, "{\n  \"hamlet_model\": %d,\n", model->network ? 2 : 1);
         put_settings(file, model);
         fprintf(file, "  \"training\": %s,\n", training);
+        if (model->network) {
+            fputs("  \"network\": ", file);
+            hm_write_network(file, model->network);
+            fputs(",\n", file);
+        }
         put_features(file, model);
         put_classifier(file, model);
         fputs("}\n", file);

@@ -1,10 +1,14 @@
 #include "kernels/features.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-const char *const hm_group_names[HM_GROUPS] = {"textons", "dsift", "structure", "colour", "ndvi"};
+#include "kernels/network.h"
+
+const char *const hm_group_names[HM_GROUPS] = {"textons", "dsift", "structure",
+                                               "colour",  "ndvi",  "network"};
 
 typedef struct definition {
     const char *name;
@@ -76,12 +80,18 @@ static const definition ndvi[] = {{"ndvi", {.form = HM_MEAN, .a = HM_MOMENT_NDVI
                                   {"ndvi_spread", SPREAD(HM_MOMENT_NDVI, HM_MOMENT_NDVI_SQUARED)},
                                   {"vegetation", ROOT(HM_MOMENT_VEGETATION)}};
 
+static const definition network[] = {[HM_NETWORK_NEAR] = {.name = "network_near"},
+                                     [HM_NETWORK_ROOF] = {.name = "network_roof"},
+                                     [HM_NETWORK_CORE] = {.name = "network_core"},
+                                     [HM_NETWORK_LOGIT] = {.name = "network_logit"}};
+
 static const struct {
     const definition *list;
     int count;
 } statistics[HM_GROUPS] = {[HM_GROUP_STRUCTURE] = {structure, HM_COUNT(structure)},
                            [HM_GROUP_COLOUR] = {colour, HM_COUNT(colour)},
-                           [HM_GROUP_NDVI] = {ndvi, HM_COUNT(ndvi)}};
+                           [HM_GROUP_NDVI] = {ndvi, HM_COUNT(ndvi)},
+                           [HM_GROUP_NETWORK] = {network, HM_COUNT(network)}};
 
 static const char *const word_prefixes[HM_TEXTURES] = {"texton", "dsift"};
 
@@ -102,6 +112,8 @@ hm_feature hm_make_feature(hm_feature_group group, int statistic, int scale,
         const int entry = hm_record_layout_for(codebooks).first_word[group] + statistic;
         return (hm_feature){group, statistic, scale, ROOT(entry)};
     }
+    if (group == HM_GROUP_NETWORK)
+        return (hm_feature){group, statistic, scale, {.form = HM_MEAN}};
     return (hm_feature){group, statistic, scale, statistics[group].list[statistic].formula};
 }
 
@@ -121,18 +133,33 @@ void hm_feature_name(hm_feature feature, char name[HM_FEATURE_NAME_SIZE])
     if (counts_words(feature.group))
         snprintf(name, HM_FEATURE_NAME_SIZE, "%s%d_%dx%d", word_prefixes[feature.group],
                  feature.statistic, side, side);
+    else if (hm_is_hidden_channel(feature))
+        snprintf(name, HM_FEATURE_NAME_SIZE, "network%d_%dx%d",
+                 feature.statistic - HM_NETWORK_STATISTICS, side, side);
     else
         snprintf(name, HM_FEATURE_NAME_SIZE, "%s_%dx%d",
                  statistics[feature.group].list[feature.statistic].name, side, side);
 }
 
-/* The statistic of a group that the first `length` characters spell, or -1. */
-static long find_statistic(hm_feature_group group, const char *name, size_t length)
+/* The number, below `count`, that follows the prefix; or -1. */
+static long number_after(const char *prefix, const char *name, long count)
 {
-    if (counts_words(group)) {
-        const size_t prefix = strlen(word_prefixes[group]);
-        return strncmp(name, word_prefixes[group], prefix) ? -1 : strtol(name + prefix, NULL, 10);
-    }
+    const size_t length = strlen(prefix);
+    if (strncmp(name, prefix, length) != 0 || !isdigit((unsigned char)name[length]))
+        return -1;
+    const long number = strtol(name + length, NULL, 10);
+    return number < count ? number : -1;
+}
+
+/* The statistic of a group that the first `length` characters spell, or -1. */
+static long find_statistic(hm_feature_group group, const char *name, size_t length,
+                           const hm_codebook codebooks[HM_TEXTURES])
+{
+    if (counts_words(group))
+        return number_after(word_prefixes[group], name, codebooks[group].words);
+    const long channel = number_after("network", name, HM_NETWORK_MAX_FEATURES);
+    if (group == HM_GROUP_NETWORK && channel >= 0)
+        return HM_NETWORK_STATISTICS + channel;
     for (int i = 0; i < statistics[group].count; i++) {
         const char *known = statistics[group].list[i].name;
         if (strlen(known) == length && !strncmp(known, name, length))
@@ -148,13 +175,13 @@ bool hm_parse_feature(const char *name, const hm_codebook codebooks[HM_TEXTURES]
     if (!window || window[1] < '1' || window[1] > '9')
         return false;
     for (hm_feature_group group = 0; group < HM_GROUPS; group++) {
-        const long index = find_statistic(group, name, window - name);
-        if (index < 0 || index >= hm_group_size(group, codebooks))
+        const long index = find_statistic(group, name, window - name, codebooks);
+        if (index < 0)
             continue;
         char spelling[HM_FEATURE_NAME_SIZE];
         *feature = hm_make_feature(group, (int)index, (window[1] - '1') / 2, codebooks);
         hm_feature_name(*feature, spelling);
-        return !strcmp(spelling, name);
+        return !strcmp(spelling, name) && (group != HM_GROUP_NETWORK || feature->scale == 0);
     }
     return false;
 }

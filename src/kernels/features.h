@@ -18,10 +18,27 @@ typedef enum hm_feature_group {
     HM_GROUP_STRUCTURE,
     HM_GROUP_COLOUR,
     HM_GROUP_NDVI,
+    HM_GROUP_NETWORK,
     HM_GROUPS
 } hm_feature_group;
 
 extern const char *const hm_group_names[HM_GROUPS];
+
+/* The network's features are of the cell alone, and do not come from the records. These are the
+ * means of three outputs and the logit of the first; the means of its hidden channels follow. */
+enum {
+    HM_NETWORK_NEAR = 0,
+    HM_NETWORK_ROOF = 1,
+    HM_NETWORK_CORE = 2,
+    HM_NETWORK_LOGIT = 3,
+    HM_NETWORK_STATISTICS = 4
+};
+
+/* It keeps NaN, and is finite at 0 and 1. */
+static inline float hm_network_logit(float near)
+{
+    return logf((near + 1e-4f) / (1 - near + 1e-4f));
+}
 
 /* How a feature comes from the means a, b and c of three entries of the record. Amounts are
  * compressed by 8 (x^(1/8) - 1): that is nearly a logarithm, so contrast all but adds a constant,
@@ -48,7 +65,12 @@ typedef struct hm_feature {
     hm_formula formula;
 } hm_feature;
 
-/* How many statistics a group has, given the codebooks. */
+static inline bool hm_is_hidden_channel(hm_feature feature)
+{
+    return feature.group == HM_GROUP_NETWORK && feature.statistic >= HM_NETWORK_STATISTICS;
+}
+
+/* How many statistics a group has, given the codebooks. The network's hidden channels are extra. */
 int hm_group_size(hm_feature_group group, const hm_codebook codebooks[HM_TEXTURES]);
 
 hm_feature hm_make_feature(hm_feature_group group, int statistic, int scale,
@@ -58,8 +80,9 @@ hm_feature hm_make_feature(hm_feature_group group, int statistic, int scale,
 void hm_list_shares(hm_texture texture, const hm_codebook codebooks[HM_TEXTURES],
                     hm_feature *features);
 
-/* Names are like "texton7_3x3" and "brightness_9x9". Parsing fails on any other text, and on a
- * word that the codebooks lack. */
+/* Names are like "texton7_3x3", "brightness_9x9" and "network12_1x1". Parsing fails on any other
+ * text, and on a word that the codebooks lack. It does not know how many hidden channels the
+ * network has. */
 void hm_feature_name(hm_feature feature, char name[HM_FEATURE_NAME_SIZE]);
 bool hm_parse_feature(const char *name, const hm_codebook codebooks[HM_TEXTURES],
                       hm_feature *feature);

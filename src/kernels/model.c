@@ -43,6 +43,14 @@ void hm_model_derive_needs(hm_model *model)
     }
 }
 
+bool hm_model_reads_hidden_layers(const hm_model *model)
+{
+    for (int i = 0; i < model->feature_count; i++)
+        if (hm_is_hidden_channel(model->features[i]))
+            return true;
+    return false;
+}
+
 int hm_model_widest_layer(const hm_model *model)
 {
     int widest = model->feature_count;
@@ -70,6 +78,7 @@ void hm_model_release(hm_model *model)
         free(model->layers[i].weights);
         free(model->layers[i].biases);
     }
+    hm_network_release(model->network);
     free(model->class_names);
     free(model->features);
     free(model->centres);

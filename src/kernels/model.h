@@ -3,6 +3,7 @@
 #define HAMLET_KERNELS_MODEL_H
 
 #include "kernels/features.h"
+#include "kernels/network.h"
 
 HM_BEGIN_C
 
@@ -24,11 +25,12 @@ typedef struct hm_layer {
 
 typedef struct hm_model {
     hm_codebook codebooks[HM_TEXTURES];
-    double pixel_size; /* metres on the ground; 0 if unknown */
-    bool uses_colour;  /* patches must carry colour */
-    bool needs_rgb;    /* a one-band image will not do */
-    bool needs_ndvi;   /* the image must have red and near-infrared bands */
-    int context;       /* cells on every side that a cell's features reach, to HM_MAX_CONTEXT */
+    hm_network *network; /* a reference, or NULL */
+    double pixel_size;   /* metres on the ground; 0 if unknown */
+    bool uses_colour;    /* patches must carry colour */
+    bool needs_rgb;      /* a one-band image will not do */
+    bool needs_ndvi;     /* the image must have red and near-infrared bands */
+    int context;         /* cells on every side that a cell's features reach, to HM_MAX_CONTEXT */
     int feature_count;
     int class_count;
     char **class_names; /* ends with NULL */
@@ -37,7 +39,8 @@ typedef struct hm_model {
     char hash[65];      /* SHA-256 of the model's file, in hex */
 
     /* The classifier: (feature - centre) * scale goes through the layers, with max(0, x) between
-     * them and softmax after the last. A linear SVM is one layer. */
+     * them and softmax after the last. A linear SVM is one layer. With no layers, the probability
+     * of settlement is the network's own. */
     hm_feature *features;
     float *centres, *scales;
     int layer_count;
@@ -56,6 +59,9 @@ hm_layer *hm_model_add_layer(hm_model *model, int outputs, hm_error *error);
 
 /* Sets uses_colour, needs_ndvi and context from the features. */
 void hm_model_derive_needs(hm_model *model);
+
+/* Whether any feature is a hidden channel of the network. */
+bool hm_model_reads_hidden_layers(const hm_model *model);
 
 /* The most values that a cell has at any step of the classifier. */
 int hm_model_widest_layer(const hm_model *model);

@@ -4,9 +4,23 @@
 
 enum { TENSOR_ALIGNMENT = 256 };
 
-void hm_network_free(hm_network *network)
+hm_network *hm_network_create(hm_error *error)
 {
-    for (int i = 0; network && i < network->layer_count; i++) {
+    hm_network *network = hm_allocate(1, sizeof *network, error);
+    return network ? hm_network_retain(network) : NULL;
+}
+
+hm_network *hm_network_retain(hm_network *network)
+{
+    __atomic_add_fetch(&network->references, 1, __ATOMIC_RELAXED);
+    return network;
+}
+
+void hm_network_release(hm_network *network)
+{
+    if (!network || __atomic_sub_fetch(&network->references, 1, __ATOMIC_ACQ_REL) > 0)
+        return;
+    for (int i = 0; i < network->layer_count; i++) {
         free(network->layers[i].weights);
         free(network->layers[i].biases);
         free(network->layers[i].multipliers);

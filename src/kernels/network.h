@@ -67,10 +67,15 @@ typedef struct hm_network {
     int feature_tensor_count; /* tensors whose channels are offered as features of cells */
     int feature_tensors[HM_NETWORK_MAX_FEATURES / HM_PLANE_CHANNELS];
     char hash[65]; /* of the layers and the choice of features, in hex */
+    int references;
 } hm_network;
 
-/* Frees the network and its layers' arrays, which are from malloc(). NULL does nothing. */
-void hm_network_free(hm_network *network);
+/* An empty network. Whoever fills it in gives its layers arrays from malloc(), which it frees. */
+hm_network *hm_network_create(hm_error *error);
+
+/* Networks are counted references; any thread may call. Releasing NULL does nothing. */
+hm_network *hm_network_retain(hm_network *network);
+void hm_network_release(hm_network *network);
 
 int hm_network_feature_count(const hm_network *network);
 

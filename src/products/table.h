@@ -19,6 +19,9 @@ HM_BEGIN_C
     ROW(features)                                                                                  \
     ROW(probability)                                                                               \
     ROW(settlement)                                                                                \
+    ROW(building_probability)                                                                      \
+    ROW(buildings)                                                                                 \
+    ROW(density)                                                                                   \
     ROW(components)                                                                                \
     ROW(psrm)
 

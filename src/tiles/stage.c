@@ -7,12 +7,6 @@
 
 #include "tiles/disk_cache.h"
 
-void hm_extend_digest(hm_digest *digest, const void *data, size_t size)
-{
-    const hm_digest both[2] = {*digest, hm_sha256(data, size)};
-    *digest = hm_sha256(both, sizeof both);
-}
-
 static void inherit(hm_stage *stage, const hm_stage *input)
 {
     stage->slow_to_check |= input->slow_to_check;
@@ -155,4 +149,15 @@ void hm_region_copy_valid(const hm_region *region, hm_window window, uint8_t *to
                 memset(hm_view_valid_at(&target, part.x, y), 1, part.width);
         }
     }
+}
+
+bool hm_region_has_flag(const hm_region *region, hm_window window, uint8_t flag)
+{
+    for (const hm_view *tile = region->tiles; tile < region->tiles + region->count; tile++) {
+        const hm_window part = hm_window_intersect(window, tile->window);
+        for (int64_t y = part.y; part.width > 0 && y < part.y + part.height; y++)
+            if (memchr(hm_view_valid_at(tile, part.x, y), flag, part.width))
+                return true;
+    }
+    return false;
 }

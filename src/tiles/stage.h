@@ -43,6 +43,9 @@ typedef struct hm_region {
 void hm_region_copy(const hm_region *region, int plane, hm_window window, void *to);
 void hm_region_copy_valid(const hm_region *region, hm_window window, uint8_t *to);
 
+/* Whether any pixel of the window, in a masked stage, has this value in its `valid` plane. */
+bool hm_region_has_flag(const hm_region *region, hm_window window, uint8_t flag);
+
 typedef struct hm_stage hm_stage;
 
 /* A stage has a main input, number 0, and may have side inputs after it. */
@@ -143,9 +146,6 @@ bool hm_stage_is_current(hm_stage *stage);
 
 /* The memory that so many of its pixels take. */
 size_t hm_stage_bytes(const hm_stage *stage, int64_t pixels);
-
-/* Makes a key depend on more data. */
-void hm_extend_digest(hm_digest *digest, const void *data, size_t size);
 
 HM_END_C
 #endif

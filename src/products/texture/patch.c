@@ -5,16 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-enum { RUN = 640 };
+#include "base/wide_loops.h"
 
-/* Beside a GPU, these loops are most of what the host adds to decoding. Their AVX2 versions have
- * no fused multiply-add, so the bits are the same. Sanitizers cannot start with such clones. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
-    !defined(__SANITIZE_THREAD__)
-#define WIDE_LOOPS __attribute__((target_clones("avx2", "default")))
-#else
-#define WIDE_LOOPS
-#endif
+enum { RUN = 640 };
 
 /* A run of a row, as floats. */
 typedef struct run {
@@ -40,8 +33,8 @@ static inline float clamp(float value, float most)
 typedef void converter(const hm_radiometry *radiometry, const hm_view *tile, int64_t x, int64_t y,
                        int count, void *to);
 
-WIDE_LOOPS static void to_grey(const hm_radiometry *radiometry, const hm_view *tile, int64_t x,
-                               int64_t y, int count, void *to)
+HM_WIDE_LOOPS static void to_grey(const hm_radiometry *radiometry, const hm_view *tile, int64_t x,
+                                  int64_t y, int count, void *to)
 {
     const float low = (float)radiometry->range.low,
                 scale = (float)(1 / (radiometry->range.high - radiometry->range.low));
@@ -84,8 +77,8 @@ static bool is_unstretched(const hm_radiometry *radiometry)
            radiometry->range.high == 255;
 }
 
-WIDE_LOOPS static void to_colour(const hm_radiometry *radiometry, const hm_view *tile, int64_t x,
-                                 int64_t y, int count, void *to)
+HM_WIDE_LOOPS static void to_colour(const hm_radiometry *radiometry, const hm_view *tile, int64_t x,
+                                    int64_t y, int count, void *to)
 {
     const hm_selection *selection = &radiometry->selection;
     const bool as_they_are = is_unstretched(radiometry);
@@ -127,18 +120,6 @@ static void convert(const hm_radiometry *radiometry, const hm_region *region, co
                 each(radiometry, tile, x, y, (int)hm_min(RUN, part.x + part.width - x),
                      hm_view_at(to, 0, x, y));
     }
-}
-
-/* Whether any pixel of the window, in a masked stage, has this flag. */
-static bool any_is(const hm_region *region, hm_window window, uint8_t flag)
-{
-    for (const hm_view *tile = region->tiles; tile < region->tiles + region->count; tile++) {
-        const hm_window part = hm_window_intersect(window, tile->window);
-        for (int64_t y = part.y; part.width > 0 && y < part.y + part.height; y++)
-            if (memchr(hm_view_valid_at(tile, part.x, y), flag, part.width))
-                return true;
-    }
-    return false;
 }
 
 /* Gives each unknown value of a line the nearest known one within the halo, the earlier of two. */
@@ -223,15 +204,19 @@ static void repeat_edges(const hm_view *grey, hm_window inside)
     }
 }
 
+bool hm_fail_without_range(hm_error *error)
+{
+    return hm_fail(error, "the source has too few valid pixels to find its range from a sample: "
+                          "set range=lo,hi");
+}
+
 bool hm_make_patch(const hm_radiometry *radiometry, const hm_stage *pixels, const hm_region *region,
                    hm_window window, hm_lane *lane, hm_patch *patch, bool *empty, hm_error *error)
 {
-    if ((*empty = pixels->masked && !any_is(region, window, 1)))
+    if ((*empty = pixels->masked && !hm_region_has_flag(region, window, 1)))
         return true;
     if (!radiometry->range.given)
-        return hm_fail(
-            error,
-            "the source has too few valid pixels to find its range from a sample: set range=lo,hi");
+        return hm_fail_without_range(error);
 
     const hm_window padded = {window.x, window.y, hm_round_up(window.width, HM_CELL),
                               hm_round_up(window.height, HM_CELL)};
@@ -240,7 +225,7 @@ bool hm_make_patch(const hm_radiometry *radiometry, const hm_stage *pixels, cons
     const hm_view grey = {reach, sizeof(float), staging(lane, reach, sizeof(float), error), NULL};
     if (!grey.data)
         return false;
-    const bool holes = pixels->masked && any_is(region, inside, 0);
+    const bool holes = pixels->masked && hm_region_has_flag(region, inside, 0);
     if (!holes)
         convert(radiometry, region, to_grey, &grey);
     else if (!convert_with_holes(radiometry, region, lane, &grey, error))
@@ -278,7 +263,7 @@ bool hm_has_byte_patch(const hm_radiometry *radiometry, const hm_stage *pixels,
            radiometry->selection.count == 3 && window.width % HM_CELL == 0 &&
            window.height % HM_CELL == 0 &&
            hm_window_area(hm_window_intersect(reach, region->window)) == hm_window_area(reach) &&
-           !(pixels->masked && any_is(region, reach, 0));
+           !(pixels->masked && hm_region_has_flag(region, reach, 0));
 }
 
 bool hm_make_byte_patch(const hm_radiometry *radiometry, const hm_region *region, hm_window window,

@@ -19,6 +19,9 @@ typedef struct hm_radiometry {
 /* Makes a stage's key depend on the radiometry. */
 void hm_radiometry_add_to_key(const hm_radiometry *radiometry, hm_stage *stage);
 
+/* For a valid pixel that is met when the range is still not given. */
+bool hm_fail_without_range(hm_error *error);
+
 enum {
     /* Patches lie half a tile off the source's chunks and the products' tiles, so that a tile
      * with its halo meets 2 x 2 tiles of its input rather than 3 x 3. */

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 
+#include "geo/frame.h"
 #include "geo/ground.h"
 #include "source/resample.h"
 #include "source/stretch.h"
@@ -41,12 +42,25 @@ static bool choose_factor(hm_scene *scene, double model_size, hm_error *error)
                hm_source_name(scene->source), size, HM_MAX_PIXEL_FACTOR, model_size);
 }
 
+static double find_aspect(hm_source *source)
+{
+    const hm_window extent = hm_source_extent(source);
+    hm_frame frame = {0};
+    hm_error ignored;
+    double m[6];
+    const bool known = hm_frame_open(&frame, hm_source_dataset(source), 0, &ignored) &&
+                       hm_frame_metres(&frame, extent.width / 2.0, extent.height / 2.0, m);
+    hm_frame_close(&frame);
+    return known ? hypot(m[1], m[4]) / hypot(m[2], m[5]) : 1;
+}
+
 static bool choose_grid(hm_scene *scene, const hm_options *options, const hm_model *model,
                         hm_error *error)
 {
     scene->factor = model ? options->pixel_factor : (hm_pixel_factor){1, 1};
     if (model)
         scene->pixel_size = hm_ground_pixel_size(hm_source_dataset(scene->source));
+    scene->pixel_aspect = model && model->network ? find_aspect(scene->source) : 1;
     if (model && scene->pixel_size == 0)
         scene->pixel_size = options->pixel_size.value;
     if (model && !scene->factor.reduce && !choose_factor(scene, model->pixel_size, error))
@@ -103,4 +117,15 @@ hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error 
     return pixels && is_resampled(scene)
                ? hm_resample_stage(pixels, radiometry->selection.type, scene->factor, error)
                : pixels;
+}
+
+hm_stage *hm_scene_source_pixels(const hm_scene *scene, hm_stage *working_pixels)
+{
+    return is_resampled(scene) ? working_pixels->input : working_pixels;
+}
+
+bool hm_scene_suits(const hm_scene *scene, double model_size)
+{
+    return scene->pixel_size > 0 && scene->pixel_size <= model_size * coarsest &&
+           nearest_whole(model_size / scene->pixel_size) <= HM_MAX_PIXEL_FACTOR;
 }

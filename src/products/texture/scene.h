@@ -13,7 +13,8 @@ HM_BEGIN_C
 typedef struct hm_scene {
     hm_source *source; /* borrowed */
     hm_radiometry radiometry;
-    double pixel_size; /* of the source, in metres; 0 if unknown */
+    double pixel_size;   /* of the source, in metres; 0 if unknown */
+    double pixel_aspect; /* a source pixel's true width over its height; 1 if unknown */
     hm_pixel_factor factor;
     int64_t width, height; /* in working pixels */
 } hm_scene;
@@ -25,6 +26,12 @@ bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *opt
 
 /* Settles the range, and gives the stage of working pixels, which are in the source's units. */
 hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error *error);
+
+/* The source's own pixels, behind that stage. Both are borrowed. */
+hm_stage *hm_scene_source_pixels(const hm_scene *scene, hm_stage *working_pixels);
+
+/* Whether the source's pixel size is known, and near enough to a model's to be resampled to it. */
+bool hm_scene_suits(const hm_scene *scene, double model_size);
 
 HM_END_C
 #endif

@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "formats/builtin_models.h"
 #include "formats/model_file.h"
+#include "products/network/cells.h"
 #include "products/texture/texture_stage.h"
 
 enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
@@ -32,24 +34,24 @@ bool hm_open_on_source_grid(hm_product *product, hm_error *error)
     return true;
 }
 
-bool hm_open_on_working_grid(hm_product *product, hm_error *error)
+bool hm_open_on_working_grid(hm_product *product, const char *model, int unit, hm_error *error)
 {
     hm_scene_state *state = product->state;
     const hm_options *options = &product->options;
-    if (!(state->model = hm_model_open(options->model, error)) ||
-        !hm_open_on_source_grid(product, error))
+    if (!(state->model = hm_model_open(model, error)) || !hm_open_on_source_grid(product, error))
         return false;
     if ((options->imagery.band_scale.given || options->imagery.band_offset.given) &&
         !state->model->needs_ndvi)
         return hm_fail(error,
                        "band_scale and band_offset are for NDVI, which the model %s does not use: "
                        "to stretch the image, set range=lo,hi",
-                       options->model);
+                       model);
 
     const hm_scene *scene = &state->scene;
-    product->width = scene->width;
-    product->height = scene->height;
-    product->pixel_span = (double)scene->factor.reduce / scene->factor.enlarge;
+    product->width = hm_divide_up(scene->width, unit);
+    product->height = hm_divide_up(scene->height, unit);
+    product->pixel_span = (double)scene->factor.reduce / scene->factor.enlarge * unit;
+    product->block_width = product->block_height = HM_TILE / unit;
     product->resolved.pixel_factor = scene->factor;
     product->resolved.model_hash = state->model->hash;
     hm_product_resolve_pixel_size(product,
@@ -60,13 +62,9 @@ bool hm_open_on_working_grid(hm_product *product, hm_error *error)
 bool hm_open_on_cells(hm_product *product, hm_cell_output output, hm_error *error)
 {
     hm_scene_state *state = product->state;
-    if (!hm_open_on_working_grid(product, error))
+    if (!hm_open_on_working_grid(product, product->options.model, HM_CELL, error))
         return false;
     state->output = output;
-    product->width = hm_divide_up(product->width, HM_CELL);
-    product->height = hm_divide_up(product->height, HM_CELL);
-    product->pixel_span *= HM_CELL;
-    product->block_width = product->block_height = HM_TILE / HM_CELL;
     product->band_count = hm_cell_output_bands(&output, state->model);
     return true;
 }
@@ -88,33 +86,37 @@ static void release_stages(hm_scene_state *state)
     state->preview = state->pixels = NULL;
 }
 
-/* Gives a reference to the working pixels. */
-static hm_stage *start_scene(hm_product *product, const hm_progress *progress, hm_error *error)
+bool hm_start_scene(hm_product *product, const hm_progress *progress, hm_error *error)
 {
     hm_scene_state *state = product->state;
     release_stages(state);
-    if (!(state->pixels = hm_scene_start(&state->scene, progress, error)) ||
-        !hm_product_choose_device(product, HM_PREFER_GPU, state->pixels, error))
-        return NULL;
-    return hm_stage_retain(state->pixels);
+    if (!(state->pixels = hm_scene_start(&state->scene, progress, error)))
+        return false;
+    hm_stage *early = state->model && state->model->network
+                          ? hm_scene_source_pixels(&state->scene, state->pixels)
+                          : state->pixels;
+    return hm_product_choose_device(product, HM_PREFER_GPU, early, error);
 }
 
 hm_stage *hm_start_texture(hm_product *product, const hm_progress *progress, hm_error *error)
 {
     hm_scene_state *state = product->state;
-    hm_stage *pixels = start_scene(product, progress, error);
-    return pixels ? hm_texture_stage(pixels, &state->scene.radiometry, state->texture, state->model,
-                                     product->device, error)
-                  : NULL;
+    return hm_start_scene(product, progress, error)
+               ? hm_texture_stage(hm_stage_retain(state->pixels), &state->scene.radiometry,
+                                  state->texture, state->model, product->device, error)
+               : NULL;
+}
+
+static hm_stage *make_cells(hm_product *product, const hm_lattice *lattice, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    return hm_model_cell_stage(hm_stage_retain(state->pixels), &state->scene, state->model,
+                               product->device, &state->output, lattice, error);
 }
 
 hm_stage *hm_start_cells(hm_product *product, const hm_progress *progress, hm_error *error)
 {
-    hm_scene_state *state = product->state;
-    hm_stage *pixels = start_scene(product, progress, error);
-    return pixels ? hm_cell_stage(pixels, &state->scene.radiometry, state->model, product->device,
-                                  &state->output, NULL, error)
-                  : NULL;
+    return hm_start_scene(product, progress, error) ? make_cells(product, NULL, error) : NULL;
 }
 
 /* Steps come from a short list (1, 2, 3, 4, 6, 8, 12 ...), so that panning reuses the cells. */
@@ -134,8 +136,7 @@ static bool use_lattice(hm_product *product, hm_lattice lattice, hm_error *error
         return true;
     hm_stage_release(state->preview);
     state->lattice = lattice;
-    state->preview = hm_cell_stage(hm_stage_retain(state->pixels), &state->scene.radiometry,
-                                   state->model, product->device, &state->output, &lattice, error);
+    state->preview = make_cells(product, &lattice, error);
     return state->preview != NULL;
 }
 

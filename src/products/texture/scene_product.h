@@ -1,4 +1,5 @@
-/* What the products that look at texture have in common. Their state is an hm_scene_state. */
+/* What the products that apply a model, or look at texture, have in common. Their state is an
+ * hm_scene_state. */
 #ifndef HAMLET_PRODUCTS_TEXTURE_SCENE_PRODUCT_H
 #define HAMLET_PRODUCTS_TEXTURE_SCENE_PRODUCT_H
 
@@ -15,10 +16,10 @@ typedef struct hm_scene_state {
     hm_lattice lattice;
 } hm_scene_state;
 
-/* For open(). Each describes the product's grid: the source's; the working grid of the model that
- * the options name; or its cells, with the bands of `output`. */
+/* For open(). Each describes the product's grid: the source's; a model's working grid, in steps of
+ * `unit` pixels; or the cells of the model that the options name, with the bands of `output`. */
 bool hm_open_on_source_grid(hm_product *product, hm_error *error);
-bool hm_open_on_working_grid(hm_product *product, hm_error *error);
+bool hm_open_on_working_grid(hm_product *product, const char *model, int unit, hm_error *error);
 bool hm_open_on_cells(hm_product *product, hm_cell_output output, hm_error *error);
 
 /* Fills in the resolved bands, nodata and range. The scene must last as long as the product. */
@@ -26,6 +27,9 @@ void hm_resolve_scene(hm_product *product, const hm_scene *scene);
 
 /* After opening: an error unless the model has words of that texture. */
 bool hm_require_codebook(hm_product *product, hm_texture texture, hm_error *error);
+
+/* For start(): sets the state's pixels and the product's device. */
+bool hm_start_scene(hm_product *product, const hm_progress *progress, hm_error *error);
 
 /* The hooks of a product with a value for each pixel, and of a cell product. */
 hm_stage *hm_start_texture(hm_product *product, const hm_progress *progress, hm_error *error);

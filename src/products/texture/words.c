@@ -6,7 +6,8 @@ static bool open_words(hm_product *product, hm_error *error)
 {
     const hm_scene_state *state = product->state;
     const hm_texture texture = product->type == &hm_texton_words_product ? HM_TEXTONS : HM_DSIFT;
-    if (!hm_open_on_working_grid(product, error) || !hm_require_codebook(product, texture, error))
+    if (!hm_open_on_working_grid(product, product->options.model, 1, error) ||
+        !hm_require_codebook(product, texture, error))
         return false;
     product->data_type = GDT_Byte;
     product->nodata.value = HM_NO_WORD;

@@ -1,0 +1,17 @@
+/* The "network" section of a model file. docs/model-format.md describes it. */
+#ifndef HAMLET_FORMATS_NETWORK_FILE_H
+#define HAMLET_FORMATS_NETWORK_FILE_H
+
+#include <stdio.h>
+
+#include <json-c/json.h>
+
+#include "kernels/network.h"
+
+/* It refuses a network that breaks a limit of the kernels, or whose sums could overflow. */
+hm_network *hm_read_network(json_object *section, hm_error *error);
+
+/* Writes the section's value, with a layer on each line. */
+void hm_write_network(FILE *file, const hm_network *network);
+
+#endif

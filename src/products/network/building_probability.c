@@ -1,0 +1,24 @@
+#include "products/network/building_product.h"
+#include "products/table.h"
+
+static bool open_probability(hm_product *product, hm_error *error)
+{
+    product->known = (hm_range){true, 0, 1};
+    return hm_open_for_buildings(product, 1, error);
+}
+
+static hm_stage *start(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    return hm_start_estimates(product, (hm_estimates){1, {HM_ROOF_PROBABILITY}}, 1, progress,
+                              error);
+}
+
+const hm_product_type hm_building_probability_product = {
+    .name = "building_probability",
+    .options = HM_BUILDING_OPTIONS,
+    .summary = "the probability that each pixel is a roof",
+    .state_size = sizeof(hm_scene_state),
+    .open = open_probability,
+    .start = start,
+    .close = hm_close_scene,
+};

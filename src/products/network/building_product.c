@@ -1,0 +1,39 @@
+#include "products/network/building_product.h"
+
+#include "formats/builtin_models.h"
+#include "products/network/inference.h"
+
+bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error)
+{
+    const hm_scene_state *state = product->state;
+    const char *name = hm_model_for_maps(product->options.model);
+    if (!hm_open_on_working_grid(product, name, unit, error))
+        return false;
+    return state->model->network ||
+           hm_fail(error,
+                   "product=%s needs a model with a network, and %s has none: leave model out, or "
+                   "train one with network in --features",
+                   product->type->name, name);
+}
+
+hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int unit,
+                             const hm_progress *progress, hm_error *error)
+{
+    hm_scene_state *state = product->state;
+    hm_inference inference = {.scene = &state->scene, .model = state->model};
+    hm_stage *stage = hm_start_scene(product, progress, error) &&
+                              hm_inference_start(&inference, state->pixels, product->device, error)
+                          ? hm_pool_estimates(&inference, estimates, unit, error)
+                          : NULL;
+    hm_inference_end(&inference);
+    return stage;
+}
+
+double hm_working_pixel_size(const hm_product *product)
+{
+    const hm_scene_state *state = product->state;
+    const hm_scene *scene = &state->scene;
+    return hm_scene_suits(scene, state->model->network->pixel_size)
+               ? scene->pixel_size * scene->factor.reduce / scene->factor.enlarge
+               : state->model->pixel_size;
+}

@@ -1,0 +1,21 @@
+/* What the products about buildings have in common. Their state is an hm_scene_state. */
+#ifndef HAMLET_PRODUCTS_NETWORK_BUILDING_PRODUCT_H
+#define HAMLET_PRODUCTS_NETWORK_BUILDING_PRODUCT_H
+
+#include "products/network/decode.h"
+#include "products/texture/scene_product.h"
+
+#define HM_BUILDING_OPTIONS HM_IMAGE_OPTIONS "model pixel_factor pixel_size "
+
+/* For open(): describes a grid of `unit` x `unit` working pixels, and fails unless the model has a
+ * network. */
+bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error);
+
+/* For start(): the estimates on that grid, as hm_pool_estimates() gives them. */
+hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int unit,
+                             const hm_progress *progress, hm_error *error);
+
+/* Metres along a working pixel's side: true, or as the network takes them to be. */
+double hm_working_pixel_size(const hm_product *product);
+
+#endif

@@ -1,0 +1,41 @@
+#include "products/network/building_product.h"
+#include "products/network/parting.h"
+#include "products/table.h"
+
+static bool open_buildings(hm_product *product, hm_error *error)
+{
+    static char *class_names[] = {"other", "building", NULL};
+    const hm_scene_state *state = product->state;
+    if (!hm_open_for_buildings(product, 1, error))
+        return false;
+    const hm_number threshold = product->options.threshold;
+    product->resolved.threshold =
+        threshold.given ? threshold : (hm_number){true, state->model->network->roof_threshold};
+    product->data_type = GDT_Byte;
+    product->nodata.value = HM_UNSEEN_ROOF;
+    product->categorical = true;
+    product->class_names = class_names;
+    product->known = (hm_range){true, 0, HM_ROOF};
+    return true;
+}
+
+static hm_stage *start(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    const hm_scene_state *state = product->state;
+    const hm_estimates estimates = {2, {HM_ROOF_PROBABILITY, HM_CORE_PROBABILITY}};
+    const hm_parting parting = {product->resolved.threshold.value,
+                                state->model->network->core_threshold,
+                                hm_working_pixel_size(product)};
+    hm_stage *probabilities = hm_start_estimates(product, estimates, 1, progress, error);
+    return probabilities ? hm_parting_stage(probabilities, &parting, error) : NULL;
+}
+
+const hm_product_type hm_buildings_product = {
+    .name = "buildings",
+    .options = HM_BUILDING_OPTIONS "threshold",
+    .summary = "roofs, with touching buildings parted",
+    .state_size = sizeof(hm_scene_state),
+    .open = open_buildings,
+    .start = start,
+    .close = hm_close_scene,
+};

@@ -1,0 +1,145 @@
+#include "products/network/decode.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CODES = 256, ZERO_CODE = 128, CODES_PER_LOGIT = 16 };
+
+/* An estimate as a function of one output's code. */
+typedef struct decoder {
+    hm_network_output output;
+    int least_near; /* it is 0 where `near` has a lower code than this */
+    float values[CODES];
+} decoder;
+
+typedef struct estimate_stage {
+    hm_stage stage;
+    decoder decoders[HM_COUNT((hm_estimates){0}.list)];
+} estimate_stage;
+
+static double odds(int code)
+{
+    return code ? exp((double)(code - ZERO_CODE) / CODES_PER_LOGIT) : 0;
+}
+
+static double probability(int code)
+{
+    return odds(code) / (1 + odds(code));
+}
+
+static decoder make_decoder(const hm_network *network, hm_estimate estimate)
+{
+    static const hm_network_output outputs[] = {[HM_NEAR_PROBABILITY] = HM_OUTPUT_NEAR,
+                                                [HM_ROOF_PROBABILITY] = HM_OUTPUT_ROOF,
+                                                [HM_CORE_PROBABILITY] = HM_OUTPUT_CORE,
+                                                [HM_BUILDING_COUNT] = HM_OUTPUT_DENSITY,
+                                                [HM_IS_ROOF] = HM_OUTPUT_ROOF};
+    const double side = network->pixel_size * HM_NETWORK_CELL / HM_RECORD_SIDE;
+    decoder made = {.output = outputs[estimate]};
+    for (int code = 0; code < CODES; code++) {
+        double value = probability(code);
+        if (estimate == HM_BUILDING_COUNT) {
+            made.least_near += value < network->density_gate;
+            value = network->density_scale * odds(code) * side * side;
+        } else if (estimate == HM_IS_ROOF) {
+            value = value >= network->roof_threshold;
+        }
+        made.values[code] = (float)value;
+    }
+    return made;
+}
+
+static hm_window records_of(const hm_stage *stage, hm_window tile)
+{
+    (void)stage;
+    return (hm_window){tile.x / HM_RECORD_SIDE, tile.y / HM_RECORD_SIDE,
+                       tile.width / HM_RECORD_SIDE, tile.height / HM_RECORD_SIDE};
+}
+
+static void decode_record(const estimate_stage *self, const hm_network_record *record, int64_t x,
+                          int64_t y, const hm_view *tile)
+{
+    const int64_t width = tile->window.width;
+    uint8_t *valid = hm_view_valid_at(tile, x, y);
+    for (int row = 0; row < HM_RECORD_SIDE; row++, valid += width) {
+        memset(valid, 1, HM_RECORD_SIDE);
+        for (int i = 0; record->seen[row] != UINT8_MAX && i < HM_RECORD_SIDE; i++)
+            valid[i] = record->seen[row] >> i & 1;
+    }
+    for (int plane = 0; plane < self->stage.planes; plane++) {
+        const decoder *by = &self->decoders[plane];
+        float *to = hm_view_at(tile, plane, x, y);
+        for (int row = 0; row < HM_RECORD_SIDE; row++, to += width) {
+            const uint8_t *codes = record->codes[by->output][row];
+            const uint8_t *near = record->codes[HM_OUTPUT_NEAR][row];
+            for (int i = 0; i < HM_RECORD_SIDE; i++)
+                to[i] = by->values[codes[i]];
+            for (int i = 0; by->least_near > 0 && i < HM_RECORD_SIDE; i++)
+                to[i] = near[i] < by->least_near ? 0 : to[i];
+        }
+    }
+}
+
+/* Both stages have the tiles of the records, so a tile needs one tile. */
+static bool decode(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                   const hm_view *tile, hm_error *error)
+{
+    (void)lane, (void)error;
+    const hm_window w = input->window;
+    for (int64_t y = w.y; y < w.y + w.height; y++)
+        for (int64_t x = w.x; x < w.x + w.width; x++)
+            decode_record((const estimate_stage *)stage, hm_view_at(input->tiles, 0, x, y),
+                          x * HM_RECORD_SIDE, y * HM_RECORD_SIDE, tile);
+    return true;
+}
+
+hm_stage *hm_estimate_stage(hm_stage *records, const hm_network *network, hm_estimates estimates,
+                            hm_error *error)
+{
+    static const hm_stage_type type = {
+        .name = "estimates", .needs = records_of, .compute = decode, .transient = true};
+    estimate_stage *self = hm_stage_create(&type, sizeof *self, records, error);
+    if (!self)
+        return NULL;
+    hm_stage *stage = &self->stage;
+    stage->width *= HM_RECORD_SIDE;
+    stage->height *= HM_RECORD_SIDE;
+    stage->tile_width *= HM_RECORD_SIDE;
+    stage->tile_height *= HM_RECORD_SIDE;
+    stage->planes = estimates.count;
+    stage->item_size = sizeof(float);
+    stage->masked = true;
+    for (int i = 0; i < estimates.count; i++)
+        self->decoders[i] = make_decoder(network, estimates.list[i]);
+    hm_extend_digest(&stage->key, self->decoders, estimates.count * sizeof *self->decoders);
+    return stage;
+}
+
+static bool unpack(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                   const hm_view *tile, hm_error *error)
+{
+    (void)lane, (void)error;
+    static const uint8_t nothing_seen[HM_RECORD_SIDE];
+    const int64_t count = hm_window_area(tile->window);
+    for (int64_t i = 0; i < count; i++) {
+        const char *item = input->tiles->data + i * input->tiles->item_size;
+        const hm_network_record *record = (const hm_network_record *)item;
+        tile->valid[i] = memcmp(record->seen, nothing_seen, sizeof nothing_seen) != 0;
+        for (int plane = 0; plane < stage->planes; plane++)
+            tile->data[plane * count + i] = item[sizeof *record + plane];
+    }
+    return true;
+}
+
+hm_stage *hm_network_feature_stage(hm_stage *records, hm_error *error)
+{
+    static const hm_stage_type type = {
+        .name = "network features", .compute = unpack, .transient = true};
+    hm_stage *stage = hm_stage_create(&type, sizeof *stage, records, error);
+    if (stage) {
+        stage->planes = (int)(records->item_size - sizeof(hm_network_record));
+        stage->item_size = 1;
+        stage->masked = true;
+    }
+    return stage;
+}

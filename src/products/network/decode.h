@@ -1,0 +1,30 @@
+/* Stages that turn the network's records into planes, masked where it saw nothing. Each takes over
+ * the reference to `records`. */
+#ifndef HAMLET_PRODUCTS_NETWORK_DECODE_H
+#define HAMLET_PRODUCTS_NETWORK_DECODE_H
+
+#include "kernels/network.h"
+#include "tiles/stage.h"
+
+/* What a network says of each of its output pixels. */
+typedef enum hm_estimate {
+    HM_NEAR_PROBABILITY,
+    HM_ROOF_PROBABILITY,
+    HM_CORE_PROBABILITY,
+    HM_BUILDING_COUNT, /* in that pixel */
+    HM_IS_ROOF         /* 1 from the network's threshold up, else 0 */
+} hm_estimate;
+
+typedef struct hm_estimates {
+    int count;
+    hm_estimate list[4];
+} hm_estimates;
+
+/* A Float32 plane for each estimate, with a pixel for each 2 x 2 of the network's input. */
+hm_stage *hm_estimate_stage(hm_stage *records, const hm_network *network, hm_estimates estimates,
+                            hm_error *error);
+
+/* A Byte plane for each feature, with a pixel for each record, which must have the features. */
+hm_stage *hm_network_feature_stage(hm_stage *records, hm_error *error);
+
+#endif

@@ -1,0 +1,142 @@
+#include "products/network/inference.h"
+
+#include <math.h>
+
+#include "cpu/device.h"
+#include "products/network/input.h"
+#include "products/network/records.h"
+#include "products/network/seen.h"
+
+/* Sides of tiles, in the network's input pixels. Its halo makes small tiles costly. */
+enum { TILE = 1024, INPUT_TILE = 512, SPARSE_TILE = 64, SPARSE_INPUT_TILE = 128 };
+enum { MOST_POOLED = 512 /* pixels along the side of a pooled tile */ };
+
+bool hm_inference_start(hm_inference *self, hm_stage *pixels, hm_device *device, hm_error *error)
+{
+    hm_network *network = self->model->network;
+    self->grid = hm_network_grid(self->scene, network->pixel_size, self->model->pixel_size);
+    self->pixels = hm_stage_retain(hm_scene_source_pixels(self->scene, pixels));
+    hm_stage *input =
+        hm_network_input_stage(hm_stage_retain(self->pixels), &self->scene->radiometry, &self->grid,
+                               self->sparse ? SPARSE_INPUT_TILE : INPUT_TILE, error);
+    self->records = input ? hm_network_record_stage(input, network, self->with_features, device,
+                                                    self->sparse ? SPARSE_TILE : TILE, error)
+                          : NULL;
+    return self->records != NULL;
+}
+
+void hm_inference_end(hm_inference *self)
+{
+    hm_stage_release(self->records);
+    hm_stage_release(self->pixels);
+    self->records = self->pixels = NULL;
+}
+
+/* Its side input, if it has one, says which of its pixels are seen. */
+typedef struct pooled_stage {
+    hm_stage stage;
+    hm_regrid regrid;
+    GDALDataType type;
+    float scales[HM_SUMMED_PLANES]; /* of sums; means have none */
+} pooled_stage;
+
+static hm_window needs(const hm_stage *stage, hm_window tile)
+{
+    return hm_regrid_needs(&((const pooled_stage *)stage)->regrid, tile);
+}
+
+static void store_row(const pooled_stage *self, const hm_sums *sums, const uint8_t *seen, int plane,
+                      int64_t y, const hm_view *tile)
+{
+    const int k = plane % HM_SUMMED_PLANES;
+    float *to = hm_view_at(tile, plane, tile->window.x, y);
+    for (int64_t i = 0; i < tile->window.width; i++) {
+        const float sum = sums[i][k], area = sums[i][HM_SUMMED_AREA];
+        to[i] = (seen && !seen[i]) || area == 0 ? NAN
+                : self->regrid.smooth           ? sum / area
+                                                : sum * self->scales[k];
+    }
+}
+
+static bool pool(const hm_stage *stage, hm_lane *lane, const hm_region *input, const hm_view *tile,
+                 hm_error *error)
+{
+    const pooled_stage *self = (const pooled_stage *)stage;
+    const hm_window w = tile->window;
+    hm_regridder *regridder = hm_regridder_create(lane, &self->regrid, input, self->type, w, error);
+    uint8_t *seen = NULL;
+    if (!regridder ||
+        (stage->sides[0] && !(seen = hm_lane_allocate(lane, HM_STAGING, w.width, error))))
+        return false;
+    for (int64_t y = w.y; y < w.y + w.height; y++) {
+        if (seen)
+            hm_region_copy(&input[1], 0, (hm_window){w.x, y, w.width, 1}, seen);
+        for (int first = 0; first < stage->planes; first += HM_SUMMED_PLANES) {
+            const int count = (int)hm_min(stage->planes - first, HM_SUMMED_PLANES);
+            const hm_sums *sums = hm_regrid_row(regridder, first, count, y);
+            for (int plane = first; plane < first + count; plane++)
+                store_row(self, sums, seen, plane, y, tile);
+        }
+    }
+    return true;
+}
+
+/* `planes` has a pixel for each `step` x `step` of the network's input. */
+static pooled_stage *make_pooled(const hm_inference *inference, hm_stage *planes, int step,
+                                 int unit, bool means, hm_error *error)
+{
+    static const hm_stage_type type = {
+        .name = "pooled", .needs = needs, .compute = pool, .cheap = true};
+    pooled_stage *self = planes ? hm_stage_create(&type, sizeof *self, planes, error) : NULL;
+    if (!self)
+        return NULL;
+    hm_stage *stage = &self->stage;
+    const hm_scene *scene = inference->scene;
+    const hm_regrid *grid = &inference->grid;
+    const double span = (double)unit * scene->factor.reduce / scene->factor.enlarge;
+    const double across = grid->x.span * step, down = grid->y.span * step;
+    self->regrid = (hm_regrid){
+        {span / across, grid->x.extent / across}, {span / down, grid->y.extent / down}, means};
+    self->type = planes->item_size == 1 ? GDT_Byte : GDT_Float32;
+    stage->device = hm_cpu_device(0);
+    stage->width = hm_divide_up(scene->width, unit);
+    stage->height = hm_divide_up(scene->height, unit);
+    const int64_t side = llround(TILE * sqrt(grid->x.span * grid->y.span) / span);
+    stage->tile_width = stage->tile_height = inference->sparse ? 1 : hm_clamp(side, 1, MOST_POOLED);
+    stage->planes = planes->planes;
+    stage->item_size = sizeof(float);
+    hm_regrid_add_to_key(&self->regrid, stage);
+    if (!inference->pixels->masked)
+        return self;
+
+    hm_stage *seen = hm_seen_stage(hm_stage_retain(inference->pixels), scene, unit,
+                                   inference->sparse ? SPARSE_TILE : INPUT_TILE, error);
+    if (seen) {
+        hm_stage_add_side(stage, seen);
+        return self;
+    }
+    hm_stage_release(stage);
+    return NULL;
+}
+
+hm_stage *hm_pool_estimates(const hm_inference *self, hm_estimates estimates, int unit,
+                            hm_error *error)
+{
+    const int step = HM_NETWORK_CELL / HM_RECORD_SIDE;
+    const bool sums = estimates.list[0] == HM_BUILDING_COUNT || estimates.list[0] == HM_IS_ROOF;
+    hm_stage *planes =
+        hm_estimate_stage(hm_stage_retain(self->records), self->model->network, estimates, error);
+    pooled_stage *pooled = make_pooled(self, planes, step, unit, !sums, error);
+    for (int i = 0; pooled && sums && i < estimates.count; i++)
+        pooled->scales[i] = estimates.list[i] == HM_IS_ROOF
+                                ? (float)(self->grid.x.span * self->grid.y.span * step * step)
+                                : 1;
+    return pooled ? &pooled->stage : NULL;
+}
+
+hm_stage *hm_pool_features(const hm_inference *self, int unit, hm_error *error)
+{
+    hm_stage *planes = hm_network_feature_stage(hm_stage_retain(self->records), error);
+    pooled_stage *pooled = make_pooled(self, planes, HM_NETWORK_CELL, unit, true, error);
+    return pooled ? &pooled->stage : NULL;
+}

@@ -1,0 +1,18 @@
+/* The imagery as a network sees it: resampled along each axis to its own true pixel size. */
+#ifndef HAMLET_PRODUCTS_NETWORK_INPUT_H
+#define HAMLET_PRODUCTS_NETWORK_INPUT_H
+
+#include "products/network/regrid.h"
+#include "products/texture/scene.h"
+
+/* From the source's grid to one whose pixels are `pixel_size` metres each way. Where the source's
+ * size is unknown, or too far from that, its working pixels are taken to be `working_size` metres.
+ */
+hm_regrid hm_network_grid(const hm_scene *scene, double pixel_size, double working_size);
+
+/* The stage of tensor 0 (kernels/network.h), from the source's pixels, whose reference it takes
+ * over. Its tiles are at most `side` network pixels a side. */
+hm_stage *hm_network_input_stage(hm_stage *pixels, const hm_radiometry *radiometry,
+                                 const hm_regrid *grid, int side, hm_error *error);
+
+#endif

@@ -1,0 +1,154 @@
+/* Each core grows through its roof a ring of pixels at a time. A pixel that would touch two
+ * buildings becomes a gap. */
+#include "products/network/parting.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cpu/device.h"
+#include "kernels/components.h"
+
+static const double reach = 8;        /* metres that a core grows */
+static const double least_core = 1.5; /* square metres; a smaller one starts no building */
+static const double least_roof = 3;   /* square metres; a smaller one is noise */
+enum { MOST_RINGS = 48 };
+
+typedef struct parting_stage {
+    hm_stage stage;
+    float roof_threshold, core_threshold;
+    int rings;
+    uint32_t least_core, least_roof; /* in pixels */
+} parting_stage;
+
+/* A tile and its halo, inside a border one pixel wide that is no roof. */
+typedef struct canvas {
+    hm_window window;
+    int width, count;
+    uint8_t *roof, *core;
+    uint32_t *labels;
+    uint32_t *spare; /* sizes of components, or a queue of pixels */
+} canvas;
+
+/* Labels the mask, and clears the components of under `least` pixels from it and the labels. */
+static bool label(hm_lane *lane, const canvas *on, uint8_t *mask, uint32_t least, hm_error *error)
+{
+    const hm_binary_image image = {
+        .pixels = mask, .width = on->width, .height = (int)on->window.height, .connectivity = 8};
+    uint32_t count;
+    if (!lane->device->kernels->components->label(lane, &image, NULL, on->labels, &count, error))
+        return false;
+    uint32_t *sizes = memset(on->spare, 0, (count + 1) * sizeof *sizes);
+    for (int i = 0; i < on->count; i++)
+        if (mask[i])
+            sizes[on->labels[i]]++;
+    for (int i = 0; i < on->count; i++)
+        if (mask[i] && sizes[on->labels[i]] < least)
+            on->labels[i] = mask[i] = 0;
+    return true;
+}
+
+static int neighbour(const canvas *on, int pixel, int k)
+{
+    static const int dx[] = {-1, 1, 0, 0, -1, 1, -1, 1}, dy[] = {0, 0, -1, 1, -1, -1, 1, 1};
+    return pixel + dy[k] * on->width + dx[k];
+}
+
+/* Queues the roof pixels around one. `core` marks those that have been met. */
+static void queue_around(const canvas *on, int pixel, int *length)
+{
+    for (int k = 0; k < 8; k++) {
+        const int next = neighbour(on, pixel, k);
+        if (on->roof[next] && !on->core[next]) {
+            on->core[next] = 1;
+            on->spare[(*length)++] = next;
+        }
+    }
+}
+
+/* The one building that a pixel touches, or 0 if it touches several. */
+static uint32_t only_neighbour(const canvas *on, int pixel)
+{
+    uint32_t found = 0;
+    for (int k = 0; k < 8; k++) {
+        const uint32_t other = on->labels[neighbour(on, pixel, k)];
+        if (other && found && other != found)
+            return 0;
+        found = other ? other : found;
+    }
+    return found;
+}
+
+static void grow_cores(const canvas *on, int rings)
+{
+    int length = 0;
+    for (int pixel = 0; pixel < on->count; pixel++)
+        if (on->labels[pixel])
+            queue_around(on, pixel, &length);
+    for (int done = 0; rings > 0; rings--)
+        for (const int end = length; done < end; done++) {
+            const int pixel = (int)on->spare[done];
+            if ((on->labels[pixel] = only_neighbour(on, pixel)))
+                queue_around(on, pixel, &length);
+            else
+                on->roof[pixel] = 0;
+        }
+}
+
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
+{
+    const parting_stage *self = (const parting_stage *)stage;
+    const hm_window window = hm_window_grow(input->window, 1);
+    const size_t count = hm_window_area(window);
+    float *roofs = hm_lane_allocate(lane, HM_STAGING, count * (3 * sizeof(float) + 2), error);
+    if (!roofs)
+        return false;
+    float *cores = roofs + count;
+    canvas on = {window, (int)window.width, (int)count, .labels = (uint32_t *)cores + count};
+    on.roof = (uint8_t *)(on.labels + count);
+    on.core = on.roof + count;
+    on.spare = (uint32_t *)cores; /* once they are thresholded */
+
+    for (size_t i = 0; i < count; i++)
+        roofs[i] = cores[i] = NAN;
+    hm_region_copy(input, 0, window, roofs);
+    hm_region_copy(input, 1, window, cores);
+    for (size_t i = 0; i < count; i++) {
+        on.roof[i] = roofs[i] >= self->roof_threshold;
+        on.core[i] = on.roof[i] & (cores[i] >= self->core_threshold);
+    }
+    if (!label(lane, &on, on.core, self->least_core, error))
+        return false;
+    grow_cores(&on, self->rings);
+    if (!label(lane, &on, on.roof, self->least_roof, error))
+        return false;
+
+    const hm_window w = tile->window;
+    for (int64_t y = w.y; y < w.y + w.height; y++) {
+        const int64_t first = (y - window.y) * window.width + w.x - window.x;
+        uint8_t *to = hm_view_at(tile, 0, w.x, y);
+        for (int64_t i = 0; i < w.width; i++)
+            to[i] = isnan(roofs[first + i]) ? HM_UNSEEN_ROOF : on.roof[first + i];
+    }
+    return true;
+}
+
+hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, hm_error *error)
+{
+    static const hm_stage_type type = {.name = "buildings", .compute = compute, .costly = true};
+    parting_stage *self = hm_stage_create(&type, sizeof *self, probabilities, error);
+    if (!self)
+        return NULL;
+    hm_stage *stage = &self->stage;
+    const double size = fmax(parting->pixel_size, reach / MOST_RINGS);
+    self->roof_threshold = (float)parting->roof_threshold;
+    self->core_threshold = (float)parting->core_threshold;
+    self->rings = (int)ceil(reach / size);
+    self->least_core = (uint32_t)ceil(least_core / (size * size));
+    self->least_roof = (uint32_t)ceil(least_roof / (size * size));
+    stage->device = hm_cpu_device(hm_cpu_levels() - 1);
+    stage->halo = 2 * self->rings + 2;
+    stage->item_size = 1;
+    hm_stage_add_to_key(stage, "%a %a %a", self->roof_threshold, self->core_threshold, size);
+    return stage;
+}

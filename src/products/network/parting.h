@@ -1,0 +1,19 @@
+/* From the probabilities of roof and of core to roofs that do not touch. */
+#ifndef HAMLET_PRODUCTS_NETWORK_PARTING_H
+#define HAMLET_PRODUCTS_NETWORK_PARTING_H
+
+#include "tiles/stage.h"
+
+enum { HM_ROOF = 1, HM_UNSEEN_ROOF = 255 };
+
+typedef struct hm_parting {
+    double roof_threshold, core_threshold;
+    double pixel_size; /* in metres */
+} hm_parting;
+
+/* A byte for each pixel: HM_ROOF, 0, or HM_UNSEEN_ROOF where the probabilities are NaN. Roofs with
+ * different cores do not meet, even at a corner. It takes over the reference to `probabilities`,
+ * whose planes are roof and core. */
+hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, hm_error *error);
+
+#endif

@@ -1,0 +1,204 @@
+#include "products/network/regrid.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/wide_loops.h"
+
+/* Less of a pixel than this is a rounding error. */
+static const double sliver = 1e-6;
+
+typedef struct interval {
+    double from, to;
+    int64_t first, end; /* the input pixels that it meets */
+} interval;
+
+static interval interval_of(const hm_axis *axis, bool smooth, int64_t index)
+{
+    const double widening = smooth && axis->span < 1 ? (1 - axis->span) / 2 : 0;
+    const double to = fmin((double)(index + 1) * axis->span + widening, axis->extent);
+    const double from = fmax(fmin((double)index * axis->span - widening, to - 4 * sliver), 0);
+    return (interval){from, to, (int64_t)floor(from + sliver), (int64_t)ceil(to - sliver)};
+}
+
+static float overlap(const interval *part, int64_t pixel)
+{
+    return (float)(fmin(part->to, (double)pixel + 1) - fmax(part->from, (double)pixel));
+}
+
+int64_t hm_pixels_to_cover(double extent, double span)
+{
+    return hm_max((int64_t)ceil(extent / span - sliver), 1);
+}
+
+hm_window hm_regrid_needs(const hm_regrid *regrid, hm_window output)
+{
+    const bool smooth = regrid->smooth;
+    const int64_t x = interval_of(&regrid->x, smooth, output.x).first;
+    const int64_t y = interval_of(&regrid->y, smooth, output.y).first;
+    return (hm_window){x, y, interval_of(&regrid->x, smooth, output.x + output.width - 1).end - x,
+                       interval_of(&regrid->y, smooth, output.y + output.height - 1).end - y};
+}
+
+void hm_regrid_add_to_key(const hm_regrid *regrid, hm_stage *stage)
+{
+    hm_stage_add_to_key(stage, "by %a of %a and %a of %a, %d", regrid->x.span, regrid->x.extent,
+                        regrid->y.span, regrid->y.extent, regrid->smooth);
+}
+
+/* Input rows are summed down into `planes`, and those are summed across. */
+struct hm_regridder {
+    hm_regrid regrid;
+    const hm_region *input;
+    GDALDataType type;
+    int64_t width;    /* of the output */
+    int taps;         /* weights for each output pixel; those that it does not need are 0 */
+    int *firsts;      /* each output pixel's first column of the region */
+    float *weights;   /* width x taps */
+    float *planes[4]; /* the region's width each */
+    float *converted; /* likewise */
+    hm_sums *columns; /* the planes interleaved, then `taps` zeros */
+    hm_sums *sums;
+};
+
+static void weigh_columns(hm_regridder *self, hm_window output)
+{
+    for (int64_t i = 0; i < output.width; i++) {
+        const interval part = interval_of(&self->regrid.x, self->regrid.smooth, output.x + i);
+        self->firsts[i] = (int)(part.first - self->input->window.x);
+        for (int tap = 0; tap < self->taps; tap++)
+            self->weights[i * self->taps + tap] =
+                part.first + tap < part.end ? overlap(&part, part.first + tap) : 0;
+    }
+}
+
+hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const hm_region *input,
+                                  GDALDataType type, hm_window output, hm_error *error)
+{
+    hm_regridder *self = hm_lane_allocate(lane, HM_STAGING, sizeof *self, error);
+    if (!self)
+        return NULL;
+    *self = (hm_regridder){.regrid = *regrid, .input = input, .type = type, .width = output.width};
+    for (int64_t x = output.x; x < output.x + output.width; x++) {
+        const interval part = interval_of(&regrid->x, regrid->smooth, x);
+        self->taps = (int)hm_max(self->taps, part.end - part.first);
+    }
+    const size_t read = input->window.width, made = output.width, taps = self->taps;
+    if (!(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
+        !(self->weights = hm_lane_allocate(lane, HM_STAGING, made * taps * sizeof(float), error)) ||
+        !(self->converted = hm_lane_allocate(lane, HM_STAGING, 5 * read * sizeof(float), error)) ||
+        !(self->columns =
+              hm_lane_allocate(lane, HM_STAGING, (read + taps + made) * sizeof(hm_sums), error)))
+        return NULL;
+    for (size_t plane = 0; plane < HM_COUNT(self->planes); plane++)
+        self->planes[plane] = self->converted + (plane + 1) * read;
+    memset(self->columns + read, 0, taps * sizeof(hm_sums));
+    self->sums = self->columns + read + taps;
+    weigh_columns(self, output);
+    return self;
+}
+
+/* An invalid value may be NaN, so it is cleared rather than weighed by 0. */
+HM_WIDE_LOOPS static void add_floats(float *restrict sums, const float *values,
+                                     const uint8_t *valid, float weight, int64_t count)
+{
+    for (int64_t i = 0; valid && i < count; i++) {
+        uint32_t bits;
+        float value;
+        memcpy(&bits, values + i, sizeof bits);
+        bits &= -(uint32_t)(valid[i] != 0);
+        memcpy(&value, &bits, sizeof value);
+        sums[i] += weight * value;
+    }
+    for (int64_t i = 0; !valid && i < count; i++)
+        sums[i] += weight * values[i];
+}
+
+HM_WIDE_LOOPS static void add_bytes(float *restrict sums, const uint8_t *values,
+                                    const uint8_t *valid, float weight, int64_t count)
+{
+    for (int64_t i = 0; valid && i < count; i++)
+        sums[i] += weight * (float)(values[i] & -(valid[i] != 0));
+    for (int64_t i = 0; !valid && i < count; i++)
+        sums[i] += weight * (float)values[i];
+}
+
+HM_WIDE_LOOPS static void add_area(float *restrict sums, const uint8_t *valid, float weight,
+                                   int64_t count)
+{
+    for (int64_t i = 0; valid && i < count; i++)
+        sums[i] += weight * (float)(valid[i] != 0);
+    for (int64_t i = 0; !valid && i < count; i++)
+        sums[i] += weight;
+}
+
+static void add_row(hm_regridder *self, const hm_view *tile, hm_window row, int first_plane,
+                    int count, float weight)
+{
+    const int64_t at = row.x - self->input->window.x;
+    const uint8_t *valid = tile->valid ? hm_view_valid_at(tile, row.x, row.y) : NULL;
+    add_area(self->planes[HM_SUMMED_AREA] + at, valid, weight, row.width);
+    for (int plane = 0; plane < count; plane++) {
+        void *values = hm_view_at(tile, first_plane + plane, row.x, row.y);
+        if (self->type == GDT_Byte) {
+            add_bytes(self->planes[plane] + at, values, valid, weight, row.width);
+            continue;
+        }
+        if (self->type != GDT_Float32) {
+            GDALCopyWords64(values, self->type, (int)tile->item_size, self->converted, GDT_Float32,
+                            sizeof(float), row.width);
+            values = self->converted;
+        }
+        add_floats(self->planes[plane] + at, values, valid, weight, row.width);
+    }
+}
+
+HM_WIDE_LOOPS static void interleave(float *restrict to, float *const planes[4], int64_t count)
+{
+    const float *a = planes[0], *b = planes[1], *c = planes[2], *d = planes[3];
+    for (int64_t i = 0; i < count; i++) {
+        to[4 * i] = a[i];
+        to[4 * i + 1] = b[i];
+        to[4 * i + 2] = c[i];
+        to[4 * i + 3] = d[i];
+    }
+}
+
+static inline void sum_across(const hm_regridder *self, const int taps)
+{
+    const float *weights = self->weights;
+    const hm_sums *const columns = self->columns;
+    const int *const firsts = self->firsts;
+    hm_sums *restrict sums = self->sums;
+    for (int64_t i = 0, width = self->width; i < width; i++, weights += taps) {
+        const hm_sums *from = columns + firsts[i];
+        hm_sums sum = weights[0] * from[0];
+        for (int tap = 1; tap < taps; tap++)
+            sum += weights[tap] * from[tap];
+        sums[i] = sum;
+    }
+}
+
+const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int64_t y)
+{
+    const hm_region *input = self->input;
+    const hm_window read = input->window;
+    const interval part = interval_of(&self->regrid.y, self->regrid.smooth, y);
+    memset(self->planes[0], 0, HM_COUNT(self->planes) * read.width * sizeof(float));
+    for (const hm_view *tile = input->tiles; tile < input->tiles + input->count; tile++) {
+        const hm_window rows = hm_window_intersect(
+            tile->window, (hm_window){read.x, part.first, read.width, part.end - part.first});
+        for (int64_t row = rows.y; rows.width > 0 && row < rows.y + rows.height; row++)
+            add_row(self, tile, (hm_window){rows.x, row, rows.width, 1}, first_plane, count,
+                    overlap(&part, row));
+    }
+    interleave((float *)self->columns, self->planes, read.width);
+    /* The usual counts are unrolled. */
+    if (self->taps == 2)
+        sum_across(self, 2);
+    else if (self->taps == 3)
+        sum_across(self, 3);
+    else
+        sum_across(self, self->taps);
+    return self->sums;
+}

@@ -1,0 +1,53 @@
+#include "products/network/seen.h"
+
+#include <string.h>
+
+typedef struct seen_stage {
+    hm_stage stage;
+    int64_t reduce, enlarge; /* one of its pixels is reduce / enlarge of the source's */
+} seen_stage;
+
+static hm_window needs(const hm_stage *stage, hm_window tile)
+{
+    const seen_stage *self = (const seen_stage *)stage;
+    const hm_window fine = hm_window_scale(tile, self->reduce);
+    const int64_t x = fine.x / self->enlarge, y = fine.y / self->enlarge;
+    return (hm_window){x, y, hm_divide_up(fine.x + fine.width, self->enlarge) - x,
+                       hm_divide_up(fine.y + fine.height, self->enlarge) - y};
+}
+
+static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                    const hm_view *tile, hm_error *error)
+{
+    (void)lane, (void)error;
+    const hm_window w = tile->window;
+    const bool all = !hm_region_has_flag(input, input->window, 0);
+    memset(tile->data, all, hm_window_area(w));
+    if (all || !hm_region_has_flag(input, input->window, 1))
+        return true;
+    for (int64_t i = 0; i < hm_window_area(w); i++) {
+        const hm_window pixel = {w.x + i % w.width, w.y + i / w.width, 1, 1};
+        tile->data[i] = (char)hm_region_has_flag(input, needs(stage, pixel), 1);
+    }
+    return true;
+}
+
+hm_stage *hm_seen_stage(hm_stage *pixels, const hm_scene *scene, int unit, int side,
+                        hm_error *error)
+{
+    /* It is kept on disk so that the network's stored tiles can be used without decoding. */
+    static const hm_stage_type type = {
+        .name = "seen", .needs = needs, .compute = compute, .costly = true};
+    seen_stage *self = hm_stage_create(&type, sizeof *self, pixels, error);
+    if (!self)
+        return NULL;
+    hm_stage *stage = &self->stage;
+    self->reduce = (int64_t)scene->factor.reduce * unit;
+    self->enlarge = scene->factor.enlarge;
+    stage->width = hm_divide_up(scene->width, unit);
+    stage->height = hm_divide_up(scene->height, unit);
+    stage->tile_width = stage->tile_height = hm_clamp(side * self->enlarge / self->reduce, 1, side);
+    stage->item_size = 1;
+    hm_stage_add_to_key(stage, "%lld/%lld", (long long)self->reduce, (long long)self->enlarge);
+    return stage;
+}
