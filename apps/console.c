@@ -1,17 +1,19 @@
 #include "apps/console.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include <cpl_error.h>
-#include <cpl_progress.h>
+#include <hamlet.h>
 
-enum { SIGNALS_BEFORE_DYING = 3, MOST_WORKER_WARNINGS = 20 };
+enum { MOST_WORKER_WARNINGS = 20, SECONDS_TO_STOP = 1 };
 
-static atomic_int stop_signal, signals_caught, worker_warnings;
+static atomic_int stop_signal, worker_warnings;
+static sem_t stop_asked;
 static pthread_t main_thread;
 static pthread_mutex_t bar_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool bar_unfinished;
@@ -19,11 +21,7 @@ static bool bar_unfinished;
 static void on_stop_signal(int number)
 {
     stop_signal = number;
-    /* Work that never reports progress, such as a stalled download, can still be ended. */
-    if (++signals_caught >= SIGNALS_BEFORE_DYING) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
+    sem_post(&stop_asked);
 }
 
 int console_progress(double done, const char *message, void *draw)
@@ -60,8 +58,27 @@ static void CPL_STDCALL on_gdal_message(CPLErr level, CPLErrorNum number, const 
     }
 }
 
+/* Some work cannot be cancelled: a stalled download, or a driver that builds its index as it
+ * closes. Standard output may be stalled too, so this does not touch it. */
+static void *enforce_stop(void *unused)
+{
+    while (sem_wait(&stop_asked) != 0)
+        continue;
+    for (unsigned left = SECONDS_TO_STOP; left > 0;)
+        left = sleep(left);
+    HamletRemovePartialOutputs();
+    if (stop_signal != SIGPIPE)
+        fputs("hamlet: error: interrupted\n", stderr);
+    _exit(128 + stop_signal);
+    return unused;
+}
+
 void console_start(void)
 {
+    sem_init(&stop_asked, 0, 0);
+    pthread_t enforcer;
+    if (pthread_create(&enforcer, NULL, enforce_stop, NULL) == 0)
+        pthread_detach(enforcer);
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     const struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < sizeof stops / sizeof *stops; i++) {

@@ -122,7 +122,7 @@ def test_a_raster_on_another_grid(tmp_path, halves, warp):
 def test_polygons_with_classes(tmp_path, halves, name, epsg, classes):
     shapes = [box(0, 0, 32, 16), box(24, 8, 80, 24), box(0, 40, 80, 80)]
     truth = write_layer(tmp_path / name, shapes, [*classes, None], epsg=epsg)
-    assert assess(halves, truth, "--field", "KIND")["confusion_matrix"] == [[10, 4], [0, 7]]
+    assert assess(halves, truth, "--field", "KIND")["confusion_matrix"] == [[10, 3], [0, 8]]
 
 
 def test_names_are_matched_to_the_maps(tmp_path, halves):

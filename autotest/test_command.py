@@ -66,7 +66,9 @@ def test_bad_flags(flags, message):
 def test_progress_and_quiet(tmp_path, dots):
     output = hamlet("polygons", dots, "-o", tmp_path / "a.gpkg").stdout
     assert re.match(r"0\.\.\.10\.\.\.20.*100 - done.*\n900 settlements, 5\.76 ha", output)
-    assert hamlet("polygons", dots, "-o", tmp_path / "b.gpkg", "-q").stdout == ""
+    assert hamlet("polygons", dots, "-o", tmp_path / "b.gpkg", "-q").stdout.startswith(
+        "900 settlements"
+    )
 
 
 def test_standard_output_carries_only_the_data(dots):

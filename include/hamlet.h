@@ -84,6 +84,10 @@ enum {
 };
 int HamletWhatToPrint(const char *command, CSLConstList options);
 
+/* For a program that is about to exit while a command still runs: removes the outputs that are not
+ * yet whole. Otherwise the next command that writes to their folder does. */
+void HamletRemovePartialOutputs(void);
+
 #pragma GCC visibility pop
 
 CPL_C_END

@@ -4,21 +4,7 @@
 
 #include <cpl_string.h>
 
-#include "geo/gdal_error.h"
-
 enum { POLL_MILLISECONDS = 20, MOST_GDAL_WARNINGS = 20 };
-
-static void save_error_state(hm_gdal_error_state *state)
-{
-    state->level = CPLGetLastErrorType();
-    state->number = CPLGetLastErrorNo();
-    CPLStrlcpy(state->message, CPLGetLastErrorMsg(), sizeof state->message);
-}
-
-static void restore_error_state(const hm_gdal_error_state *state)
-{
-    CPLErrorSetState(state->level, state->number, state->message);
-}
 
 static void add_warning(hm_caller *caller, const char *text)
 {
@@ -58,11 +44,11 @@ static void deliver_warnings(hm_caller *caller)
         return;
     for (const char *text; (text = next_warning(caller));) {
         hm_gdal_error_state state;
-        save_error_state(&state);
+        hm_save_gdal_error(&state);
         CPLPopErrorHandler();
         CPLError(CE_Warning, CPLE_AppDefined, "%s", text);
         push_handler(caller);
-        restore_error_state(&state);
+        hm_restore_gdal_error(&state);
     }
 }
 
@@ -115,7 +101,7 @@ void hm_caller_begin(hm_caller *caller, GDALProgressFunc progress, void *progres
                           .warnings_lock = PTHREAD_MUTEX_INITIALIZER};
     caller->context_before = hm_set_context(&caller->context);
     use_decimal_point(caller);
-    save_error_state(&caller->error_before);
+    hm_save_gdal_error(&caller->error_before);
     CPLErrorReset();
     push_handler(caller);
 }
@@ -124,7 +110,7 @@ void hm_caller_end(hm_caller *caller, bool ok, hm_error *error)
 {
     deliver_warnings(caller);
     CPLPopErrorHandler();
-    restore_error_state(&caller->error_before);
+    hm_restore_gdal_error(&caller->error_before);
     uselocale(caller->locale_before);
     if (caller->locale)
         freelocale(caller->locale);

@@ -12,12 +12,7 @@
 #include <gdal.h>
 
 #include "base/context.h"
-
-typedef struct hm_gdal_error_state {
-    CPLErr level;
-    CPLErrorNum number;
-    char message[HM_MESSAGE_SIZE];
-} hm_gdal_error_state;
+#include "geo/gdal_error.h"
 
 typedef struct hm_caller {
     hm_context context;

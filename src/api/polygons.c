@@ -9,8 +9,9 @@
 #include "api/label_flags.h"
 #include "formats/inputs.h"
 #include "formats/json_output.h"
-#include "vector/outline.h"
+#include "geo/ground.h"
 #include "vector/spool.h"
+#include "vector/trace.h"
 #include "vector/writer.h"
 
 /* Sizes are true ones, which differ from a CRS's by up to this much in an ordinary projection. The
@@ -18,12 +19,17 @@
 static const double slack = 1e-3;
 enum { ROWS_OF_ONE_SCALE = 16 };
 
+static const hm_schema schema = {
+    "settlements",
+    wkbMultiPolygon,
+    {{"id", OFTInteger}, {"area_m2", OFTReal}, {"mean_prob", OFTReal}}};
+
 typedef struct settings {
     const char *output, *format, *area, *class_name, *probability;
     hm_number merge, min_area, fill_holes, pixel_size;
 } settings;
 
-typedef struct job {
+typedef struct polygonizer {
     const settings *settings;
     hm_map map;
     hm_frame frame;
@@ -31,7 +37,7 @@ typedef struct job {
     hm_polygon_plan plan;
     hm_writer writer;
     double total_area;
-} job;
+} polygonizer;
 
 static void to_crs(const void *frame, int count, double *x, double *y)
 {
@@ -40,26 +46,28 @@ static void to_crs(const void *frame, int count, double *x, double *y)
 
 static bool write_settlement(void *context, hm_runs *runs, double area, hm_error *error)
 {
-    job *j = context;
-    if (area < j->settings->min_area.value * (1 - 2 * slack))
+    polygonizer *self = context;
+    if (area < self->settings->min_area.value * (1 - 2 * slack))
         return true;
     double probability = 0, rated = 0;
     for (size_t i = 0; i < runs->count; i++) {
         probability += runs->items[i].probability;
         rated += runs->items[i].rated;
     }
-    OGRGeometryH outline = hm_outline(runs, error);
-    if (!outline)
+    OGRGeometryH polygons = hm_trace_polygons(runs, error);
+    if (!polygons)
         return false;
-    if (j->frame.transformer) /* GCPs bend straight edges */
-        OGR_G_Segmentize(outline, 1);
-    if (!hm_move_geometry(outline, to_crs, &j->frame)) {
-        OGR_G_DestroyGeometry(outline);
+    if (self->frame.transformer) /* GCPs bend straight edges */
+        OGR_G_Segmentize(polygons, 1);
+    if (!hm_move_geometry(polygons, to_crs, &self->frame)) {
+        OGR_G_DestroyGeometry(polygons);
         return hm_fail(error, "the map's GCPs or RPCs cannot place a settlement: warp it first");
     }
-    j->total_area += area;
-    return hm_writer_add(&j->writer, outline, j->map.has_areas ? area : NAN,
-                         rated > 0 ? probability / rated : NAN, error);
+    self->total_area += area;
+    const hm_field_value values[] = {{.number = (double)self->writer.count + 1},
+                                     {.number = self->map.has_areas ? area : NAN},
+                                     {.number = rated > 0 ? probability / rated : NAN}};
+    return hm_writer_add(&self->writer, polygons, values, error);
 }
 
 /* The steps u across and v down that are within --merge: a u^2 + 2 b u v + c v^2 <= 1. */
@@ -67,13 +75,13 @@ typedef struct ellipse {
     double a, b, c;
 } ellipse;
 
-static ellipse merge_ellipse(const job *j, int64_t y)
+static ellipse merge_ellipse(const polygonizer *self, int64_t y)
 {
-    const hm_window *w = &j->plan.window;
-    const double distance = j->settings->merge.value * (1 + slack);
+    const hm_window *w = &self->plan.window;
+    const double distance = self->settings->merge.value * (1 + slack);
     double m[6];
     if (distance == 0 ||
-        !hm_frame_metres(&j->frame, (double)w->x + (double)w->width / 2, (double)y + 0.5, m))
+        !hm_ground_metres(&self->frame, (double)w->x + (double)w->width / 2, (double)y + 0.5, m))
         return (ellipse){4, 0, 4}; /* half a cell: only cells that touch */
     const double d2 = pow(fmin(distance, 1e9), 2);
     return (ellipse){(m[1] * m[1] + m[4] * m[4]) / d2, (m[1] * m[2] + m[4] * m[5]) / d2,
@@ -104,21 +112,22 @@ static void find_reach(ellipse e, int64_t depth, hm_reach *reach)
     }
 }
 
-static bool write_settlements(job *j, hm_spool *spool, const hm_progress *progress, hm_error *error)
+static bool write_settlements(polygonizer *self, hm_spool *spool, const hm_progress *progress,
+                              hm_error *error)
 {
-    const hm_window *w = &j->plan.window;
+    const hm_window *w = &self->plan.window;
     double rows = 0;
     for (int64_t y = 0; y < w->height; y += ROWS_OF_ONE_SCALE)
-        rows = fmax(rows, half_height(merge_ellipse(j, w->y + y)));
+        rows = fmax(rows, half_height(merge_ellipse(self, w->y + y)));
     const int64_t depth = (int64_t)fmin(rows + 1, (double)w->height);
     hm_reach *reach = hm_allocate((size_t)depth + 1, sizeof *reach, error);
-    hm_grouper *grouper = hm_grouper_create(depth, INFINITY, write_settlement, j, error);
+    hm_grouper *grouper = hm_grouper_create(depth, INFINITY, write_settlement, self, error);
     hm_runs row = {0};
 
     bool ok = reach && grouper;
     for (int64_t y = 0; ok && y < w->height; y++) {
         if (y % ROWS_OF_ONE_SCALE == 0)
-            find_reach(merge_ellipse(j, w->y + y), depth, reach);
+            find_reach(merge_ellipse(self, w->y + y), depth, reach);
         ok = hm_report_progress(progress, (double)y / (double)w->height, error) &&
              hm_spool_next_row(spool, &row, error) &&
              hm_grouper_add_row(grouper, &row, reach, error);
@@ -128,92 +137,95 @@ static bool write_settlements(job *j, hm_spool *spool, const hm_progress *progre
     return hm_grouper_end(grouper, ok, error);
 }
 
-static bool open_probability(job *j, hm_error *error)
+static bool open_probability(polygonizer *self, hm_error *error)
 {
-    const char *name = j->settings->probability;
-    if (name ? !(j->probability = hm_open_raster(name, error))
-             : !hm_map_open_probability(&j->map, &j->probability, error))
+    const char *name = self->settings->probability;
+    if (name ? !(self->probability = hm_open_raster(name, error))
+             : !hm_map_open_probability(&self->map, &self->probability, error))
         return false;
-    if (!j->probability)
+    if (!self->probability)
         return true;
-    if (!hm_same_grid(j->probability, j->map.dataset))
+    if (!hm_same_grid(self->probability, self->map.dataset))
         return hm_fail(error, "%s is not on the map's grid", name);
-    const int bands = GDALGetRasterCount(j->probability);
-    if (bands > 1 && (j->plan.value < 0 || j->plan.value >= bands))
-        return hm_fail(error, "there is no class %.15g: the classes are 0 to %d", j->plan.value,
+    const int bands = GDALGetRasterCount(self->probability);
+    if (bands > 1 && (self->plan.value < 0 || self->plan.value >= bands))
+        return hm_fail(error, "there is no class %.15g: the classes are 0 to %d", self->plan.value,
                        bands - 1);
-    j->plan.probability = GDALGetRasterBand(j->probability, bands > 1 ? (int)j->plan.value + 1 : 1);
+    self->plan.probability =
+        GDALGetRasterBand(self->probability, bands > 1 ? (int)self->plan.value + 1 : 1);
     return true;
 }
 
-static bool make_plan(job *j, const char *map_name, hm_error *error)
+static bool make_plan(polygonizer *self, const char *map_name, hm_error *error)
 {
-    const settings *s = j->settings;
-    if (!hm_map_open(&j->map, map_name, s->pixel_size.value, error) ||
-        !hm_frame_open(&j->frame, j->map.dataset, j->map.grid.pixel_size, error))
+    const settings *s = self->settings;
+    if (!hm_map_open(&self->map, map_name, s->pixel_size.value, error) ||
+        !hm_frame_open(&self->frame, self->map.dataset, self->map.grid.pixel_size, error))
         return false;
-    if (!j->map.has_areas && (s->merge.value > 0 || s->min_area.value > 0 ||
-                              (s->fill_holes.given && isfinite(s->fill_holes.value))))
+    if (!self->map.has_areas && (s->merge.value > 0 || s->min_area.value > 0 ||
+                                 (s->fill_holes.given && isfinite(s->fill_holes.value))))
         return hm_fail(error,
                        "%s has no CRS, so it has no lengths or areas: give --pixel-size, such as "
                        "0.5m",
                        map_name);
 
-    const hm_canvas canvas = {&j->frame, 1, j->map.grid.width, j->map.grid.height, 1};
-    j->plan = (hm_polygon_plan){.map = &j->map,
-                                .window = {0, 0, canvas.width, canvas.height},
-                                .largest_hole = s->fill_holes};
-    j->plan.largest_hole.value *= 1 + 2 * slack;
+    const hm_canvas canvas = {&self->frame, 1, self->map.grid.width, self->map.grid.height, 1};
+    self->plan = (hm_polygon_plan){.map = &self->map,
+                                   .window = {0, 0, canvas.width, canvas.height},
+                                   .largest_hole = s->fill_holes};
+    self->plan.largest_hole.value *= 1 + 2 * slack;
     if (s->area) {
-        j->plan.area = hm_shapes_of_area(s->area, &canvas, error);
-        if (!j->plan.area)
+        self->plan.area = hm_shapes_of_area(s->area, &canvas, error);
+        if (!self->plan.area)
             return false;
-        j->plan.window = hm_shapes_reach(j->plan.area);
+        self->plan.window = hm_shapes_reach(self->plan.area);
     }
-    return hm_map_settlement(&j->map, s->class_name, &j->plan.value, error) &&
-           open_probability(j, error);
+    return hm_map_settlement(&self->map, s->class_name, &self->plan.value, error) &&
+           open_probability(self, error);
 }
 
-static bool write_layer(job *j, const hm_call *call, hm_error *error)
+static bool write_layer(polygonizer *self, const hm_call *call, hm_error *error)
 {
-    const settings *s = j->settings;
+    const settings *s = self->settings;
     hm_output *output = hm_call_output(call, s->output, error);
-    const double split = j->probability && !s->probability ? 0.95 : 0.5; /* lazy maps are slow */
+    const double split = self->probability && !s->probability ? 0.95 : 0.5; /* lazy maps are slow */
     hm_progress_part reading, writing;
     hm_spool *spool = NULL;
-    if (output && hm_writer_open(&j->writer, output, s->output, s->format, j->frame.crs, error))
-        spool = hm_spool_map(&j->plan, hm_part_of(&reading, call->progress, 0, split), error);
+    if (output && hm_writer_open(&self->writer, output, s->output, s->format, &schema,
+                                 self->frame.crs, error))
+        spool = hm_spool_map(&self->plan, hm_part_of(&reading, call->progress, 0, split), error);
     const bool ok =
-        spool && write_settlements(j, spool, hm_part_of(&writing, call->progress, split, 1), error);
+        spool &&
+        write_settlements(self, spool, hm_part_of(&writing, call->progress, split, 1), error);
     hm_spool_free(spool);
-    return hm_output_end(output, hm_writer_close(&j->writer, ok, error), error);
+    return hm_output_end(output, hm_writer_close(&self->writer, ok, error), error);
 }
 
-static void report(const job *j, hm_call *call)
+static void report(const polygonizer *self, hm_call *call)
 {
     call->progress->report(1, "", call->progress->argument);
-    fprintf(call->report, "%lld settlement%s%s in %s\n", (long long)j->writer.count,
-            j->writer.count == 1 ? "" : "s",
-            j->map.has_areas ? CPLSPrintf(", %.2f ha,", j->total_area / 1e4) : "",
-            j->settings->output);
-    hm_json_add_text(call->result, "output", j->settings->output);
-    hm_json_add_integer(call->result, "settlements", j->writer.count);
-    hm_json_add_number(call->result, "area_m2", j->map.has_areas ? j->total_area : NAN);
+    fprintf(call->report, "%lld settlement%s%s in %s\n", (long long)self->writer.count,
+            self->writer.count == 1 ? "" : "s",
+            self->map.has_areas ? CPLSPrintf(", %.2f ha,", self->total_area / 1e4) : "",
+            self->settings->output);
+    hm_json_add_text(call->result, "output", self->settings->output);
+    hm_json_add_integer(call->result, "settlements", self->writer.count);
+    hm_json_add_number(call->result, "area_m2", self->map.has_areas ? self->total_area : NAN);
 }
 
 static bool run(void *context, hm_call *call, hm_error *error)
 {
-    job j = {.settings = context};
-    if (!j.settings->output)
+    polygonizer self = {.settings = context};
+    if (!self.settings->output)
         return hm_fail(error, "name the output with -o, such as -o settlements.gpkg");
-    const bool ok = make_plan(&j, call->operands[0], error) && write_layer(&j, call, error);
+    const bool ok = make_plan(&self, call->operands[0], error) && write_layer(&self, call, error);
     if (ok)
-        report(&j, call);
-    hm_shapes_free(j.plan.area);
-    if (j.probability)
-        GDALClose(j.probability);
-    hm_frame_close(&j.frame);
-    hm_map_close(&j.map);
+        report(&self, call);
+    hm_shapes_free(self.plan.area);
+    if (self.probability)
+        GDALClose(self.probability);
+    hm_frame_close(&self.frame);
+    hm_map_close(&self.map);
     return ok;
 }
 

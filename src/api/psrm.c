@@ -27,7 +27,7 @@ typedef struct settings {
     const char *output;
 } settings;
 
-typedef struct job {
+typedef struct extractor {
     char **images;
     int image_count;
     hm_options options;
@@ -39,16 +39,16 @@ typedef struct job {
     int first; /* the image that starts the batch */
     hm_bytes rows[BATCH];
     bool invalid[BATCH];
-} job;
+} extractor;
 
 typedef struct tally {
-    job *job;
+    extractor *extractor;
     const hm_stage *parts;
     int64_t parts_done;
     double *counts;
 } tally;
 
-static hm_source *open_image(const job *self, int64_t index, hm_selection *selection,
+static hm_source *open_image(const extractor *self, int64_t index, hm_selection *selection,
                              hm_error *error)
 {
     hm_source *source = hm_source_open(self->images[index], error);
@@ -79,14 +79,14 @@ static bool add_part(void *context, const hm_view *tile, hm_error *error)
     const int64_t parts = hm_window_area(hm_stage_extent(self->parts));
     const int64_t before = TICKS_PER_IMAGE * self->parts_done++ / parts;
     const int64_t gained = TICKS_PER_IMAGE * self->parts_done / parts - before;
-    const int64_t ticks = atomic_fetch_add(&self->job->ticks, gained) + gained;
-    const double all_ticks = (double)TICKS_PER_IMAGE * self->job->image_count + 1;
-    return hm_report_progress(self->job->progress, (double)ticks / all_ticks, error);
+    const int64_t ticks = atomic_fetch_add(&self->extractor->ticks, gained) + gained;
+    const double all_ticks = (double)TICKS_PER_IMAGE * self->extractor->image_count + 1;
+    return hm_report_progress(self->extractor->progress, (double)ticks / all_ticks, error);
 }
 
 static bool count_image(void *context, int64_t place, hm_error *error)
 {
-    job *self = context;
+    extractor *self = context;
     const int features = HM_PSRM_FEATURES * self->options.projections;
     hm_selection selection;
     hm_source *source = open_image(self, self->first + place, &selection, error);
@@ -112,7 +112,7 @@ static bool append(VSILFILE *file, const char *path, hm_bytes bytes, hm_error *e
            hm_fail(error, "could not write %s: is the disk full?", path);
 }
 
-static bool write_batch(job *self, VSILFILE *file, const char *path, hm_error *error)
+static bool write_batch(extractor *self, VSILFILE *file, const char *path, hm_error *error)
 {
     const int count = hm_min(BATCH, self->image_count - self->first);
     bool ok = hm_parallel_for(count, count_image, self, error);
@@ -128,7 +128,8 @@ static bool write_batch(job *self, VSILFILE *file, const char *path, hm_error *e
     return ok;
 }
 
-static bool write_features(job *self, const hm_output *output, const char *path, hm_error *error)
+static bool write_features(extractor *self, const hm_output *output, const char *path,
+                           hm_error *error)
 {
     VSILFILE *file = VSIFOpenL(hm_output_path(output), "wb");
     if (!file)
@@ -144,7 +145,7 @@ static bool write_features(job *self, const hm_output *output, const char *path,
     return ok;
 }
 
-static bool start_counter(job *self, hm_error *error)
+static bool start_counter(extractor *self, hm_error *error)
 {
     /* No tile is wanted twice, so a large cache would only fill. */
     if (!CPLGetConfigOption("HAMLET_CACHEMAX", NULL))
@@ -159,10 +160,10 @@ static bool run(void *context, hm_call *call, hm_error *error)
     const char *path = ((const settings *)context)->output;
     if (!path)
         return hm_fail(error, "name the output: -o features.npy or -o features.csv");
-    job self = {.images = call->operands,
-                .image_count = call->operand_count,
-                .format = hm_feature_format_of(path, error),
-                .progress = call->progress};
+    extractor self = {.images = call->operands,
+                      .image_count = call->operand_count,
+                      .format = hm_feature_format_of(path, error),
+                      .progress = call->progress};
     call->options = CSLSetNameValue(call->options, "product", "psrm");
     if (!self.format || !hm_parse_options((const char *const *)call->options, &self.options, error))
         return false;

@@ -8,6 +8,7 @@
 #include "api/commands.h"
 #include "api/flags.h"
 #include "formats/json_output.h"
+#include "formats/scratch.h"
 #include "geo/gdal_error.h"
 #include "hamlet.h"
 
@@ -95,6 +96,11 @@ int HamletWhatToPrint(const char *name, CSLConstList options)
     if (!ok)
         hm_raise(&error);
     return ok ? what : -1;
+}
+
+void HamletRemovePartialOutputs(void)
+{
+    hm_scratch_abandon_all();
 }
 
 const char *HamletVersion(void)

@@ -79,7 +79,7 @@ static CPLXMLNode *describe(const derivation *how, GDALDatasetH product, GDALDat
                      how->function);
         return NULL;
     }
-    CPLXMLNode *root = hm_vrt_outline(product, (hm_window){0, 0, width, height}, true, error);
+    CPLXMLNode *root = hm_vrt_skeleton(product, (hm_window){0, 0, width, height}, true, error);
     const hm_vrt_source source = {.dataset = sources,
                                   .name = recipe_name,
                                   .relative = true,

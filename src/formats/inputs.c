@@ -7,6 +7,7 @@
 #include <ogr_api.h>
 
 #include "base/context.h"
+#include "formats/options.h"
 #include "geo/gdal_error.h"
 #include "geo/vector_file.h"
 
@@ -107,20 +108,30 @@ OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *datas
     return matches == 1 ? found : NULL;
 }
 
-GDALDatasetH hm_wrap_pixels(void *pixels, GDALDataType type, hm_window window)
+static bool parse_box(const char *text, double corners[4])
 {
-    char address[64] = "DATAPOINTER=";
-    CPLPrintPointer(address + strlen(address), pixels, 32);
-    char *options[] = {address, NULL};
-    double geotransform[6] = {(double)window.x, 1, 0, (double)window.y, 0, 1};
-    GDALDatasetH dataset = GDALCreate(GDALGetDriverByName("MEM"), "", (int)window.width,
-                                      (int)window.height, 0, type, NULL);
-    if (dataset && (GDALAddBand(dataset, type, options) != CE_None ||
-                    GDALSetGeoTransform(dataset, geotransform) != CE_None)) {
+    char **words = CSLTokenizeString2(text, ", ", 0);
+    bool ok = CSLCount(words) == 4;
+    for (int i = 0; ok && i < 4; i++)
+        ok = hm_parse_number(words[i], &corners[i]) && isfinite(corners[i]);
+    CSLDestroy(words);
+    return ok;
+}
+
+hm_shapes *hm_shapes_of_area(const char *area, const hm_canvas *canvas, hm_error *error)
+{
+    double c[4];
+    if (parse_box(area, c))
+        return hm_shapes_of_box("--area", (hm_box){c[0], c[1], c[2], c[3]}, canvas, error);
+    GDALDatasetH dataset;
+    OGRLayerH layer = hm_open_layer(area, NULL, &dataset, error);
+    hm_shapes *shapes = layer ? hm_shapes_read(area, layer, canvas, 0, NULL, NULL, error) : NULL;
+    if (dataset)
         GDALClose(dataset);
-        dataset = NULL;
-    }
-    return dataset;
+    else
+        hm_set_error_as(error, error->code, "--area takes a vector file or XMIN,YMIN,XMAX,YMAX: %s",
+                        error->message);
+    return shapes;
 }
 
 static bool is_file(const char *name, const struct stat *file)

@@ -6,6 +6,7 @@
 
 #include "base/window.h"
 #include "formats/recipe.h"
+#include "geo/shapes.h"
 
 /* A raster with at least one band, for GDALClose(). */
 GDALDatasetH hm_open_raster(const char *name, hm_error *error);
@@ -27,9 +28,8 @@ GDALDatasetH hm_open_recipe(const hm_recipe *recipe, hm_error *error);
 OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *dataset,
                         hm_error *error);
 
-/* A one-band dataset over the caller's pixels, whose coordinates are the window's. For GDAL's
- * algorithms; NULL if GDAL fails. */
-GDALDatasetH hm_wrap_pixels(void *pixels, GDALDataType type, hm_window window);
+/* Reads --area: a vector file, or XMIN,YMIN,XMAX,YMAX in the raster's CRS. */
+hm_shapes *hm_shapes_of_area(const char *area, const hm_canvas *canvas, hm_error *error);
 
 /* Whether `path` is the input itself or a file that it needs: a VRT's or recipe's source, a
  * recipe's model, a part of a Shapefile. */

@@ -14,11 +14,12 @@
 
 #include "base/context.h"
 #include "formats/inputs.h"
+#include "formats/scratch.h"
 
 struct hm_output {
     char *path, *folder;
-    char *scratch; /* a folder; NULL for a stream, a device or one of GDAL's file systems */
-    char *draft;   /* the name that is written to */
+    hm_scratch scratch; /* no path for a stream, a device or one of GDAL's file systems */
+    char *draft;        /* the name that is written to */
     char **inputs;
     bool overwrite;
 };
@@ -57,14 +58,10 @@ static bool make_scratch(hm_output *output, hm_error *error)
     output->folder = CPLStrdup(name == output->path ? "." : output->path);
     if (name != output->path)
         output->folder[name - output->path - 1] = '\0';
-    char *scratch = join(output->folder, ".hamlet-partial-XXXXXX");
-    if (!*name || !mkdtemp(scratch)) {
-        CPLFree(scratch);
+    if (!*name || !hm_scratch_create(&output->scratch, output->folder))
         return hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", output->path,
                           !*name || errno == ENOENT ? "there is no such folder" : strerror(errno));
-    }
-    output->scratch = scratch;
-    output->draft = join(scratch, name);
+    output->draft = join(output->scratch.path, name);
     return true;
 }
 
@@ -196,10 +193,10 @@ static bool move_file(const hm_output *output, const char *from, const char *to,
 
 static bool for_each_file(const hm_output *output, file_step *step, hm_error *error)
 {
-    char **names = VSIReadDir(output->scratch);
+    char **names = VSIReadDir(output->scratch.path);
     bool ok = true;
     for (char **name = names; ok && name && *name; name++) {
-        char *from = join(output->scratch, *name), *to = join(output->folder, *name);
+        char *from = join(output->scratch.path, *name), *to = join(output->folder, *name);
         ok = EQUAL(*name, ".") || EQUAL(*name, "..") || step(output, from, to, error);
         CPLFree(from);
         CPLFree(to);
@@ -210,15 +207,19 @@ static bool for_each_file(const hm_output *output, file_step *step, hm_error *er
 
 static bool move_into_place(const hm_output *output, hm_error *error)
 {
-    const int problem = check_room(output->scratch);
+    const int problem = check_room(output->scratch.path);
     if (problem)
         return hm_fail_as(error, HM_ERROR_FILE, "cannot write %s: %s", output->path,
                           strerror(problem));
     if (!for_each_file(output, check_file, error))
         return false;
-    if (output->overwrite && exists(output->path))
+    hm_scratch_hold();
+    bool ok = exists(output->scratch.path) || hm_fail_cancelled(error);
+    if (ok && output->overwrite && exists(output->path))
         remove_stale_sidecars(output->path);
-    return for_each_file(output, move_file, error);
+    ok = ok && for_each_file(output, move_file, error);
+    hm_scratch_let_go();
+    return ok;
 }
 
 bool hm_output_end(hm_output *output, bool ok, hm_error *error)
@@ -226,15 +227,14 @@ bool hm_output_end(hm_output *output, bool ok, hm_error *error)
     if (!output)
         return false;
     ok = ok && hm_keep_going(error);
-    if (output->scratch) {
+    if (output->scratch.path) {
         ok = ok && move_into_place(output, error);
-        VSIRmdirRecursive(output->scratch);
+        hm_scratch_remove(&output->scratch);
     } else if (!ok && output->draft && !output->overwrite && !is_stream(output->draft)) {
         VSIUnlink(output->draft);
     }
     CPLFree(output->path);
     CPLFree(output->folder);
-    CPLFree(output->scratch);
     CPLFree(output->draft);
     CSLDestroy(output->inputs);
     free(output);

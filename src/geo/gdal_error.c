@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include <cpl_error.h>
+#include <cpl_string.h>
 
 static const CPLErrorNum gdal_numbers[] = {
     [HM_ERROR_OTHER] = CPLE_AppDefined,    [HM_ERROR_CANCELLED] = CPLE_UserInterrupt,
@@ -28,4 +28,28 @@ void hm_set_gdal_error(hm_error *error, const char *format, ...)
 void hm_raise(const hm_error *error)
 {
     CPLError(CE_Failure, gdal_numbers[error->code], "%s", error->message);
+}
+
+void hm_save_gdal_error(hm_gdal_error_state *state)
+{
+    state->level = CPLGetLastErrorType();
+    state->number = CPLGetLastErrorNo();
+    CPLStrlcpy(state->message, CPLGetLastErrorMsg(), sizeof state->message);
+}
+
+void hm_restore_gdal_error(const hm_gdal_error_state *state)
+{
+    CPLErrorSetState(state->level, state->number, state->message);
+}
+
+void hm_silence_gdal(hm_gdal_error_state *state)
+{
+    hm_save_gdal_error(state);
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+}
+
+void hm_end_silence(const hm_gdal_error_state *state)
+{
+    CPLPopErrorHandler();
+    hm_restore_gdal_error(state);
 }

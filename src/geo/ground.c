@@ -1,122 +1,90 @@
+/* A pixel is measured by its two chords in geocentric space. A geodesic polygon's area is only good
+ * to about 0.1 square metres, which is most of a pixel; chords also hold at the poles and across
+ * the antimeridian. */
 #include "geo/ground.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
-#include <cpl_string.h>
-#include <gdal_alg.h>
-#include <ogr_srs_api.h>
+#include "geo/gdal_error.h"
 
-struct hm_ground {
-    void *to_geographic; /* NULL on a flat, local grid */
-    double flat_area;
-    double radians, semi_major, eccentricity_squared;
-};
+typedef struct chords {
+    double across[3], down[3]; /* in metres */
+} chords;
 
-static bool locate_on_ellipsoid(hm_ground *ground, GDALDatasetH dataset, OGRSpatialReferenceH crs,
-                                const char *method)
+static void to_geocentric(const hm_frame *frame, double longitude, double latitude, double point[3])
 {
-    OGRSpatialReferenceH geographic = OSRCloneGeogCS(crs);
-    char *wkt = NULL;
-    const char *const format[] = {"FORMAT=WKT2_2018", NULL};
-    if (geographic && OSRExportToWktEx(geographic, &wkt, format) == OGRERR_NONE) {
-        const double flattening =
-            1 - OSRGetSemiMinor(geographic, NULL) / OSRGetSemiMajor(geographic, NULL);
-        ground->radians = OSRGetAngularUnits(geographic, NULL);
-        ground->semi_major = OSRGetSemiMajor(geographic, NULL);
-        ground->eccentricity_squared = flattening * (2 - flattening);
-
-        char **options = CSLSetNameValue(NULL, "DST_SRS", wkt);
-        options = CSLSetNameValue(options, "SRC_METHOD", method);
-        options = CSLSetNameValue(options, "RPC_PIXEL_ERROR_THRESHOLD", "1e-5");
-        ground->to_geographic = GDALCreateGenImgProjTransformer2(dataset, NULL, options);
-        CSLDestroy(options);
-    }
-    CPLFree(wkt);
-    OSRRelease(geographic);
-    return ground->to_geographic != NULL;
+    const double sine = sin(latitude * frame->radians), cosine = cos(latitude * frame->radians);
+    const double radius = frame->semi_major / sqrt(1 - frame->eccentricity_squared * sine * sine);
+    point[0] = radius * cosine * cos(longitude * frame->radians);
+    point[1] = radius * cosine * sin(longitude * frame->radians);
+    point[2] = fabs(latitude * frame->radians) < M_PI_2 + 1e-9
+                   ? radius * (1 - frame->eccentricity_squared) * sine
+                   : NAN;
 }
 
-static bool locate(hm_ground *ground, GDALDatasetH dataset)
+static chords measure(const hm_frame *frame, double x, double y)
 {
-    double t[6];
-    OGRSpatialReferenceH crs = GDALGetSpatialRef(dataset);
-    if (crs && GDALGetGeoTransform(dataset, t) == CE_None) {
-        if (!OSRIsLocal(crs))
-            return locate_on_ellipsoid(ground, dataset, crs, "GEOTRANSFORM");
-        ground->flat_area = fabs(t[1] * t[5] - t[2] * t[4]) * pow(OSRGetLinearUnits(crs, NULL), 2);
-        return true;
-    }
-    if (GDALGetGCPCount(dataset) > 0 && (crs = GDALGetGCPSpatialRef(dataset)))
-        return locate_on_ellipsoid(ground, dataset, crs, "GCP_POLYNOMIAL");
-    if (!GDALGetMetadata(dataset, "RPC"))
-        return false;
-    crs = OSRNewSpatialReference(SRS_WKT_WGS84_LAT_LONG);
-    const bool found = locate_on_ellipsoid(ground, dataset, crs, "RPC");
-    OSRRelease(crs);
-    return found;
-}
-
-hm_ground *hm_ground_create(GDALDatasetH dataset)
-{
-    hm_ground *ground = CPLCalloc(1, sizeof *ground);
+    if (!frame->crs)
+        return (chords){{frame->pixel_size, 0, 0}, {0, frame->pixel_size, 0}};
+    double xs[] = {x - 0.5, x + 0.5, x, x}, ys[] = {y, y, y - 0.5, y + 0.5}, points[4][3];
     CPLPushErrorHandler(CPLQuietErrorHandler);
-    const bool found = locate(ground, dataset);
-    CPLPopErrorHandler();
-    CPLErrorReset();
-    if (found)
-        return ground;
-    hm_ground_free(ground);
-    return NULL;
-}
-
-void hm_ground_free(hm_ground *ground)
-{
-    if (ground && ground->to_geographic)
-        GDALDestroyGenImgProjTransformer(ground->to_geographic);
-    CPLFree(ground);
-}
-
-static void to_geocentric(const hm_ground *ground, double longitude, double latitude,
-                          double point[3])
-{
-    const double sine = sin(latitude * ground->radians), cosine = cos(latitude * ground->radians);
-    const double radius = ground->semi_major / sqrt(1 - ground->eccentricity_squared * sine * sine);
-    point[0] = radius * cosine * cos(longitude * ground->radians);
-    point[1] = radius * cosine * sin(longitude * ground->radians);
-    point[2] = radius * (1 - ground->eccentricity_squared) * sine;
-}
-
-/* The cross product of the chords across the pixel. A geodesic polygon's area is only good to
- * about 0.1 square metres, which is most of a pixel; this also holds at the poles. */
-double hm_ground_pixel_area(hm_ground *ground, double x, double y)
-{
-    if (!ground->to_geographic)
-        return ground->flat_area;
-    double xs[] = {x - 0.5, x + 0.5, x, x}, ys[] = {y, y, y - 0.5, y + 0.5}, zs[4] = {0}, p[4][3];
-    int found[4] = {0};
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    GDALGenImgProjTransform(ground->to_geographic, FALSE, 4, xs, ys, zs, found);
+    hm_frame_to_crs(frame, 4, xs, ys);
+    hm_transform_points(frame->to_angles, 4, xs, ys);
     CPLPopErrorHandler();
     for (int i = 0; i < 4; i++) {
-        if (!found[i] || !(fabs(ys[i] * ground->radians) < M_PI_2 + 1e-9))
-            return NAN;
-        to_geocentric(ground, xs[i], ys[i], p[i]);
+        if (frame->to_angles) {
+            to_geocentric(frame, xs[i], ys[i], points[i]);
+        } else {
+            const double unit = OSRIsLocal(frame->crs) ? OSRGetLinearUnits(frame->crs, NULL) : NAN;
+            memcpy(points[i], (double[]){xs[i] * unit, ys[i] * unit, 0}, sizeof points[i]);
+        }
     }
+    chords c;
+    for (int i = 0; i < 3; i++)
+        c.across[i] = points[1][i] - points[0][i], c.down[i] = points[3][i] - points[2][i];
+    return c;
+}
+
+static double area_of(const chords *c)
+{
     double squared = 0;
     for (int i = 0, j = 1; i < 3; i++, j = (j + 1) % 3)
-        squared += pow((p[1][i] - p[0][i]) * (p[3][j] - p[2][j]) -
-                           (p[1][j] - p[0][j]) * (p[3][i] - p[2][i]),
-                       2);
-    return sqrt(squared);
+        squared += pow(c->across[i] * c->down[j] - c->across[j] * c->down[i], 2);
+    return isnormal(squared) ? sqrt(squared) : NAN;
+}
+
+static double dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+double hm_ground_pixel_area(const hm_frame *frame, double x, double y)
+{
+    const chords c = measure(frame, x, y);
+    return area_of(&c);
+}
+
+bool hm_ground_metres(const hm_frame *frame, double x, double y, double to_metres[6])
+{
+    const chords c = measure(frame, x, y);
+    double *m = to_metres;
+    m[1] = sqrt(dot(c.across, c.across)), m[2] = dot(c.across, c.down) / m[1];
+    m[4] = 0, m[5] = area_of(&c) / m[1];
+    m[0] = -m[1] * x - m[2] * y, m[3] = -m[5] * y;
+    return isnormal(m[5]);
 }
 
 double hm_ground_pixel_size(GDALDatasetH dataset)
 {
-    hm_ground *ground = hm_ground_create(dataset);
-    const double area = ground ? hm_ground_pixel_area(ground, GDALGetRasterXSize(dataset) / 2.0,
-                                                      GDALGetRasterYSize(dataset) / 2.0)
-                               : 0;
-    hm_ground_free(ground);
-    return isfinite(area) ? sqrt(area) : 0;
+    hm_gdal_error_state state;
+    hm_silence_gdal(&state);
+    hm_frame frame;
+    hm_error ignored;
+    const double area = hm_frame_open(&frame, dataset, 0, &ignored)
+                            ? hm_ground_pixel_area(&frame, frame.width / 2.0, frame.height / 2.0)
+                            : NAN;
+    hm_frame_close(&frame);
+    hm_end_silence(&state);
+    return isnan(area) ? 0 : sqrt(area);
 }

@@ -1,26 +1,22 @@
-/* True sizes on the ground, for any CRS. */
+/* True sizes on the ground, for any CRS. Positions are in pixels from the top-left corner. */
 #ifndef HAMLET_GEO_GROUND_H
 #define HAMLET_GEO_GROUND_H
 
-#include <gdal.h>
-
-#include "base/error.h"
+#include "geo/frame.h"
 
 HM_BEGIN_C
 
-/* Measures one raster. It is for one thread at a time. */
-typedef struct hm_ground hm_ground;
+/* The area on the ellipsoid, in square metres, of a pixel centred at x, y. NaN where the raster has
+ * no size on the ground. It takes a few microseconds. */
+double hm_ground_pixel_area(const hm_frame *frame, double x, double y);
 
-/* From a geotransform and CRS, else GCPs, else RPCs. NULL if the raster has no size on the ground.
- */
-hm_ground *hm_ground_create(GDALDatasetH dataset);
-void hm_ground_free(hm_ground *ground);
+/* An affine map (a geotransform) from pixels to metres from the point x, y, under which lengths and
+ * angles are true near it. Its first axis lies along the raster's rows. False where the raster has
+ * no size on the ground. */
+bool hm_ground_metres(const hm_frame *frame, double x, double y, double to_metres[6]);
 
-/* The area on the ellipsoid, in square metres, of a pixel centred at x, y (in pixels from the
- * top-left corner). NaN where the CRS has no inverse. It takes a few microseconds. */
-double hm_ground_pixel_area(hm_ground *ground, double x, double y);
-
-/* The root of a pixel's area at the raster's centre, in metres; 0 if it has none. */
+/* The root of a pixel's area at the raster's centre, in metres; 0 if it has none. It leaves GDAL's
+ * error state as it was. */
 double hm_ground_pixel_size(GDALDatasetH dataset);
 
 HM_END_C

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/inputs.h"
 #include "geo/shapes.h"
 #include "kernels/patch.h"
 #include "learn/label_raster.h"

@@ -7,14 +7,11 @@
 #include <cpl_string.h>
 
 #include "formats/inputs.h"
+#include "geo/ground.h"
 #include "kernels/class_names.h"
 #include "kernels/patch.h"
 #include "learn/class_raster.h"
 #include "products/table.h"
-
-/* Over this many metres a cell's area changes linearly, to a part in ten million. */
-static const double lattice_metres = 5000;
-enum { LONGEST_STEP = 256 };
 
 /* A product's metadata, which gdal_translate keeps, tells of the image that it was made from. */
 static void read_image_facts(hm_cell_grid *grid)
@@ -40,14 +37,9 @@ static void read_image_facts(hm_cell_grid *grid)
     }
 }
 
-static int64_t lattice_columns(const hm_map *map)
-{
-    return map->grid.width / map->step + 2;
-}
-
 bool hm_map_open(hm_map *map, const char *name, double pixel_size, hm_error *error)
 {
-    *map = (hm_map){.dataset = hm_open_raster(name, error), .lattice_row = -1};
+    *map = (hm_map){.dataset = hm_open_raster(name, error)};
     if (!map->dataset || !hm_check_class_raster(map->dataset, error))
         return false;
     hm_cell_grid *grid = &map->grid;
@@ -60,64 +52,28 @@ bool hm_map_open(hm_map *map, const char *name, double pixel_size, hm_error *err
     const double size = hm_ground_pixel_size(map->dataset);
     grid->pixel_size = size > 0 ? size : pixel_size * (grid->image_span ? grid->image_span : 1);
     map->has_areas = grid->pixel_size > 0;
-    if (size == 0)
-        return true;
-    if (pixel_size > 0)
+    if (size > 0 && pixel_size > 0)
         hm_warn_caller("%s has a CRS, so --pixel-size is not used", name);
-    map->ground = hm_ground_create(map->dataset);
-    map->step = (int64_t)fmin(fmax(lattice_metres / size, 1), LONGEST_STEP);
-    map->lattice = hm_allocate(2 * (size_t)lattice_columns(map), sizeof *map->lattice, error);
-    return map->lattice != NULL;
+    map->areas = hm_areas_create(map->dataset, grid->pixel_size, error);
+    return map->areas != NULL;
 }
 
 void hm_map_close(hm_map *map)
 {
-    if (map->ground)
-        hm_ground_free(map->ground);
+    hm_areas_free(map->areas);
     if (map->dataset)
         GDALClose(map->dataset);
-    free(map->lattice);
     *map = (hm_map){0};
-}
-
-/* The area of the cell at a lattice point, measured when first needed. `below` is 0 or 1. */
-static double lattice_area(hm_map *map, int64_t column, int below)
-{
-    double *area = &map->lattice[2 * column + below];
-    if (*area == 0)
-        *area = hm_ground_pixel_area(map->ground, (double)(column * map->step) + 0.5,
-                                     (double)((map->lattice_row + below) * map->step) + 0.5);
-    return *area;
-}
-
-static double between(double a, double b, double share)
-{
-    return share == 0 ? a : a + share * (b - a);
 }
 
 double hm_map_area(hm_map *map, int64_t x, int64_t end, int64_t y)
 {
-    if (!map->ground)
-        return (double)(end - x) * map->grid.pixel_size * map->grid.pixel_size;
-    const int64_t step = map->step;
-    if (y / step != map->lattice_row)
-        memset(map->lattice, 0, 2 * (size_t)lattice_columns(map) * sizeof *map->lattice);
-    map->lattice_row = y / step;
-
-    double sum = 0;
-    for (int64_t next; x < end; x = next) {
-        const int64_t column = x / step;
-        next = hm_min((column + 1) * step, end);
-        const double middle = (double)(x + next - 1) / 2;
-        const double u = middle / (double)step - (double)column;
-        const double v = (double)(y % step) / (double)step;
-        double area =
-            between(between(lattice_area(map, column, 0), lattice_area(map, column + 1, 0), u),
-                    between(lattice_area(map, column, 1), lattice_area(map, column + 1, 1), u), v);
-        if (isnan(area)) /* the lattice reaches past the edge of the world */
-            area = hm_ground_pixel_area(map->ground, middle + 0.5, (double)y + 0.5);
-        sum += isnan(area) ? 0 : area * (double)(next - x);
-    }
+    const double area = map->has_areas ? hm_area_of_run(map->areas, x, end, y) : 0;
+    if (!isnan(area))
+        return area;
+    double sum = 0; /* some of the cells lie past the edge of the world */
+    for (; x < end; x++)
+        sum += fmax(hm_area_of_run(map->areas, x, x + 1, y), 0);
     return sum;
 }
 

@@ -2,7 +2,7 @@
 #ifndef HAMLET_LEARN_MAP_H
 #define HAMLET_LEARN_MAP_H
 
-#include "geo/ground.h"
+#include "geo/areas.h"
 #include "learn/labels.h"
 
 /* For one thread at a time. */
@@ -10,10 +10,7 @@ typedef struct hm_map {
     GDALDatasetH dataset;
     hm_cell_grid grid; /* each of its pixels is a cell */
     bool has_areas;
-
-    hm_ground *ground;
-    int64_t step, lattice_row; /* areas are known every `step` cells, on two rows */
-    double *lattice;
+    hm_areas *areas;
 } hm_map;
 
 /* `pixel_size` is that of --pixel-size, or 0. Close the map whether or not this succeeds. */

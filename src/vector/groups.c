@@ -36,7 +36,7 @@ bool hm_runs_add(hm_runs *runs, const hm_run *items, size_t count, hm_error *err
         const size_t capacity = 2 * runs->count + count;
         hm_run *grown = reallocarray(runs->items, capacity, sizeof *grown);
         if (!grown)
-            return hm_fail(error, "out of memory for an outline of %zu runs of cells", capacity);
+            return hm_fail(error, "out of memory for a polygon of %zu runs of cells", capacity);
         runs->items = grown;
         runs->capacity = capacity;
     }

@@ -4,13 +4,19 @@
 #include <string.h>
 
 #include <cpl_string.h>
-#include <ogr_srs_api.h>
 
 #include "base/context.h"
 #include "geo/gdal_error.h"
+#include "geo/reproject.h"
 
-enum { ID, AREA, PROBABILITY };
 enum { TRANSACTION_SIZE = 100000 };
+
+static const double straightness = 1e-7; /* in degrees: a centimetre */
+
+static bool is_format(GDALDriverH driver, const char *format)
+{
+    return EQUAL(GDALGetDriverShortName(driver), format);
+}
 
 static bool creates_vectors(GDALDriverH driver)
 {
@@ -18,21 +24,29 @@ static bool creates_vectors(GDALDriverH driver)
            GDALGetMetadataItem(driver, GDAL_DCAP_CREATE, NULL);
 }
 
+static bool ends_in(const char *name, const char *extension)
+{
+    const size_t length = strlen(extension), at = strlen(name) - length;
+    return strlen(name) > length && name[at - 1] == '.' && EQUAL(name + at, extension);
+}
+
 static bool has_extension(GDALDriverH driver, const char *name)
 {
     const char *list = GDALGetMetadataItem(driver, GDAL_DMD_EXTENSIONS, NULL);
     char **extensions = CSLTokenizeString(list ? list : "");
     bool found = false;
-    for (char **extension = extensions; extension && *extension && !found; extension++) {
-        const size_t length = strlen(*extension), at = strlen(name) - length;
-        found = strlen(name) > length && name[at - 1] == '.' && EQUAL(name + at, *extension);
-    }
+    for (char **extension = extensions; extension && *extension && !found; extension++)
+        found = ends_in(name, *extension);
     CSLDestroy(extensions);
     return found;
 }
 
 static GDALDriverH choose_driver(const char *name, const char *format, hm_error *error)
 {
+    /* LIBKML holds the whole document, and searches it for each feature that is added. */
+    if (!format && (ends_in(name, "kml") || ends_in(name, "kmz")) &&
+        creates_vectors(GDALGetDriverByName("KML")))
+        format = "KML";
     if (format && creates_vectors(GDALGetDriverByName(format)))
         return GDALGetDriverByName(format);
     for (int i = 0; !format && i < GDALGetDriverCount(); i++)
@@ -49,54 +63,106 @@ static GDALDriverH choose_driver(const char *name, const char *format, hm_error 
     return NULL;
 }
 
-static char **layer_options(GDALDriverH driver, OGRSpatialReferenceH crs)
+/* GeoJSON can name a CRS only by its EPSG code. Any other would be read as longitude and latitude.
+ */
+static bool holds_only_degrees(GDALDriverH driver, OGRSpatialReferenceH crs)
 {
-    const char *format = GDALGetDriverShortName(driver);
-    if (EQUAL(format, "CSV"))
+    if (!is_format(driver, "GeoJSON"))
+        return is_format(driver, "KML") || is_format(driver, "LIBKML") ||
+               (is_format(driver, "GeoJSONSeq") && hm_is_on_earth(crs));
+    if (!hm_is_on_earth(crs))
+        return false;
+    const char *authority = OSRGetAuthorityName(crs, NULL);
+    return !authority || !EQUAL(authority, "EPSG") || EQUAL(OSRGetAuthorityCode(crs, NULL), "4326");
+}
+
+static char **layer_options(const hm_writer *writer, GDALDriverH driver)
+{
+    if (is_format(driver, "CSV"))
         return CSLAddString(NULL, "GEOMETRY=AS_WKT");
-    /* GeoJSON can name a CRS only by its code. Any other would be read as longitude and latitude,
-     * so the driver is asked to make it so. */
-    if (EQUAL(format, "GeoJSON") && crs && !OSRGetAuthorityCode(crs, NULL))
-        return CSLAddString(CSLAddString(NULL, "RFC7946=YES"), "COORDINATE_PRECISION=10");
+    if (is_format(driver, "GeoJSON") && writer->to_degrees)
+        return CSLAddString(NULL, "COORDINATE_PRECISION=10");
     return NULL;
 }
 
-static void add_fields(hm_writer *writer)
+static void add_fields(hm_writer *writer, const hm_schema *schema)
 {
-    static const char *const names[] = {"id", "area_m2", "mean_prob"};
-    for (size_t i = 0; i < HM_COUNT(names); i++) {
-        OGRFieldDefnH field = OGR_Fld_Create(names[i], i == ID ? OFTInteger : OFTReal);
+    for (int i = 0; i < HM_MOST_FIELDS && schema->fields[i].name; i++, writer->field_count++) {
+        const int before = OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(writer->layer));
+        OGRFieldDefnH field = OGR_Fld_Create(schema->fields[i].name, schema->fields[i].type);
         OGR_L_CreateField(writer->layer, field, TRUE);
         OGR_Fld_Destroy(field);
-        writer->fields[i] = OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(writer->layer), names[i]);
+        /* A format may shorten the name. */
+        OGRFeatureDefnH fields = OGR_L_GetLayerDefn(writer->layer);
+        writer->fields[i] = OGR_FD_GetFieldCount(fields) > before
+                                ? before
+                                : OGR_FD_GetFieldIndex(fields, schema->fields[i].name);
         if (writer->fields[i] < 0)
-            hm_warn_caller("the format of %s has no room for the field %s", writer->name, names[i]);
+            hm_warn_caller("the format of %s has no room for the field %s", writer->name,
+                           schema->fields[i].name);
     }
 }
 
+/* A Shapefile's shells run clockwise and its holes the other way. To be sure of that, GDAL 3.6
+ * tests every ring against every other, unless it is told as the layer is made that they do. */
+static OGRLayerH create_layer(const hm_writer *writer, const char *name, OGRSpatialReferenceH crs,
+                              OGRwkbGeometryType type, char **options)
+{
+    static const char key[] = "SHP_REWIND_ON_WRITE";
+    const char *value = CPLGetThreadLocalConfigOption(key, NULL);
+    char *before = value ? CPLStrdup(value) : NULL;
+    CPLSetThreadLocalConfigOption(key, "NO");
+    OGRLayerH layer = GDALDatasetCreateLayer(writer->dataset, name, crs, type, options);
+    CPLSetThreadLocalConfigOption(key, before);
+    CPLFree(before);
+    return layer;
+}
+
+static bool create(hm_writer *writer, GDALDriverH driver, const hm_schema *schema,
+                   OGRSpatialReferenceH crs, hm_error *error)
+{
+    const char *path = hm_output_path(writer->output);
+    const bool zipped = is_format(driver, "KML") && ends_in(path, "kmz");
+    CPLErrorReset();
+    writer->dataset = GDALCreate(driver, zipped ? CPLSPrintf("/vsizip/%s/doc.kml", path) : path, 0,
+                                 0, 0, GDT_Unknown, NULL);
+    if (writer->dataset) {
+        const char *file = CPLGetFilename(path), *dot = strrchr(file, '.');
+        const char *stem = dot && dot > file ? CPLSPrintf("%.*s", (int)(dot - file), file) : NULL;
+        char *layer_name = CPLStrdup(stem ? stem : schema->layer_name);
+        char **options = layer_options(writer, driver);
+        writer->layer = create_layer(writer, layer_name, crs, schema->type, options);
+        CSLDestroy(options);
+        CPLFree(layer_name);
+    }
+    if (!writer->layer)
+        return hm_fail_gdal(error, "cannot create %s", writer->name);
+    add_fields(writer, schema);
+    return true;
+}
+
 bool hm_writer_open(hm_writer *writer, hm_output *output, const char *name, const char *format,
-                    OGRSpatialReferenceH crs, hm_error *error)
+                    const hm_schema *schema, OGRSpatialReferenceH crs, hm_error *error)
 {
     *writer = (hm_writer){.output = output, .name = name};
     GDALDriverH driver = choose_driver(name, format, error);
     if (!driver)
         return false;
-    CPLErrorReset();
-    writer->dataset = GDALCreate(driver, hm_output_path(output), 0, 0, 0, GDT_Unknown, NULL);
-    if (writer->dataset) {
-        const char *file = CPLGetFilename(hm_output_path(output)), *dot = strrchr(file, '.');
-        const char *stem = dot && dot > file ? CPLSPrintf("%.*s", (int)(dot - file), file) : NULL;
-        char *layer_name = CPLStrdup(stem ? stem : "settlements");
-        char **options = layer_options(driver, crs);
-        writer->layer =
-            GDALDatasetCreateLayer(writer->dataset, layer_name, crs, wkbMultiPolygon, options);
-        CSLDestroy(options);
-        CPLFree(layer_name);
-    }
-    if (!writer->layer)
-        return hm_fail_gdal(error, "cannot create %s", name);
-    add_fields(writer);
-    return true;
+    writer->clockwise = is_format(driver, "ESRI Shapefile");
+    writer->in_degrees = holds_only_degrees(driver, crs);
+    if (!writer->in_degrees)
+        return create(writer, driver, schema, crs, error);
+    if (!hm_is_on_earth(crs))
+        return hm_fail(error,
+                       "%s can hold only longitudes and latitudes, and the map has no CRS that "
+                       "gives them: write a .gpkg, or assign the map's CRS with gdal_edit.py",
+                       name);
+    OGRSpatialReferenceH degrees = hm_longitude_latitude();
+    writer->period = hm_crs_period(crs);
+    const bool ok = hm_crs_transform(crs, degrees, &writer->to_degrees, error) &&
+                    create(writer, driver, schema, degrees, error);
+    OSRRelease(degrees);
+    return ok;
 }
 
 static bool commit(hm_writer *writer, hm_error *error)
@@ -107,31 +173,58 @@ static bool commit(hm_writer *writer, hm_error *error)
            hm_fail_gdal(error, "cannot write %s", writer->name);
 }
 
-bool hm_writer_add(hm_writer *writer, OGRGeometryH outline, double area, double probability,
+static void to_degrees(const void *transform, int count, double *x, double *y)
+{
+    hm_transform_points((OGRCoordinateTransformationH)transform, count, x, y);
+}
+
+/* Takes the geometry, and gives it as the format wants it, or NULL. */
+static OGRGeometryH adapt(const hm_writer *writer, OGRGeometryH geometry)
+{
+    if (writer->in_degrees) {
+        const hm_projection projection = {
+            to_degrees, writer->to_degrees, straightness, writer->period, 360, 90};
+        OGRGeometryH moved = hm_reproject_to_degrees(geometry, &projection);
+        OGR_G_DestroyGeometry(geometry);
+        geometry = moved;
+    }
+    if (geometry && (writer->clockwise || writer->in_degrees))
+        hm_wind_rings(geometry, writer->clockwise);
+    return geometry;
+}
+
+bool hm_writer_add(hm_writer *writer, OGRGeometryH geometry, const hm_field_value *values,
                    hm_error *error)
 {
+    if (!(geometry = adapt(writer, geometry)))
+        return hm_fail(error, "a part of the map has no longitude and latitude, which %s needs",
+                       writer->name);
     /* Without a transaction, a database would sync its file after every feature. */
     if (!writer->in_transaction && GDALDatasetTestCapability(writer->dataset, ODsCTransactions))
         writer->in_transaction = GDALDatasetStartTransaction(writer->dataset, FALSE) == OGRERR_NONE;
 
-    const double values[] = {
-        [ID] = (double)++writer->count, [AREA] = area, [PROBABILITY] = probability};
     OGRFeatureH feature = OGR_F_Create(OGR_L_GetLayerDefn(writer->layer));
-    OGR_F_SetGeometryDirectly(feature, outline);
-    for (size_t i = 0; i < HM_COUNT(values); i++)
-        if (writer->fields[i] >= 0 && !isnan(values[i]))
-            OGR_F_SetFieldDouble(feature, writer->fields[i], values[i]);
+    OGR_F_SetGeometryDirectly(feature, geometry);
+    for (int i = 0; i < writer->field_count; i++) {
+        if (writer->fields[i] >= 0 && values[i].text)
+            OGR_F_SetFieldString(feature, writer->fields[i], values[i].text);
+        else if (writer->fields[i] >= 0 && !isnan(values[i].number))
+            OGR_F_SetFieldDouble(feature, writer->fields[i], values[i].number);
+    }
+    writer->count++;
     CPLErrorReset();
     const bool ok = OGR_L_CreateFeature(writer->layer, feature) == OGRERR_NONE &&
                     CPLGetLastErrorType() != CE_Failure;
     OGR_F_Destroy(feature);
     if (!ok)
         return hm_fail_gdal(error, "cannot write %s", writer->name);
-    return writer->count % TRANSACTION_SIZE != 0 || commit(writer, error);
+    return hm_keep_going(error) && (writer->count % TRANSACTION_SIZE != 0 || commit(writer, error));
 }
 
 bool hm_writer_close(hm_writer *writer, bool ok, hm_error *error)
 {
+    if (writer->to_degrees)
+        OCTDestroyCoordinateTransformation(writer->to_degrees);
     if (!writer->dataset)
         return false;
     hm_error later;

@@ -1,28 +1,48 @@
-/* The layer of settlements, in any vector format that GDAL can create. */
+/* One layer of points or polygons, in any vector format that GDAL can create. */
 #ifndef HAMLET_VECTOR_WRITER_H
 #define HAMLET_VECTOR_WRITER_H
 
-#include <ogr_api.h>
-
 #include "formats/output.h"
+#include "geo/crs.h"
+
+enum { HM_MOST_FIELDS = 16 };
+
+typedef struct hm_schema {
+    const char *layer_name;  /* for a stream; a file's layer is named after the file */
+    OGRwkbGeometryType type; /* wkbPoint or wkbMultiPolygon */
+    struct {
+        const char *name; /* NULL after the last */
+        OGRFieldType type;
+    } fields[HM_MOST_FIELDS];
+} hm_schema;
+
+/* The text if there is one, or else the number. NaN leaves the field null. */
+typedef struct hm_field_value {
+    double number;
+    const char *text;
+} hm_field_value;
 
 typedef struct hm_writer {
     hm_output *output;
     const char *name; /* the user's, for messages */
     GDALDatasetH dataset;
     OGRLayerH layer;
-    int fields[3];
+    int field_count, fields[HM_MOST_FIELDS];
     bool in_transaction;
+    bool clockwise;  /* the format wants its shells so */
+    bool in_degrees; /* it holds only longitudes and latitudes */
+    OGRCoordinateTransformationH to_degrees;
+    double period; /* of the CRS that they come from */
     int64_t count;
 } hm_writer;
 
 /* `format` is a driver's name, or NULL to go by the extension. `crs` may be NULL. Close the writer
  * whether or not this succeeds; a zeroed one may be closed too. */
 bool hm_writer_open(hm_writer *writer, hm_output *output, const char *name, const char *format,
-                    OGRSpatialReferenceH crs, hm_error *error);
+                    const hm_schema *schema, OGRSpatialReferenceH crs, hm_error *error);
 
-/* Takes over the outline, and numbers it from 1. A figure that is NaN is left null. */
-bool hm_writer_add(hm_writer *writer, OGRGeometryH outline, double area, double probability,
+/* Takes over a geometry in that CRS. There is a value for each field of the schema. */
+bool hm_writer_add(hm_writer *writer, OGRGeometryH geometry, const hm_field_value *values,
                    hm_error *error);
 
 /* Returns whether `ok` is true and all was written. */

@@ -183,7 +183,7 @@ static CPLXMLNode *describe(input *red, input *nir, const char *device, hm_error
     const hm_vrt_source *place = &grid->place;
     const hm_window window = {(int64_t)place->x, (int64_t)place->y, (int64_t)place->width,
                               (int64_t)place->height};
-    CPLXMLNode *root = hm_vrt_outline(place->dataset, window, false, error);
+    CPLXMLNode *root = hm_vrt_skeleton(place->dataset, window, false, error);
     if (!root)
         return NULL;
     add_metadata(root, red, nir);

@@ -41,7 +41,7 @@ static void keep_elements(CPLXMLNode *parent, bool (*is_kept)(CPLXMLNode *))
     }
 }
 
-CPLXMLNode *hm_vrt_outline(GDALDatasetH like, hm_window window, bool with_bands, hm_error *error)
+CPLXMLNode *hm_vrt_skeleton(GDALDatasetH like, hm_window window, bool with_bands, hm_error *error)
 {
     char **words =
         CSLTokenizeString(CPLSPrintf("-of VRT -srcwin %d %d %d %d", (int)window.x, (int)window.y,

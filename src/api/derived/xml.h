@@ -10,7 +10,7 @@
 
 /* A VRT of a window of the dataset: its georeferencing, and if asked for its metadata and its
  * bands' names and styles. It has no sources. */
-CPLXMLNode *hm_vrt_outline(GDALDatasetH like, hm_window window, bool with_bands, hm_error *error);
+CPLXMLNode *hm_vrt_skeleton(GDALDatasetH like, hm_window window, bool with_bands, hm_error *error);
 
 /* Makes a band derived. `arguments` is a list of KEY=VALUE. Without the transfer type, GDAL 3.6
  * would clamp the sources to the type that the reader asks for. */

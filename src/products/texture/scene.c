@@ -49,7 +49,7 @@ static double find_aspect(hm_source *source)
     hm_error ignored;
     double m[6];
     const bool known = hm_frame_open(&frame, hm_source_dataset(source), 0, &ignored) &&
-                       hm_frame_metres(&frame, extent.width / 2.0, extent.height / 2.0, m);
+                       hm_ground_metres(&frame, extent.width / 2.0, extent.height / 2.0, m);
     hm_frame_close(&frame);
     return known ? hypot(m[1], m[4]) / hypot(m[2], m[5]) : 1;
 }

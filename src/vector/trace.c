@@ -1,12 +1,12 @@
 /* Each run has two vertical edges: number 2 i goes down the left of run i, and 2 i + 1 up its
- * right. Along the line between two rows, the outline runs wherever just one of them has a cell, so
- * the ends of their edges, taken from left to right, pair off: first with second, third with
+ * right. Along the line between two rows, the boundary runs wherever just one of them has a cell,
+ * so the ends of their edges, taken from left to right, pair off: first with second, third with
  * fourth. Following the pairs gives the rings.
  *
  * Where two cells meet at a corner, two edges end at one point and their order is a choice. If the
  * cells are of different parts, each ring turns round its own cell. If they are of one part, each
  * turns round an empty cell. Either way no ring touches itself, which is what validity asks. */
-#include "vector/outline.h"
+#include "vector/trace.h"
 
 #include <stdlib.h>
 
@@ -114,7 +114,7 @@ static OGRGeometryH trace_ring(const tracer *t, int64_t start)
     return ring;
 }
 
-OGRGeometryH hm_outline(hm_runs *runs, hm_error *error)
+OGRGeometryH hm_trace_polygons(hm_runs *runs, hm_error *error)
 {
     const int64_t count = (int64_t)runs->count;
     int64_t *memory = hm_allocate(runs->count, 4 * sizeof *memory, error);
@@ -129,18 +129,18 @@ OGRGeometryH hm_outline(hm_runs *runs, hm_error *error)
     for_each_line(&t, count, link_edges);
 
     /* The left edge of a part's first run is on its shell, so the shell comes before the holes. */
-    OGRGeometryH outline = OGR_G_CreateGeometry(wkbMultiPolygon);
+    OGRGeometryH polygons = OGR_G_CreateGeometry(wkbMultiPolygon);
     for (int64_t edge = 0; edge < 2 * count; edge++) {
         if (t.next[edge] < 0)
             continue;
         const int64_t part = part_of(&t, edge / 2);
         if (edge == 2 * part) {
-            polygon_of[part] = OGR_G_GetGeometryCount(outline);
-            OGR_G_AddGeometryDirectly(outline, OGR_G_CreateGeometry(wkbPolygon));
+            polygon_of[part] = OGR_G_GetGeometryCount(polygons);
+            OGR_G_AddGeometryDirectly(polygons, OGR_G_CreateGeometry(wkbPolygon));
         }
-        OGR_G_AddGeometryDirectly(OGR_G_GetGeometryRef(outline, (int)polygon_of[part]),
+        OGR_G_AddGeometryDirectly(OGR_G_GetGeometryRef(polygons, (int)polygon_of[part]),
                                   trace_ring(&t, edge));
     }
     free(memory);
-    return outline;
+    return polygons;
 }

@@ -1,6 +1,6 @@
-/* The outline of a set of cells. */
-#ifndef HAMLET_VECTOR_OUTLINE_H
-#define HAMLET_VECTOR_OUTLINE_H
+/* From a set of cells to polygons. */
+#ifndef HAMLET_VECTOR_TRACE_H
+#define HAMLET_VECTOR_TRACE_H
 
 #include <ogr_api.h>
 
@@ -8,6 +8,6 @@
 
 /* A valid MultiPolygon in cell coordinates, with a polygon for each part that is joined by sides.
  * The runs, of which no two in a row may touch, are sorted in place. */
-OGRGeometryH hm_outline(hm_runs *runs, hm_error *error);
+OGRGeometryH hm_trace_polygons(hm_runs *runs, hm_error *error);
 
 #endif

@@ -1,0 +1,154 @@
+#include "geo/geometry.h"
+
+#include <gdal.h>
+
+#include "base/window.h"
+
+enum { BATCH = 256, DEGREES_OF_ARC = 1 };
+
+hm_box hm_box_of(OGRGeometryH geometry)
+{
+    OGREnvelope e;
+    OGR_G_GetEnvelope(geometry, &e);
+    return OGR_G_IsEmpty(geometry) ? HM_NO_BOX : (hm_box){e.MinX, e.MinY, e.MaxX, e.MaxY};
+}
+
+OGRGeometryH hm_box_polygon(hm_box box)
+{
+    const double x[] = {box.minx, box.maxx, box.maxx, box.minx, box.minx};
+    const double y[] = {box.miny, box.miny, box.maxy, box.maxy, box.miny};
+    OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
+    OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
+    OGR_G_SetPoints(ring, 5, x, sizeof *x, y, sizeof *y, NULL, 0);
+    OGR_G_AddGeometryDirectly(polygon, ring);
+    return polygon;
+}
+
+bool hm_move_geometry(OGRGeometryH geometry, hm_point_mover *move, const void *context)
+{
+    OGR_G_FlattenTo2D(geometry);
+    const int parts = OGR_G_GetGeometryCount(geometry);
+    bool finite = true;
+    for (int i = 0; i < parts; i++)
+        finite = hm_move_geometry(OGR_G_GetGeometryRef(geometry, i), move, context) && finite;
+
+    const int count = parts || OGR_G_IsEmpty(geometry) ? 0 : OGR_G_GetPointCount(geometry);
+    for (int first = 0; first < count; first += BATCH) {
+        const int length = (int)hm_min(BATCH, count - first);
+        double x[BATCH], y[BATCH];
+        for (int i = 0; i < length; i++)
+            OGR_G_GetPoint(geometry, first + i, x + i, y + i, NULL);
+        move(context, length, x, y);
+        for (int i = 0; i < length; i++) {
+            finite = finite && isfinite(x[i]) && isfinite(y[i]);
+            OGR_G_SetPoint_2D(geometry, first + i, x[i], y[i]);
+        }
+    }
+    return finite;
+}
+
+static void apply_geotransform(const void *geotransform, int count, double *x, double *y)
+{
+    for (int i = 0; i < count; i++)
+        GDALApplyGeoTransform((double *)geotransform, x[i], y[i], x + i, y + i);
+}
+
+bool hm_move_geometry_by(OGRGeometryH geometry, const double geotransform[6])
+{
+    return hm_move_geometry(geometry, apply_geotransform, geotransform);
+}
+
+void hm_shift_geometry(OGRGeometryH geometry, double x)
+{
+    if (x != 0)
+        hm_move_geometry_by(geometry, (double[]){x, 1, 0, 0, 0, 1});
+}
+
+static bool visit_and_destroy(OGRGeometryH geometry, hm_part_visitor *visit, void *context)
+{
+    const bool ok = hm_for_each_part(geometry, visit, context);
+    OGR_G_DestroyGeometry(geometry);
+    return ok;
+}
+
+bool hm_for_each_part(OGRGeometryH geometry, hm_part_visitor *visit, void *context)
+{
+    if (!geometry || OGR_G_IsEmpty(geometry))
+        return true;
+    const OGRwkbGeometryType type = wkbFlatten(OGR_G_GetGeometryType(geometry));
+    if (OGR_GT_IsNonLinear(type))
+        return visit_and_destroy(OGR_G_GetLinearGeometry(geometry, DEGREES_OF_ARC, NULL), visit,
+                                 context);
+    if (type == wkbTriangle) {
+        OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
+        OGR_G_AddGeometry(polygon, OGR_G_GetGeometryRef(geometry, 0));
+        return visit_and_destroy(polygon, visit, context);
+    }
+    if (type <= wkbPolygon) {
+        OGR_G_FlattenTo2D(geometry);
+        OGR_G_CloseRings(geometry);
+        return visit(context, geometry);
+    }
+    for (int i = 0; i < OGR_G_GetGeometryCount(geometry); i++)
+        if (!hm_for_each_part(OGR_G_GetGeometryRef(geometry, i), visit, context))
+            return false;
+    return true;
+}
+
+static bool add_polygon(void *multipolygon, OGRGeometryH part)
+{
+    if (OGR_G_GetDimension(part) == 2)
+        OGR_G_AddGeometry(multipolygon, part);
+    return true;
+}
+
+void hm_add_polygons(OGRGeometryH multipolygon, OGRGeometryH geometry)
+{
+    hm_for_each_part(geometry, add_polygon, multipolygon);
+}
+
+static void wind_ring(OGRGeometryH ring, bool clockwise)
+{
+    const int count = OGR_G_GetPointCount(ring);
+    double area = 0;
+    for (int i = 1; i + 1 < count; i++)
+        area += (OGR_G_GetX(ring, i) - OGR_G_GetX(ring, 0)) *
+                (OGR_G_GetY(ring, i + 1) - OGR_G_GetY(ring, i - 1));
+    for (int i = 1, j = count - 2; (area < 0) != clockwise && i < j; i++, j--) {
+        const double x = OGR_G_GetX(ring, i), y = OGR_G_GetY(ring, i);
+        OGR_G_SetPoint_2D(ring, i, OGR_G_GetX(ring, j), OGR_G_GetY(ring, j));
+        OGR_G_SetPoint_2D(ring, j, x, y);
+    }
+}
+
+void hm_wind_rings(OGRGeometryH multipolygon, bool clockwise)
+{
+    for (int i = 0; i < OGR_G_GetGeometryCount(multipolygon); i++) {
+        OGRGeometryH polygon = OGR_G_GetGeometryRef(multipolygon, i);
+        for (int ring = 0; ring < OGR_G_GetGeometryCount(polygon); ring++)
+            wind_ring(OGR_G_GetGeometryRef(polygon, ring), clockwise == (ring == 0));
+    }
+}
+
+OGRGeometryH hm_valid_copy(OGRGeometryH geometry)
+{
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    OGRGeometryH mended = OGR_G_IsValid(geometry) ? NULL : OGR_G_MakeValid(geometry);
+    CPLPopErrorHandler();
+    return mended ? mended : OGR_G_Clone(geometry);
+}
+
+OGRGeometryH hm_clip(OGRGeometryH geometry, hm_box box)
+{
+    const hm_box own = hm_box_of(geometry);
+    if (hm_box_holds(box, own))
+        return OGR_G_Clone(geometry);
+    if (!hm_boxes_meet(box, own))
+        return OGR_G_CreateGeometry(wkbGeometryCollection);
+    OGRGeometryH valid = hm_valid_copy(geometry);
+    OGRGeometryH window = hm_box_polygon(hm_box_intersect(box, hm_box_grow(own, 1, 1)));
+    OGRGeometryH inside = OGR_G_Intersection(valid, window);
+    OGR_G_DestroyGeometry(valid);
+    OGR_G_DestroyGeometry(window);
+    return inside;
+}
