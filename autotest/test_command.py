@@ -10,7 +10,7 @@ from command_support import hamlet, refusal, write_map, write_scene
 from osgeo import gdal, ogr
 from support import ROOT, run, url
 
-COMMANDS = ["train", "assess", "vrt", "polygons", "psrm", "info", "doctor"]
+COMMANDS = ["train", "sample", "assess", "vrt", "polygons", "psrm", "info", "doctor"]
 
 
 def names_in(folder):

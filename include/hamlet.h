@@ -41,6 +41,7 @@ typedef HamletResult *HamletCommand(int input_count, const HamletInput *inputs,
                                     void *progress_data);
 
 HamletCommand HamletTrain;      /* hamlet train */
+HamletCommand HamletSample;     /* hamlet sample */
 HamletCommand HamletAssess;     /* hamlet assess */
 HamletCommand HamletBuildVRT;   /* hamlet vrt */
 HamletCommand HamletPolygonize; /* hamlet polygons */

@@ -28,7 +28,7 @@ typedef enum hm_flag_kind {
 } hm_flag_kind;
 
 typedef struct hm_flag {
-    const char *name; /* "min-area"; "output" is also -o, and "format" -f */
+    const char *name; /* "min-area"; "output" is also -o, "format" -f and "number" -n */
     hm_flag_kind kind;
     size_t offset;     /* of its field in the command's settings */
     const char *value; /* what stands for the value in the help; NULL for a switch */

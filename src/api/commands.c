@@ -5,6 +5,7 @@
 /* Each row is a command's name and its public function. */
 #define COMMANDS(ROW)                                                                              \
     ROW(train, HamletTrain)                                                                        \
+    ROW(sample, HamletSample)                                                                      \
     ROW(assess, HamletAssess)                                                                      \
     ROW(vrt, HamletBuildVRT)                                                                       \
     ROW(polygons, HamletPolygonize)                                                                \

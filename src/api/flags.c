@@ -35,7 +35,8 @@ static bool same_name(const char *given, size_t length, const char *name)
 
 char hm_flag_letter(const hm_flag *flag)
 {
-    return EQUAL(flag->name, "output") || EQUAL(flag->name, "format") || flag == &hm_quiet_flag
+    return EQUAL(flag->name, "output") || EQUAL(flag->name, "format") ||
+                   EQUAL(flag->name, "number") || flag == &hm_quiet_flag
                ? flag->name[0]
                : '\0';
 }

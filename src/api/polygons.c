@@ -139,14 +139,11 @@ static bool write_settlements(polygonizer *self, hm_spool *spool, const hm_progr
 
 static bool open_probability(polygonizer *self, hm_error *error)
 {
-    const char *name = self->settings->probability;
-    if (name ? !(self->probability = hm_open_raster(name, error))
-             : !hm_map_open_probability(&self->map, &self->probability, error))
+    if (!hm_map_open_probability(&self->map, self->settings->probability, &self->probability,
+                                 error))
         return false;
     if (!self->probability)
         return true;
-    if (!hm_same_grid(self->probability, self->map.dataset))
-        return hm_fail(error, "%s is not on the map's grid", name);
     const int bands = GDALGetRasterCount(self->probability);
     if (bands > 1 && (self->plan.value < 0 || self->plan.value >= bands))
         return hm_fail(error, "there is no class %.15g: the classes are 0 to %d", self->plan.value,

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void hm_set_error_as(hm_error *error, hm_error_code code, const char *format, ...)
 {
@@ -22,4 +23,18 @@ void *hm_allocate(size_t count, size_t size, hm_error *error)
         hm_set_error_as(error, HM_ERROR_MEMORY,
                         "out of memory: could not allocate %zu items of %zu bytes", count, size);
     return memory;
+}
+
+bool hm_reserve(void *array, size_t *capacity, size_t count, size_t size, hm_error *error)
+{
+    if (count <= *capacity)
+        return true;
+    void *items;
+    memcpy(&items, array, sizeof items);
+    const size_t wanted = count + count / 2 + 16;
+    if (!(items = reallocarray(items, wanted, size)))
+        return hm_fail_as(error, HM_ERROR_MEMORY, "out of memory for %zu items", wanted);
+    memcpy(array, &items, sizeof items);
+    *capacity = wanted;
+    return true;
 }

@@ -47,5 +47,8 @@ void hm_set_error_as(hm_error *error, hm_error_code code, const char *format, ..
 /* Zeroed memory for `count` items, to be freed with free(). NULL on overflow or exhaustion. */
 void *hm_allocate(size_t count, size_t size, hm_error *error);
 
+/* Makes the array that `*array` points to, which is for free(), hold at least `count` items. */
+bool hm_reserve(void *array, size_t *capacity, size_t count, size_t size, hm_error *error);
+
 HM_END_C
 #endif

@@ -128,6 +128,19 @@ bool hm_read_codes(GDALDatasetH dataset, hm_window window, hm_codes *codes, uint
     return ok;
 }
 
+bool hm_has_code(const hm_codes *codes, double code)
+{
+    for (int i = 0; i < codes->count; i++)
+        if (codes->list[i] == code)
+            return true;
+    return false;
+}
+
+bool hm_code_is_unknown(const hm_codes *codes, int place)
+{
+    return codes->list[place] == HM_NO_CLASS && hm_has_code(codes, 1);
+}
+
 char **hm_code_names(GDALDatasetH dataset)
 {
     /* A GeoTIFF reads its .aux.xml when asked for its georeferencing, but not for these. */

@@ -25,6 +25,10 @@ bool hm_check_not_imagery(GDALDatasetH dataset, hm_error *error);
 bool hm_read_codes(GDALDatasetH dataset, hm_window window, hm_codes *codes, uint8_t *places,
                    hm_error *error);
 
+/* Whether the code in that place is a 255 that stands for nodata, as it does beside a 1. */
+bool hm_code_is_unknown(const hm_codes *codes, int place);
+bool hm_has_code(const hm_codes *codes, double code);
+
 /* The names that the raster gives its codes from 0 up, or NULL; and that of one code, or NULL. */
 char **hm_code_names(GDALDatasetH dataset);
 const char *hm_code_name(GDALDatasetH dataset, double code);

@@ -44,10 +44,15 @@ bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_op
                         hm_error *error)
 {
     *file = (hm_label_file){.field = -1};
-    if (has_layers(name))
-        return (file->layer = hm_open_layer(name, options->layer, &file->dataset, error)) &&
-               (!options->field ||
-                find_field(name, file->layer, options->field, &file->field, error));
+    if (has_layers(name)) {
+        if (!(file->layer = hm_open_layer(name, options->layer, &file->dataset, error)))
+            return false;
+        OGRFeatureDefnH fields = OGR_L_GetLayerDefn(file->layer);
+        if (OGR_FD_GetFieldIndex(fields, "stratum") >= 0) /* as hamlet sample writes it */
+            file->field = OGR_FD_GetFieldIndex(fields, "reference");
+        return !options->field ||
+               find_field(name, file->layer, options->field, &file->field, error);
+    }
     file->dataset = hm_open_raster(name, error);
     if (!file->dataset && CPLGetLastErrorType() == CE_Failure)
         return hm_fail_gdal(error, "cannot open the labels %s", name);
@@ -167,6 +172,11 @@ static bool take_labels(gathering *g, char **labels, hm_error *error)
     return ok;
 }
 
+static const char *field_name(const hm_label_file *file)
+{
+    return OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(OGR_L_GetLayerDefn(file->layer), file->field));
+}
+
 static bool gather_vectors(gathering *g, const hm_label_file *file, const char *name,
                            hm_error *error)
 {
@@ -181,7 +191,7 @@ static bool gather_vectors(gathering *g, const hm_label_file *file, const char *
         return true;
     char **labels = list_labels(file, name);
     const bool ok = take_labels(g, labels, error) ||
-                    hm_fail(error, "field '%s' of %s: %s", g->options->field, name, error->message);
+                    hm_fail(error, "field '%s' of %s: %s", field_name(file), name, error->message);
     CSLDestroy(labels);
     return ok && hm_keep_going(error);
 }

@@ -79,12 +79,12 @@ static bool open_vectors(hm_labels *labels, const char *name, const hm_label_fil
     const class_field field = {file->field, classes};
     make_canvas(labels);
     labels->shapes = hm_shapes_read(name, file->layer, &labels->canvas, options->buffer.value,
-                                    options->field ? class_of : NULL, &field, error);
+                                    file->field >= 0 ? class_of : NULL, &field, error);
     if (!labels->shapes)
         return false;
 
     hm_window reach = hm_shapes_reach(labels->shapes);
-    if (!options->field) {
+    if (file->field < 0) {
         const hm_window whole = {0, 0, labels->canvas.width, labels->canvas.height};
         const hm_window b = options->area ? whole : hm_shapes_extent(labels->shapes);
         labels->background = b;

@@ -6,6 +6,7 @@
 
 #include <cpl_string.h>
 
+#include "formats/builtin_models.h"
 #include "formats/inputs.h"
 #include "geo/ground.h"
 #include "kernels/class_names.h"
@@ -126,7 +127,15 @@ static char *find_recipe(GDALDatasetH dataset)
     return found;
 }
 
-bool hm_map_open_probability(const hm_map *map, GDALDatasetH *probability, hm_error *error)
+bool hm_map_is_lazy(const hm_map *map)
+{
+    char *name = find_recipe(map->dataset);
+    const bool found = name != NULL;
+    CPLFree(name);
+    return found;
+}
+
+static bool open_own_probability(const hm_map *map, GDALDatasetH *probability, hm_error *error)
 {
     char *name = find_recipe(map->dataset);
     hm_recipe recipe = {NULL, NULL};
@@ -135,6 +144,9 @@ bool hm_map_open_probability(const hm_map *map, GDALDatasetH *probability, hm_er
     const char *product = CSLFetchNameValueDef(recipe.options, "product", "");
     *probability = NULL;
     if (ok && (EQUAL(product, "settlement") || EQUAL(product, "features"))) {
+        if (EQUAL(product, "features") &&
+            EQUAL(CSLFetchNameValueDef(recipe.options, "model", "builtin"), "builtin"))
+            recipe.options = CSLSetNameValue(recipe.options, "model", HM_BUILTIN_TEXTURES);
         recipe.options = CSLSetNameValue(recipe.options, "product", "probability");
         recipe.options = CSLSetNameValue(recipe.options, "threshold", NULL);
         *probability = hm_open_recipe(&recipe, error);
@@ -147,4 +159,17 @@ bool hm_map_open_probability(const hm_map *map, GDALDatasetH *probability, hm_er
     hm_recipe_free(&recipe);
     CPLFree(name);
     return ok;
+}
+
+bool hm_map_open_probability(const hm_map *map, const char *name, GDALDatasetH *probability,
+                             hm_error *error)
+{
+    if (!name)
+        return open_own_probability(map, probability, error);
+    *probability = hm_open_raster(name, error);
+    if (!*probability || hm_same_grid(*probability, map->dataset))
+        return *probability != NULL;
+    GDALClose(*probability);
+    *probability = NULL;
+    return hm_fail(error, "%s is not on the map's grid", name);
 }

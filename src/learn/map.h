@@ -25,9 +25,15 @@ double hm_map_area(hm_map *map, int64_t x, int64_t end, int64_t y);
  * that is NULL. With no class name, it fails if the raster looks like imagery. */
 bool hm_map_settlement(const hm_map *map, const char *class_name, double *value, hm_error *error);
 
-/* The probability product that a settlement product, or our VRT of one, comes from. `*probability`
- * is NULL for any other map. */
-bool hm_map_open_probability(const hm_map *map, GDALDatasetH *probability, hm_error *error);
+/* Whether it is a product, or our VRT of one, so that reading it costs computing it. */
+bool hm_map_is_lazy(const hm_map *map);
+
+/* Opens the raster `name`, which must be on the map's grid. If that is NULL, it opens the
+ * probability product that a settlement product, or our VRT of one, comes from, and for any other
+ * map sets
+ * `*probability` to NULL. */
+bool hm_map_open_probability(const hm_map *map, const char *name, GDALDatasetH *probability,
+                             hm_error *error);
 
 /* Whether two rasters have the same size and geotransform. */
 bool hm_same_grid(GDALDatasetH a, GDALDatasetH b);

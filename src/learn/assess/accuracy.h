@@ -2,10 +2,6 @@
 #ifndef HAMLET_LEARN_ASSESS_ACCURACY_H
 #define HAMLET_LEARN_ASSESS_ACCURACY_H
 
-#include <stdio.h>
-
-#include <json-c/json.h>
-
 #include "learn/classes.h"
 
 typedef struct hm_confusion {
@@ -25,9 +21,21 @@ bool hm_confusion_merge(hm_confusion *confusion, const uint8_t rows[HM_MAX_CLASS
 
 int64_t hm_confusion_total(const hm_confusion *confusion);
 
-/* As text, and as members of an object. A figure with nothing to divide by is a dash, or null. */
-void hm_print_accuracy(FILE *to, const hm_confusion *confusion, const hm_classes *classes);
-void hm_describe_accuracy(json_object *report, const hm_confusion *confusion,
-                          const hm_classes *classes);
+/* The cells that the reference, and the map, give a class. */
+int64_t hm_reference_cells(const hm_confusion *confusion, int class_number);
+int64_t hm_mapped_cells(const hm_confusion *confusion, int class_number);
+
+typedef enum hm_figure {
+    HM_USERS_ACCURACY,
+    HM_PRODUCERS_ACCURACY,
+    HM_F1,
+    HM_IOU,
+    HM_REFERENCE_AREA,
+    HM_MAP_AREA,
+    HM_OVERALL_ACCURACY /* the same for every class */
+} hm_figure;
+
+/* NaN where there is nothing to divide by. */
+double hm_confusion_figure(const hm_confusion *confusion, hm_figure figure, int class_number);
 
 #endif

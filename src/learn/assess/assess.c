@@ -8,6 +8,9 @@
 #include "formats/inputs.h"
 #include "learn/assess/compare.h"
 #include "learn/assess/map_classes.h"
+#include "learn/assess/points.h"
+
+enum { MOST_CELLS_FOR_OBJECTS = 1 << 28 }; /* at two bytes each */
 
 static bool find_classes(char *const *names, int pair_count, const hm_label_options *options,
                          hm_classes *classes, hm_error *error)
@@ -28,18 +31,73 @@ static bool find_classes(char *const *names, int pair_count, const hm_label_opti
     return ok;
 }
 
+/* Of the first geometry; -1 for a raster. */
+static int dimension_of(const hm_label_file *file)
+{
+    if (!file->layer)
+        return -1;
+    OGR_L_ResetReading(file->layer);
+    int dimension = -1;
+    for (OGRFeatureH feature; dimension < 0 && (feature = OGR_L_GetNextFeature(file->layer));
+         OGR_F_Destroy(feature))
+        if (OGR_F_GetGeometryRef(feature))
+            dimension = OGR_G_GetDimension(OGR_F_GetGeometryRef(feature));
+    return dimension;
+}
+
+static bool compare_cells(hm_assessment *a, hm_map *map, const hm_label_file *file,
+                          const char *name, const hm_label_options *options,
+                          const hm_progress *progress, hm_error *error)
+{
+    hm_labels *labels = hm_labels_open(name, options, &map->grid, &a->classes, error);
+    if (!labels)
+        return false;
+    const int dimension = dimension_of(file);
+    const bool of_points = dimension == 0 && file->field >= 0 && options->buffer.value == 0;
+    a->has_objects &= (dimension == 0 || dimension == 2) && file->field < 0 && map->has_areas;
+    if (a->has_objects && hm_window_area(hm_labels_extent(labels)) > MOST_CELLS_FOR_OBJECTS) {
+        hm_warn_caller("%s spans too much land for its buildings to be counted: choose a part with "
+                       "--area",
+                       name);
+        a->has_objects = false;
+    }
+    hm_feature_places footprints = {0};
+    const hm_comparison comparison = {map,         labels,    name,
+                                      &a->classes, of_points, a->has_objects ? &footprints : NULL};
+    const bool ok = (!a->has_objects || hm_read_places(name, file->layer, &map->grid, 0, NULL, NULL,
+                                                       &footprints, error)) &&
+                    hm_compare_cells(&comparison, &a->confusion, &a->objects, progress, error);
+    free(footprints.list);
+    hm_labels_close(labels);
+    return ok;
+}
+
+static bool compare(hm_assessment *a, hm_map *map, const hm_label_file *file, const char *name,
+                    const hm_assess_options *options, const hm_progress *progress, hm_error *error)
+{
+    const bool has_strata = hm_has_strata(file, name), weighted = has_strata || options->stratified;
+    if (hm_confusion_total(&a->confusion) > 0 && weighted != (a->strata.count > 0))
+        return hm_fail(error,
+                       "stratified samples cannot be pooled with other references: assess %s "
+                       "apart",
+                       name);
+    a->confusion.has_areas &= map->has_areas || has_strata;
+    a->has_objects &= !weighted;
+    return weighted ? hm_compare_points(map, file, name, has_strata, &options->labels, &a->classes,
+                                        &a->strata, &a->confusion, progress, error)
+                    : compare_cells(a, map, file, name, &options->labels, progress, error);
+}
+
 static bool assess_pair(hm_assessment *a, const hm_assess_options *options, char *const names[2],
                         const hm_progress *progress, hm_error *error)
 {
     const int64_t before = hm_confusion_total(&a->confusion);
     hm_map map;
-    hm_labels *labels = NULL;
-    if (hm_map_open(&map, names[0], options->pixel_size.value, error))
-        labels = hm_labels_open(names[1], &options->labels, &map.grid, &a->classes, error);
-    const bool ok =
-        labels && hm_compare_cells(&map, labels, &a->classes, &a->confusion, progress, error);
-    a->confusion.has_areas = a->confusion.has_areas && map.has_areas;
-    hm_labels_close(labels);
+    hm_label_file file = {0};
+    const bool ok = hm_map_open(&map, names[0], options->pixel_size.value, error) &&
+                    hm_label_file_open(&file, names[1], &options->labels, error) &&
+                    compare(a, &map, &file, names[1], options, progress, error);
+    hm_label_file_close(&file);
     hm_map_close(&map);
     if (ok && before > 0 && hm_confusion_total(&a->confusion) == before)
         hm_warn_caller("no cell is both mapped in %s and labelled in %s", names[0], names[1]);
@@ -49,12 +107,8 @@ static bool assess_pair(hm_assessment *a, const hm_assess_options *options, char
 static bool check_reference(const hm_confusion *confusion, hm_error *error)
 {
     int present = 0;
-    for (int reference = 0; reference < HM_MAX_CLASSES; reference++) {
-        int64_t cells = 0;
-        for (int mapped = 0; mapped < HM_MAX_CLASSES; mapped++)
-            cells += confusion->cells[reference][mapped];
-        present += cells > 0;
-    }
+    for (int k = 0; k < HM_MAX_CLASSES; k++)
+        present += hm_reference_cells(confusion, k) > 0;
     if (present == 1)
         hm_warn_caller("the reference has only one class (in a raster, nodata is unknown, and so "
                        "is 255 unless --classes 0,255 makes it settlement)");
@@ -67,9 +121,26 @@ static bool check_reference(const hm_confusion *confusion, hm_error *error)
 static bool score(hm_assessment *a, hm_error *error)
 {
     hm_scoring scoring;
-    return check_reference(&a->confusion, error) &&
-           hm_choose_scoring(&a->confusion, &a->classes, &scoring, error) &&
-           hm_confusion_merge(&a->confusion, scoring.reference, scoring.map, error);
+    if (!check_reference(&a->confusion, error) ||
+        !hm_choose_scoring(&a->confusion, &a->classes, &scoring, error))
+        return false;
+    for (size_t i = 0; i < a->strata.point_count; i++) {
+        hm_sample_point *point = &a->strata.points[i];
+        point->reference = scoring.reference[point->reference];
+        point->mapped = scoring.map[point->mapped];
+    }
+    const int settlement = hm_classes_settlement(&a->classes);
+    hm_warn_of_narrow_interval(&a->strata, settlement, hm_class_name(&a->classes, settlement));
+    return hm_confusion_merge(&a->confusion, scoring.reference, scoring.map, error);
+}
+
+hm_interval hm_assessed(const hm_assessment *a, hm_figure figure, int class_number)
+{
+    if ((figure == HM_REFERENCE_AREA || figure == HM_MAP_AREA) && !a->confusion.has_areas)
+        return (hm_interval){NAN, NAN};
+    return a->strata.count
+               ? hm_estimate_figure(&a->strata, figure, class_number)
+               : (hm_interval){hm_confusion_figure(&a->confusion, figure, class_number), NAN};
 }
 
 hm_assessment *hm_assess(char *const *names, int pair_count, const hm_assess_options *options,
@@ -78,7 +149,8 @@ hm_assessment *hm_assess(char *const *names, int pair_count, const hm_assess_opt
     hm_assessment *a = hm_allocate(1, sizeof *a, error);
     if (!a)
         return NULL;
-    a->confusion.has_areas = true;
+    a->confusion.has_areas = a->has_objects = true;
+    a->objects = hm_no_objects();
     bool ok = find_classes(names, pair_count, &options->labels, &a->classes, error);
     for (int i = 0; ok && i < pair_count; i++) {
         hm_progress_part part;
@@ -93,7 +165,10 @@ hm_assessment *hm_assess(char *const *names, int pair_count, const hm_assess_opt
 
 void hm_assessment_free(hm_assessment *assessment)
 {
-    if (assessment)
-        hm_classes_free(&assessment->classes);
+    if (!assessment)
+        return;
+    hm_classes_free(&assessment->classes);
+    free(assessment->strata.list);
+    free(assessment->strata.points);
     free(assessment);
 }

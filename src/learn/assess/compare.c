@@ -1,20 +1,23 @@
 #include "learn/assess/compare.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "learn/assess/map_classes.h"
 
 enum { CHUNK = 256 }; /* cells along the side of what is compared at once */
 
 /* What a map's values mean is known only once all are seen, so they are counted by their codes. */
-typedef struct comparison {
-    hm_map *map;
-    hm_labels *labels;
+typedef struct tally {
+    hm_comparison of;
     hm_codes codes;
     int64_t cells[HM_MAX_CLASSES][HM_NO_CLASS + 1]; /* by reference class, then by code */
     double areas[HM_MAX_CLASSES][HM_NO_CLASS + 1];
+    int64_t seen[HM_NO_CLASS + 1]; /* cells with or without a label */
+    hm_object_plane plane;
+    uint8_t *plane_codes;
     uint8_t reference[CHUNK * CHUNK], mapped[CHUNK * CHUNK];
-} comparison;
+} tally;
 
 /* The box around the labelled cells, so that a lazy map computes no more than it must. */
 static hm_window labelled_part(hm_window chunk, const uint8_t *reference)
@@ -32,35 +35,42 @@ static hm_window labelled_part(hm_window chunk, const uint8_t *reference)
                        hm_max(bottom - top, 0)};
 }
 
-static bool compare_chunk(comparison *c, hm_window chunk, hm_error *error)
+static bool compare_chunk(tally *t, hm_window chunk, hm_error *error)
 {
-    if (!hm_labels_read(c->labels, chunk, c->reference, error))
+    hm_map *map = t->of.map;
+    if (!hm_labels_read(t->of.labels, chunk, t->reference, error))
         return false;
-    const hm_window part = labelled_part(chunk, c->reference);
-    if (hm_window_area(part) && !hm_read_codes(c->map->dataset, part, &c->codes, c->mapped, error))
+    const hm_window part = labelled_part(chunk, t->reference), all = t->plane.window;
+    if (hm_window_area(part) && !hm_read_codes(map->dataset, part, &t->codes, t->mapped, error))
         return false;
     for (int64_t y = part.y; y < part.y + part.height; y++) {
         for (int64_t x = part.x; x < part.x + part.width; x++) {
-            const int reference = c->reference[(y - chunk.y) * chunk.width + x - chunk.x];
-            const int code = c->mapped[(y - part.y) * part.width + x - part.x];
-            if (reference != HM_NO_CLASS) {
-                c->cells[reference][code]++;
-                c->areas[reference][code] += hm_map_area(c->map, x, x + 1, y);
+            const int reference = t->reference[(y - chunk.y) * chunk.width + x - chunk.x];
+            const uint8_t code = t->mapped[(y - part.y) * part.width + x - part.x];
+            t->seen[code]++;
+            if (reference == HM_NO_CLASS)
+                continue;
+            t->cells[reference][code]++;
+            t->areas[reference][code] += hm_map_area(map, x, x + 1, y);
+            if (t->plane.flags && code != HM_NO_CLASS) {
+                const int64_t at = (y - all.y) * all.width + x - all.x;
+                t->plane.flags[at] = HM_IS_COMPARED | (reference ? HM_IS_IN_REFERENCE : 0);
+                t->plane_codes[at] = code;
             }
         }
     }
     return true;
 }
 
-static bool compare_chunks(comparison *c, const hm_progress *progress, hm_error *error)
+static bool compare_chunks(tally *t, const hm_progress *progress, hm_error *error)
 {
-    const hm_window extent = hm_labels_extent(c->labels);
+    const hm_window extent = t->plane.window;
     int64_t done = 0;
     for (int64_t y = extent.y / CHUNK * CHUNK; y < extent.y + extent.height; y += CHUNK) {
         for (int64_t x = extent.x / CHUNK * CHUNK; x < extent.x + extent.width; x += CHUNK) {
             const hm_window chunk = hm_window_intersect((hm_window){x, y, CHUNK, CHUNK}, extent);
             const double share = (double)done / (double)hm_max(hm_window_area(extent), 1);
-            if (!hm_report_progress(progress, share, error) || !compare_chunk(c, chunk, error))
+            if (!hm_report_progress(progress, share, error) || !compare_chunk(t, chunk, error))
                 return false;
             done += hm_window_area(chunk);
         }
@@ -68,42 +78,108 @@ static bool compare_chunks(comparison *c, const hm_progress *progress, hm_error 
     return true;
 }
 
-static bool pool(const comparison *c, const hm_classes *classes, hm_confusion *confusion,
-                 hm_error *error)
+static int64_t labelled_cells(const tally *t, int code)
 {
-    /* A code that lies only on cells with no label need not mean anything. */
+    int64_t cells = 0;
+    for (int row = 0; row < HM_MAX_CLASSES; row++)
+        cells += t->cells[row][code];
+    return cells;
+}
+
+/* A code that lies only on cells with no label need not mean anything. */
+static bool find_classes(const tally *t, uint8_t table[HM_NO_CLASS + 1], hm_error *error)
+{
     hm_codes scored = {0};
     int places[HM_MAX_CLASSES];
-    for (int code = 0; code < c->codes.count; code++) {
-        int64_t cells = 0;
-        for (int row = 0; row < HM_MAX_CLASSES; row++)
-            cells += c->cells[row][code];
-        if (cells || c->codes.list[code] == 1) {
+    for (int code = 0; code < t->codes.count; code++) {
+        if (labelled_cells(t, code) || t->codes.list[code] == 1) {
             places[scored.count] = code;
-            scored.list[scored.count++] = c->codes.list[code];
+            scored.list[scored.count++] = t->codes.list[code];
         }
     }
-    uint8_t table[HM_NO_CLASS + 1];
-    if (!hm_classes_of_map(c->map->dataset, &scored, classes, table, error))
+    uint8_t found[HM_NO_CLASS + 1];
+    if (!hm_classes_of_map(t->of.map->dataset, &scored, t->of.classes, found, error))
         return false;
-    for (int row = 0; row < HM_MAX_CLASSES; row++) {
-        confusion->unmapped += c->cells[row][HM_NO_CLASS];
-        for (int i = 0; i < scored.count; i++)
-            hm_confusion_add(confusion, row, table[i], c->cells[row][places[i]],
-                             c->areas[row][places[i]]);
+    memset(table, HM_NO_CLASS, HM_NO_CLASS + 1);
+    for (int i = 0; i < scored.count; i++)
+        table[places[i]] = found[i];
+    return true;
+}
+
+/* Replaces what was seen beside the points by an even spread of the land that they span. */
+static bool see_the_land(tally *t, hm_error *error)
+{
+    enum { SIDE = 32, MOST_WINDOWS = 32 };
+    const hm_window all = t->plane.window;
+    const int64_t step_x = hm_max(all.width / MOST_WINDOWS, SIDE);
+    const int64_t step_y = hm_max(all.height / MOST_WINDOWS, SIDE);
+    memset(t->seen, 0, sizeof t->seen);
+    for (int64_t y = all.y; y < all.y + all.height; y += step_y) {
+        for (int64_t x = all.x; x < all.x + all.width; x += step_x) {
+            const hm_window window = hm_window_intersect((hm_window){x, y, SIDE, SIDE}, all);
+            if (!hm_read_codes(t->of.map->dataset, window, &t->codes, t->mapped, error))
+                return false;
+            for (int64_t i = 0; i < hm_window_area(window); i++)
+                t->seen[t->mapped[i]]++;
+        }
     }
     return true;
 }
 
-bool hm_compare_cells(hm_map *map, hm_labels *labels, const hm_classes *classes,
-                      hm_confusion *confusion, const hm_progress *progress, hm_error *error)
+/* Points that were drawn evenly fall on each class about as often as the map has it. */
+static bool check_spread(tally *t, const uint8_t *table, hm_error *error)
 {
-    comparison *c = hm_allocate(1, sizeof *c, error);
-    if (!c)
+    enum { FEWEST_POINTS = 20, DEVIATIONS = 4 };
+    if (!hm_map_is_lazy(t->of.map) && !see_the_land(t, error))
         return false;
-    c->map = map;
-    c->labels = labels;
-    const bool ok = compare_chunks(c, progress, error) && pool(c, classes, confusion, error);
-    free(c);
+    double points = 0, cells = 0;
+    for (int code = 0; code < t->codes.count; code++)
+        points += (double)labelled_cells(t, code), cells += (double)t->seen[code];
+    for (int code = 0; points >= FEWEST_POINTS && code < t->codes.count; code++) {
+        const double drawn = (double)labelled_cells(t, code) / points;
+        const double share = (double)t->seen[code] / cells;
+        if (table[code] == HM_NO_CLASS ||
+            !(drawn - share > DEVIATIONS * sqrt(share * (1 - share) / points) + 1 / points))
+            continue;
+        hm_warn_caller("%.0f%% of the points of %s lie on %s, which is about %.2g%% of the map, so "
+                       "these figures are biased: if the points were drawn class by class, add "
+                       "--stratified",
+                       100 * drawn, t->of.name, hm_class_name(t->of.classes, table[code]),
+                       100 * share);
+        break;
+    }
+    return true;
+}
+
+static bool count_objects(tally *t, const uint8_t *table, hm_objects *objects, hm_error *error)
+{
+    const int settlement = hm_classes_settlement(t->of.classes);
+    for (int64_t i = 0; i < hm_window_area(t->plane.window); i++)
+        if (t->plane.flags[i] && table[t->plane_codes[i]] == settlement)
+            t->plane.flags[i] |= HM_IS_MAPPED;
+    return hm_count_objects(t->of.map, t->plane, t->of.footprints, objects, error);
+}
+
+bool hm_compare_cells(const hm_comparison *comparison, hm_confusion *confusion, hm_objects *objects,
+                      const hm_progress *progress, hm_error *error)
+{
+    tally *t = hm_allocate(1, sizeof *t, error);
+    if (!t)
+        return false;
+    t->of = *comparison;
+    t->plane.window = hm_labels_extent(comparison->labels);
+    const size_t cells = (size_t)hm_window_area(t->plane.window);
+    uint8_t table[HM_NO_CLASS + 1];
+    const bool ok = (!t->of.footprints || ((t->plane.flags = hm_allocate(cells + 1, 1, error)) &&
+                                           (t->plane_codes = hm_allocate(cells + 1, 1, error)))) &&
+                    compare_chunks(t, progress, error) && find_classes(t, table, error) &&
+                    (!t->of.of_points || check_spread(t, table, error)) &&
+                    (!t->of.footprints || count_objects(t, table, objects, error));
+    for (int row = 0; ok && row < HM_MAX_CLASSES; row++)
+        for (int code = 0; code <= HM_NO_CLASS; code++)
+            hm_confusion_add(confusion, row, table[code], t->cells[row][code], t->areas[row][code]);
+    free(t->plane.flags);
+    free(t->plane_codes);
+    free(t);
     return ok;
 }

@@ -53,14 +53,6 @@ static int find_named(GDALDatasetH map, int code, const hm_classes *classes)
     return by_code >= 0 ? by_code : code < count && code != settlement ? code : -1;
 }
 
-static bool has_code(const hm_codes *codes, double code)
-{
-    for (int i = 0; i < codes->count; i++)
-        if (codes->list[i] == code)
-            return true;
-    return false;
-}
-
 /* --classes may list the codes of the reference alone, and the map number its classes from 0. */
 static bool uses_listed_codes(const hm_codes *codes, const hm_classes *classes)
 {
@@ -93,12 +85,12 @@ bool hm_classes_of_map(GDALDatasetH map, const hm_codes *codes, const hm_classes
         table[i] = (uint8_t)number;
     }
     table[HM_NO_CLASS] = HM_NO_CLASS;
-    if (has_code(codes, HM_NO_CLASS) && !has_code(codes, 1))
+    if (hm_has_code(codes, HM_NO_CLASS) && !hm_has_code(codes, 1))
         return hm_fail(error,
                        "%s holds 255, which is not its nodata, and no 1: if 255 is settlement, add "
                        "--classes 0,255; if it means unknown, make it the file's nodata",
                        name);
-    if (has_code(codes, HM_NO_CLASS))
+    if (hm_has_code(codes, HM_NO_CLASS))
         hm_warn_caller("%s holds 255, which is taken as nodata: --classes can make it a class",
                        name);
     return true;

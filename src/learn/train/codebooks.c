@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "learn/random.h"
 #include "learn/train/kmeans.h"
-#include "learn/train/random.h"
 #include "tiles/pool.h"
 #include "tiles/tile.h"
 

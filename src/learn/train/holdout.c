@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "learn/train/random.h"
+#include "learn/random.h"
 
 enum { LARGEST_SIDE = 32, SMALLEST_SIDE = 4, ENOUGH_SQUARES = 3 };
 static const double SHARE = 0.2, MOST_OF_A_CLASS = 0.35;

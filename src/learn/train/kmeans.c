@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/context.h"
+#include "learn/random.h"
 #include "learn/train/matrix.h"
-#include "learn/train/random.h"
 
 enum { ROUNDS = 25, CANDIDATES = 4096, BATCH = 16 };
 

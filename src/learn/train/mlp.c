@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "learn/random.h"
 #include "learn/train/fit.h"
 #include "learn/train/matrix.h"
-#include "learn/train/random.h"
 
 enum { LAYERS = 3, BATCH = 256, EPOCHS = 8, LEAST_STEPS = 600, MOST_STEPS = 8000, WARM_UP = 100 };
 static const int HIDDEN_UNITS[LAYERS - 1] = {64, 32};

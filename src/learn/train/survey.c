@@ -6,7 +6,7 @@
 #include <cpl_string.h>
 
 #include "geo/ground.h"
-#include "learn/train/random.h"
+#include "learn/random.h"
 
 enum { MOST_TILES = 4096, PRECIOUS_TILES = 4, STRIP_TILES = 64 };
 

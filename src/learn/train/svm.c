@@ -2,8 +2,8 @@
  * linear SVM" (ICML 2008), which is also LIBLINEAR's method. */
 #include <stdlib.h>
 
+#include "learn/random.h"
 #include "learn/train/fit.h"
-#include "learn/train/random.h"
 
 /* Descent stops when no sample's gradient is this far from its optimum, or the work is spent. */
 static const double TOLERANCE = 0.02, MOST_VISITS = 2e7;

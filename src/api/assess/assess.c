@@ -1,8 +1,8 @@
 /* hamlet assess: a map's accuracy against reference labels. */
 #include <limits.h>
 
+#include "api/assess/report.h"
 #include "api/label_flags.h"
-#include "learn/assess/assess.h"
 
 typedef hm_assess_options settings;
 
@@ -16,14 +16,18 @@ static bool run(void *context, hm_call *call, hm_error *error)
     hm_assessment *a = hm_assess(call->operands, count / 2, s, call->progress, error);
     if (!a)
         return false;
-    hm_print_accuracy(call->report, &a->confusion, &a->classes);
-    hm_describe_accuracy(call->result, &a->confusion, &a->classes);
+    hm_print_assessment(call->report, a);
+    hm_describe_assessment(call->result, a);
     hm_assessment_free(a);
     return true;
 }
 
 static const hm_flag flags[] = {HM_LABEL_FLAGS(offsetof(settings, labels)),
                                 HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
+                                {"stratified", HM_FLAG_SWITCH, offsetof(settings, stratified), NULL,
+                                 "the points were drawn at random from each class of the map, so "
+                                 "weigh them by the classes' areas",
+                                 0, 0},
                                 {"json", HM_FLAG_JSON, 0, NULL, "print JSON, not a table", 0, 0},
                                 {0}};
 
@@ -33,7 +37,8 @@ const hm_command hm_assess_command = {
     .usage = "MAP REFERENCE [MAP REFERENCE ...]",
     .description = "Compares maps with reference labels, cell by cell, pooling all the pairs. A\n"
                    "reference is a raster (0 other, 1 settlement, further classes from 2, nodata\n"
-                   "unknown) or a vector layer, on any grid and in any CRS.",
+                   "unknown) or a vector layer, on any grid and in any CRS. On the points of\n"
+                   "hamlet sample it gives unbiased accuracies and areas, with 95% intervals.",
     .least_operands = 2,
     .most_operands = INT_MAX,
     .flags = flags,

@@ -1,6 +1,6 @@
-/* Training draws every random number from its seed, by SplitMix64, so it can be repeated. */
-#ifndef HAMLET_LEARN_TRAIN_RANDOM_H
-#define HAMLET_LEARN_TRAIN_RANDOM_H
+/* Training and sampling draw every random number from a seed, by SplitMix64, to be repeatable. */
+#ifndef HAMLET_LEARN_RANDOM_H
+#define HAMLET_LEARN_RANDOM_H
 
 #include <stdint.h>
 

@@ -1,0 +1,193 @@
+/* hamlet sample: points for someone to label. */
+#include <limits.h>
+#include <stdlib.h>
+
+#include <cpl_string.h>
+
+#include "api/label_flags.h"
+#include "formats/inputs.h"
+#include "formats/json_output.h"
+#include "learn/sample/uncertain.h"
+#include "vector/writer.h"
+
+typedef struct settings {
+    const char *output, *format, *area, *probability;
+    int count, seed;
+    bool uncertain;
+    hm_number pixel_size;
+} settings;
+
+static const hm_schema schema = {"sample",
+                                 wkbPoint,
+                                 {{"id", OFTInteger},
+                                  {"stratum", OFTInteger64},
+                                  {"stratum_area_m2", OFTReal},
+                                  {"reference", OFTString}}};
+
+static bool draw_uncertain(const settings *s, hm_map *map, const hm_sample_options *options,
+                           hm_sample *sample, const hm_progress *progress, hm_error *error)
+{
+    GDALDatasetH probability;
+    if (!hm_map_open_probability(map, s->probability, &probability, error))
+        return false;
+    if (!probability)
+        hm_warn_caller("the map has no probabilities, so the points lie on the edges of its "
+                       "settlements: for better ones, give --probability or the map's VRT");
+    const bool ok = hm_draw_uncertain(map, probability, options, sample, progress, error);
+    if (probability)
+        GDALClose(probability);
+    return ok;
+}
+
+static bool draw(const settings *s, hm_map *map, hm_sample *sample, const hm_call *call,
+                 hm_error *error)
+{
+    const hm_sample_options options = {(size_t)s->count, (uint64_t)s->seed, s->area};
+    hm_progress_part part;
+    const hm_progress *progress = hm_part_of(&part, call->progress, 0, 0.99);
+    if (s->uncertain)
+        return draw_uncertain(s, map, &options, sample, progress, error);
+    if (!map->has_areas)
+        return hm_fail(error,
+                       "%s has no CRS, so its classes have no areas: give --pixel-size, such "
+                       "as 0.5m",
+                       call->operands[0]);
+    return hm_check_not_imagery(map->dataset, error) &&
+           hm_draw_stratified(map, &options, sample, progress, error);
+}
+
+static bool write_points(hm_writer *writer, const hm_frame *frame, const hm_sample *sample,
+                         bool uncertain, hm_error *error)
+{
+    for (size_t i = 0; i < sample->count; i++) {
+        const hm_drawn_cell cell = sample->cells[i];
+        double x = (double)cell.x + 0.5, y = (double)cell.y + 0.5;
+        hm_frame_to_crs(frame, 1, &x, &y);
+        if (isnan(x))
+            return hm_fail(error, "the map's GCPs or RPCs cannot place a point: warp it first");
+        OGRGeometryH point = OGR_G_CreateGeometry(wkbPoint);
+        OGR_G_SetPoint_2D(point, 0, x, y);
+        const hm_field_value values[] = {{(double)i + 1, NULL},
+                                         {sample->census.codes.list[cell.place], NULL},
+                                         {uncertain ? NAN : sample->census.areas[cell.place], NULL},
+                                         {NAN, NULL}};
+        if (!hm_writer_add(writer, point, values, error))
+            return false;
+    }
+    return true;
+}
+
+/* The place of the least code above `after`, or -1. */
+static int next_place(const hm_codes *codes, double after)
+{
+    int next = -1;
+    for (int i = 0; i < codes->count; i++)
+        if (codes->list[i] > after && (next < 0 || codes->list[i] < codes->list[next]))
+            next = i;
+    return next;
+}
+
+static void report(const settings *s, const hm_map *map, const hm_sample *sample, hm_call *call)
+{
+    const hm_census *census = &sample->census;
+    json_object *strata = json_object_new_array();
+    if (sample->count < (size_t)s->count)
+        hm_warn_caller("the map has only %zu cells to choose from", sample->count);
+    fprintf(call->report, "%zu points in %s\n\nstratum   points   area (ha)  name\n", sample->count,
+            s->output);
+    for (int h = next_place(&census->codes, -INFINITY); h >= 0;
+         h = next_place(&census->codes, census->codes.list[h])) {
+        const double code = census->codes.list[h], area = map->has_areas ? census->areas[h] : NAN;
+        const char *name = hm_code_name(map->dataset, code);
+        int64_t points = 0;
+        for (size_t i = 0; i < sample->count; i++)
+            points += sample->cells[i].place == h;
+        if (!census->cells[h] || hm_code_is_unknown(&census->codes, h))
+            continue;
+        json_object *stratum = json_object_new_object();
+        hm_json_add_integer(stratum, "stratum", (int64_t)code);
+        hm_json_add_text(stratum, "name", name);
+        hm_json_add_integer(stratum, "points", points);
+        hm_json_add_number(stratum, "area_m2", area);
+        json_object_array_add(strata, stratum);
+        fprintf(call->report, "%7.0f %8lld %11s  %s\n", code, (long long)points,
+                map->has_areas ? CPLSPrintf("%.2f", area / 1e4) : "-", name ? name : "");
+    }
+    fprintf(call->report,
+            "\nType each point's class, such as settlement or other, in the field reference.\n"
+            "Then give the file to hamlet %s.\n",
+            s->uncertain ? "train --from" : "assess");
+    hm_json_add_text(call->result, "output", s->output);
+    hm_json_add_integer(call->result, "count", (int64_t)sample->count);
+    json_object_object_add(call->result, "strata", strata);
+}
+
+static bool check_settings(const settings *s, hm_error *error)
+{
+    if (!s->output)
+        return hm_fail(error, "name the output with -o, such as -o check.gpkg");
+    if (s->probability && !s->uncertain)
+        return hm_fail(error, "--probability is for --uncertain: add that, or leave it out");
+    return !s->uncertain || s->count <= HM_MOST_UNCERTAIN_CELLS ||
+           hm_fail(error, "--uncertain gives up to %d points: lower -n", HM_MOST_UNCERTAIN_CELLS);
+}
+
+static bool run(void *context, hm_call *call, hm_error *error)
+{
+    const settings *s = context;
+    hm_map map = {0};
+    hm_frame frame = {0};
+    hm_writer writer = {0};
+    hm_output *output = NULL;
+    hm_sample sample = {0};
+    bool ok = check_settings(s, error) &&
+              hm_map_open(&map, call->operands[0], s->pixel_size.value, error) &&
+              hm_frame_open(&frame, map.dataset, map.grid.pixel_size, error) &&
+              (output = hm_call_output(call, s->output, error)) &&
+              hm_writer_open(&writer, output, s->output, s->format, &schema, frame.crs, error) &&
+              draw(s, &map, &sample, call, error) &&
+              write_points(&writer, &frame, &sample, s->uncertain, error) &&
+              hm_report_progress(call->progress, 1, error);
+    ok = hm_output_end(output, hm_writer_close(&writer, ok, error), error);
+    if (ok)
+        report(s, &map, &sample, call);
+    free(sample.cells);
+    hm_frame_close(&frame);
+    hm_map_close(&map);
+    return ok;
+}
+
+static const hm_flag flags[] = {
+    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE", "the vector file to write", 0,
+     0},
+    {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
+     "its format, such as GPKG; by default, from the extension", 0, 0},
+    {"number", HM_FLAG_INTEGER, offsetof(settings, count), "N", "how many points (default: 400)", 1,
+     1e7},
+    {"seed", HM_FLAG_INTEGER, offsetof(settings, seed), "N",
+     "the same seed gives the same points (default: 0)", 0, INT_MAX},
+    {"area", HM_FLAG_INPUT, offsetof(settings, area), "FILE|BOX",
+     "sample only within these polygons, or XMIN,YMIN,XMAX,YMAX in the map's CRS", 0, 0},
+    {"uncertain", HM_FLAG_SWITCH, offsetof(settings, uncertain), NULL,
+     "choose the places where a label would teach the model most, to correct it and not to assess "
+     "it",
+     0, 0},
+    {"probability", HM_FLAG_INPUT, offsetof(settings, probability), "RASTER",
+     "for --uncertain, the probabilities of a saved map; a settlement product has its own", 0, 0},
+    HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
+    {0}};
+
+const hm_command hm_sample_command = {
+    .name = "sample",
+    .summary = "draw points of a map to label, for assessing or correcting it",
+    .usage = "MAP -n N -o FILE",
+    .description = "Writes a random sample of each class of a map, as points with the fields id,\n"
+                   "stratum, stratum_area_m2 and an empty reference. Once reference is filled in,\n"
+                   "hamlet assess gives unbiased accuracies and areas.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .flags = flags,
+    .settings_size = sizeof(settings),
+    .defaults = &(const settings){.count = 400},
+    .writes = true,
+    .run = run};

@@ -1,0 +1,84 @@
+#include "learn/assess/estimate.h"
+
+#include <math.h>
+
+#include "base/context.h"
+
+static const double Z_95 = 1.96;
+
+/* What one point adds above and below the line. An area has nothing below it. */
+typedef struct terms {
+    double above, below;
+} terms;
+
+static terms terms_of(hm_sample_point point, hm_figure figure, int k)
+{
+    const double is = point.reference == k, mapped = point.mapped == k, both = is * mapped;
+    switch (figure) {
+    case HM_USERS_ACCURACY:
+        return (terms){both, mapped};
+    case HM_PRODUCERS_ACCURACY:
+        return (terms){both, is};
+    case HM_F1:
+        return (terms){2 * both, is + mapped};
+    case HM_IOU:
+        return (terms){both, is + mapped - both};
+    case HM_REFERENCE_AREA:
+        return (terms){is, 0};
+    case HM_MAP_AREA:
+        return (terms){mapped, 0};
+    default:
+        return (terms){point.reference == point.mapped, 1};
+    }
+}
+
+/* The estimated total over all the land of above x `above` + below x `below`, and its margin. */
+static hm_interval total_of(const hm_strata *strata, hm_figure figure, int k, terms weights)
+{
+    double total = 0, variance = 0;
+    const hm_sample_point *point = strata->points;
+    for (const hm_stratum *h = strata->list; h < strata->list + strata->count; h++) {
+        const double n = (double)h->points;
+        double sum = 0, squares = 0;
+        for (int64_t i = 0; i < h->points; i++) {
+            const terms t = terms_of(*point++, figure, k);
+            const double value = t.above * weights.above + t.below * weights.below;
+            sum += value;
+            squares += value * value;
+        }
+        total += h->area * (sum / n);
+        if (n > 1)
+            variance += h->area * h->area * fmax(squares - sum * sum / n, 0) / (n * (n - 1));
+    }
+    return (hm_interval){total, Z_95 * sqrt(variance)};
+}
+
+hm_interval hm_estimate_figure(const hm_strata *strata, hm_figure figure, int class_number)
+{
+    const hm_interval above = total_of(strata, figure, class_number, (terms){1, 0});
+    if (figure == HM_REFERENCE_AREA || figure == HM_MAP_AREA)
+        return above;
+    const double below = total_of(strata, figure, class_number, (terms){0, 1}).value;
+    if (below == 0)
+        return (hm_interval){NAN, NAN};
+    const double ratio = above.value / below;
+    return (hm_interval){ratio,
+                         total_of(strata, figure, class_number, (terms){1, -ratio}).margin / below};
+}
+
+void hm_warn_of_narrow_interval(const hm_strata *strata, int class_number, const char *class_name)
+{
+    enum { FEW = 3 }; /* of n points with none of a class, up to 3 / n of the land may be that */
+    const double margin = hm_estimate_figure(strata, HM_REFERENCE_AREA, class_number).margin;
+    const hm_sample_point *point = strata->points;
+    for (const hm_stratum *h = strata->list; h < strata->list + strata->count; h++) {
+        int found = 0;
+        for (int64_t i = 0; i < h->points; i++)
+            found += point++->reference == class_number;
+        if (found < FEW && h->area * FEW / (double)h->points > margin)
+            hm_warn_caller(
+                "only %d of the %lld points of stratum %s are %s, so the intervals of its "
+                "area and producer's accuracy may be too narrow: label more points",
+                found, (long long)h->points, h->name, class_name);
+    }
+}

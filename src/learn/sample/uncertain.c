@@ -1,0 +1,107 @@
+/* Doubtful cells are drawn at random as candidates, so that each kind of doubtful land has some.
+ * Of those, each next choice is the one that lies farthest from all that are chosen. */
+#include "learn/sample/uncertain.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include <cpl_conv.h>
+
+#include "formats/inputs.h"
+
+enum { CANDIDATES_FOR_EACH = 3 };
+static const double LEAST_DOUBT = 1e-9; /* so that a confident map can still be sampled */
+
+typedef struct drawing {
+    const hm_codes *codes;
+    double settlement, threshold;
+    GDALRasterBandH probability;
+    hm_reservoir candidates;
+} drawing;
+
+/* The variance of a label, were the threshold a half. */
+static double doubt_of(double probability, double threshold)
+{
+    const double yes = probability * (1 - threshold), no = (1 - probability) * threshold;
+    return fmax(yes * no / ((yes + no) * (yes + no)), LEAST_DOUBT);
+}
+
+static float share_around(const drawing *d, const hm_census_chunk *chunk, int64_t x, int64_t y)
+{
+    const hm_window w = chunk->window;
+    const hm_window near = hm_window_intersect((hm_window){x - 1, y - 1, 3, 3}, w);
+    int settled = 0;
+    for (int64_t row = near.y; row < near.y + near.height; row++) {
+        for (int64_t column = near.x; column < near.x + near.width; column++) {
+            const int place = chunk->places[(row - w.y) * w.width + column - w.x];
+            settled += place != HM_NO_CLASS && d->codes->list[place] == d->settlement;
+        }
+    }
+    return (float)settled / (float)hm_window_area(near);
+}
+
+static bool offer_chunk(void *context, const hm_census_chunk *chunk, hm_error *error)
+{
+    drawing *d = context;
+    const hm_window w = chunk->window;
+    float *chances = hm_allocate((size_t)hm_window_area(w), sizeof *chances, error);
+    bool ok = chances &&
+              (!d->probability || hm_read_window(d->probability, w, chances, GDT_Float32, error));
+    for (int64_t i = 0; ok && i < hm_window_area(w); i++) {
+        const hm_drawn_cell cell = {0, w.x + i % w.width, w.y + i / w.width, chunk->places[i]};
+        if (cell.place == HM_NO_CLASS)
+            continue;
+        const float chance = d->probability ? chances[i] : share_around(d, chunk, cell.x, cell.y);
+        if (chance >= 0 && chance <= 1)
+            ok = hm_reservoir_offer(&d->candidates, cell, doubt_of(chance, d->threshold), error);
+    }
+    free(chances);
+    return ok;
+}
+
+/* Moves the chosen to the front. A candidate's key becomes its squared distance from them. */
+static void spread_out(hm_drawn_cell *cells, size_t count, size_t wanted)
+{
+    for (size_t i = 0; i < count; i++)
+        cells[i].key = INFINITY;
+    for (size_t chosen = 1; chosen < wanted; chosen++) {
+        size_t farthest = chosen;
+        for (size_t i = chosen; i < count; i++) {
+            const double x = (double)(cells[i].x - cells[chosen - 1].x);
+            const double y = (double)(cells[i].y - cells[chosen - 1].y);
+            cells[i].key = fmin(cells[i].key, x * x + y * y);
+            farthest = cells[i].key > cells[farthest].key ? i : farthest;
+        }
+        const hm_drawn_cell moved = cells[chosen];
+        cells[chosen] = cells[farthest];
+        cells[farthest] = moved;
+    }
+}
+
+bool hm_draw_uncertain(hm_map *map, GDALDatasetH probability, const hm_sample_options *options,
+                       hm_sample *sample, const hm_progress *progress, hm_error *error)
+{
+    const char *threshold = GDALGetMetadataItem(map->dataset, "threshold", NULL);
+    drawing d = {
+        .codes = &sample->census.codes,
+        .threshold = probability && threshold ? fmin(fmax(CPLAtof(threshold), 0.01), 0.99) : 0.5,
+        .candidates = {.most = CANDIDATES_FOR_EACH * options->count, .seed = options->seed}};
+    if (!hm_map_settlement(map, NULL, &d.settlement, error))
+        return false;
+    if (probability) {
+        const int bands = GDALGetRasterCount(probability);
+        if (bands > 1 && d.settlement >= bands)
+            return hm_fail(error, "%s has no band for the settlement class",
+                           GDALGetDescription(probability));
+        d.probability = GDALGetRasterBand(probability, bands > 1 ? (int)d.settlement + 1 : 1);
+    }
+    const bool ok =
+        hm_take_census(map, options->area, &sample->census, offer_chunk, &d, progress, error);
+    hm_reservoir_sort(&d.candidates);
+    sample->cells = d.candidates.cells;
+    sample->count = (size_t)hm_min((int64_t)options->count, (int64_t)d.candidates.count);
+    spread_out(sample->cells, d.candidates.count, sample->count);
+    return ok &&
+           (sample->count > 0 ||
+            hm_fail(error, "the map or its probability is nodata wherever it was to be sampled"));
+}
