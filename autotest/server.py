@@ -1,17 +1,23 @@
 """Serves a folder on loopback, with byte ranges, in a process of its own.
 
 While a file named FAIL is in the folder, all but the first 64 KiB of any file is an error.
+While there is one named SLOW, those requests take as many seconds as it says. While there is one
+named FLAKY, each of them fails the first time.
 """
 
 import contextlib
 import http.server
 import subprocess
 import sys
+import time
 from pathlib import Path
+from typing import ClassVar
 from urllib.parse import unquote, urlsplit
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    refused: ClassVar[set] = set()
+
     def log_message(self, *arguments):
         pass
 
@@ -25,6 +31,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
         first, last = int(first), min(int(last or len(content)), len(content) - 1)
         if self.command == "GET" and last >= 65536 and Path("FAIL").exists():
             self.send_error(500)
+            return b""
+        if self.command == "GET" and last >= 65536 and Path("SLOW").exists():
+            time.sleep(float(Path("SLOW").read_text()))
+        if (
+            self.command == "GET"
+            and last >= 65536
+            and Path("FLAKY").exists()
+            and (path, first) not in self.refused
+        ):
+            self.refused.add((path, first))
+            self.send_error(503)
             return b""
         self.send_response(206 if "Range" in self.headers else 200)
         self.send_header("Content-Range", f"bytes {first}-{last}/{len(content)}")
@@ -48,6 +65,7 @@ def serve(folder):
 
 
 if __name__ == "__main__":
+    http.server.ThreadingHTTPServer.request_queue_size = 256
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
         print(listener.server_port, flush=True)
         listener.serve_forever()

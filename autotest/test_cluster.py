@@ -130,6 +130,15 @@ def test_shards_equal_one_process(client, mosaic, options, tmp_path, device):
     run("gdal_translate", moved / "map.vrt", tmp_path / "holed.tif", fails=True)
 
 
+def test_imagery_that_needs_a_stretch(client, mosaic, tmp_path):
+    source = tmp_path / "deep.tif"
+    run("gdal_translate", "-ot", "UInt16", "-scale", 0, 255, 0, 2047, mosaic, source)
+    (result,) = map_mosaic(client, source, tmp_path / "out", "dsift", shard=30)
+    saved, direct = gdal.Open(str(result)), gdal.Open(url(source, "dsift"))
+    np.testing.assert_array_equal(saved.ReadAsArray(), direct.ReadAsArray())
+    assert saved.GetMetadataItem("range") == direct.GetMetadataItem("range") != "auto"
+
+
 def test_another_product_has_no_labels(client, mosaic, tmp_path):
     (result,) = map_mosaic(client, mosaic, tmp_path, "probability", shard=20)
     np.testing.assert_array_equal(gdal.Open(str(result)).ReadAsArray(), read(mosaic, "probability"))

@@ -59,7 +59,8 @@ def test_a_missing_member_of_a_mosaic(tmp_path, scene):
     np.testing.assert_array_equal(dataset.ReadAsArray(), expected)
 
 
-def test_a_server_that_fails_midway(tmp_path, scene, server):
+def test_a_server_that_fails_midway(tmp_path, scene, server, monkeypatch):
+    monkeypatch.setenv("GDAL_HTTP_RETRY_DELAY", "0.01")
     name = url(f"{server}/scene.tif", "probability")
     dataset = gdal.Open(name)
     (tmp_path / "FAIL").touch()

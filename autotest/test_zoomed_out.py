@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from osgeo import gdal
 from scenes import TILED, town, write_mosaic, write_town
-from support import Log, read, url, write_raster
+from support import Log, read, run, url, write_raster
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def test_a_resized_read_samples_the_exact_result(scene, product, size):
         assert actual == expected
 
 
-def test_floats_are_averaged_from_the_exact_result_and_classes_never(scene):
+def test_floats_are_averaged_from_the_exact_result_and_words_never(scene):
     average = {"buf_xsize": 35, "buf_ysize": 17, "resample_alg": gdal.GRIORA_Average}
     dataset = gdal.Open(url(scene, "probability"))
     expected = dataset.ReadAsArray(0, 0, 70, 34).reshape(2, 17, 2, 35, 2).mean((2, 4))
@@ -40,8 +40,8 @@ def test_floats_are_averaged_from_the_exact_result_and_classes_never(scene):
     np.testing.assert_array_equal(words.ReadAsArray(0, 0, 70, 34, **average), expected)
 
 
-@pytest.mark.parametrize("product", ["dsift_words", "settlement"])
-def test_overviews_hold_every_nth_pixel(scene, product):
+def test_overviews_of_words_hold_every_nth_pixel(scene):
+    product = "dsift_words"
     dataset = gdal.Open(url(scene, product))
     band, whole = dataset.GetRasterBand(1), dataset.ReadAsArray()
     assert band.GetOverviewCount() >= 3
@@ -71,18 +71,145 @@ def test_a_small_view_is_exact_even_with_preview(scene):
     assert with_preview == exact
 
 
-@pytest.mark.parametrize("product", ["settlement", "features", "texton_words"])
-def test_approximate_statistics_do_bounded_work(tmp_path, province, product):
+@pytest.fixture(scope="module")
+def maps(tmp_path_factory):
+    """Gives a product's lazy forms and its saved copy. About half of the map is settlement."""
+    folder = tmp_path_factory.mktemp("maps")
+    pixels = town(512, 1024)
+    pixels[:, :100, :200] = 0
+    scene = write_raster(
+        folder / "a.tif", pixels, nodata=0, transform=(5e5, 0.5, 0, 1e6, 0, -0.5), epsg=32633
+    )
+    middle = float(np.nanmedian(read(scene, "probability")[1]))
+    forms = {}
+    for product, options in {"settlement": {"threshold": middle}, "probability": {}}.items():
+        names = [url(scene, product, **options), str(folder / f"{product}.vrt")]
+        run("hamlet", "vrt", names[0], "-o", names[1])
+        gdal.Translate(str(folder / f"{product}.tif"), names[0]).FlushCache()
+        forms[product] = names, str(folder / f"{product}.tif")
+    return forms
+
+
+def assert_like_the_saved_copy(forms, resample):
+    names, saved = forms
+    with Log():  # GDAL warns that it does not interpolate a palette
+        expected = resample(saved)
+        for name in names:
+            np.testing.assert_allclose(resample(name), expected, atol=1e-6, err_msg=name)
+
+
+SHARED_METHODS = ["bilinear", "cubic", "cubicspline", "lanczos", "average", "rms", "mode"]
+
+
+@pytest.mark.parametrize("product", ["settlement", "probability"])
+@pytest.mark.parametrize(
+    "method", ["near", *SHARED_METHODS, "max", "min", "med", "q1", "q3", "sum"]
+)
+def test_gdalwarp_gives_what_it_does_of_a_saved_copy(maps, product, method):
+    options = f"-of MEM -ot Float32 -ts 8 4 -r {method}"
+    assert_like_the_saved_copy(
+        maps[product], lambda name: gdal.Warp("", name, options=options).ReadAsArray()
+    )
+
+
+@pytest.mark.parametrize("product", ["settlement", "probability"])
+@pytest.mark.parametrize("method", ["nearest", *SHARED_METHODS, "gauss"])
+@pytest.mark.parametrize("size", [(8, 4), (23, 13), (100, 50)])
+def test_rasterio_and_gdal_translate_give_what_they_do_of_a_saved_copy(maps, product, method, size):
+    options = f"-of MEM -outsize {size[0]} {size[1]} -r {method}"
+    assert_like_the_saved_copy(
+        maps[product], lambda name: gdal.Translate("", name, options=options).ReadAsArray()
+    )
+    number = {
+        name.removeprefix("GRIORA_").lower(): getattr(gdal, name)
+        for name in dir(gdal)
+        if name.startswith("GRIORA_")
+    }
+    request = {
+        "buf_xsize": size[0],
+        "buf_ysize": size[1],
+        "resample_alg": number.get(method, gdal.GRIORA_NearestNeighbour),
+    }
+
+    def read_both_ways(name):
+        dataset = gdal.Open(name)
+        return np.append(
+            dataset.ReadAsArray(**request), dataset.GetRasterBand(1).ReadAsArray(**request)
+        )
+
+    assert_like_the_saved_copy(maps[product], read_both_ways)
+
+
+def test_a_sum_counts_every_settled_cell(maps):
+    (name, _), _ = maps["settlement"]
+    sums = gdal.Warp("", name, options="-of MEM -ot Float32 -ts 8 4 -r sum").ReadAsArray()
+    settled = gdal.Open(name).ReadAsArray() == 1
+    assert 0.3 < settled.mean() < 0.7
+    np.testing.assert_allclose(sums, settled.reshape(4, 8, 8, 8).sum((1, 3)), atol=1e-4)
+
+
+def test_the_mode_of_labels_is_of_all_their_pixels(tmp_path):
+    mask = np.ones((64, 64), np.uint8)
+    mask[::4, ::4] = 0  # all that the overviews hold
+    dataset = gdal.Open(url(write_raster(tmp_path / "a.tif", mask), "components"))
+    assert dataset.ReadAsArray(buf_xsize=8, buf_ysize=8, resample_alg=gdal.GRIORA_Mode).all()
+
+
+@pytest.mark.parametrize(
+    ("product", "side"), [("settlement", 32), ("probability", 32), ("texton_words", 256)]
+)
+def test_approximate_statistics_are_those_of_nine_blocks(province, product, side):
     with Log() as log:
         dataset = gdal.Open(url(province, product, nodata=0))
         band = dataset.GetRasterBand(1)
-        low, high, mean, _ = band.GetStatistics(True, True)
-        # GDAL keeps statistics as text, to 14 digits.
-        assert band.ComputeRasterMinMax(True) == pytest.approx((low, high), rel=1e-13, abs=0)
-        assert sum(band.GetHistogram(low - 1, high + 1, 10, approx_ok=True)) > 0
-    assert low <= mean <= high
+        found = band.GetStatistics(True, True)
+        histogram = band.GetHistogram(-0.5, 39.5, 40, approx_ok=True)
     assert log.computed() + log.computed("words") < 10e6
     assert log.decoded() < 40e6
+    # Only the middle one is in the town.
+    start = -(-dataset.RasterXSize // side) // 2 * side
+    values = band.ReadAsArray(start, start, side, side).astype(float)
+    assert found == pytest.approx([values.min(), values.max(), values.mean(), values.std()])
+    assert band.ComputeRasterMinMax(True) == pytest.approx(found[:2])
+    assert histogram == np.histogram(values, 40, (-0.5, 39.5))[0].tolist()
+
+
+def stored_statistics(name):
+    dataset = gdal.Translate("", name, format="MEM") if isinstance(name, str) else name
+    return {k: v for k, v in dataset.GetRasterBand(1).GetMetadata().items() if "STATISTICS" in k}
+
+
+@pytest.mark.parametrize("form", ["string", "vrt"])
+def test_statistics_of_labels_are_true_or_absent(tmp_path, form):
+    mask = np.zeros((900, 900), np.uint8)
+    mask[::2, ::3] = 1
+    name = url(write_raster(tmp_path / "a.tif", mask), "components")
+    if form == "vrt":
+        run("hamlet", "vrt", name, "-o", tmp_path / "a.vrt")
+        assert not stored_statistics(str(tmp_path / "a.vrt"))
+        return
+    dataset = gdal.Open(name)
+    band = dataset.GetRasterBand(1)
+    band.GetStatistics(True, True)
+    assert not stored_statistics(dataset)
+    dataset.ReadRaster(0, 0, 1, 1)
+    assert band.GetStatistics(True, True)[:2] == [0, mask.sum()]
+    assert stored_statistics(gdal.Translate("", dataset, format="MEM"))[
+        "STATISTICS_MAXIMUM"
+    ] == str(mask.sum())
+
+
+@pytest.mark.parametrize("product", ["components", "psrm", "settlement"])
+def test_what_no_sample_shows_is_absent(tmp_path, product):
+    member = write_town(tmp_path / "a.tif", 20, 20)
+    empty = write_mosaic(tmp_path / "a.vrt", member, 100_000, 100_000, [(0, 0)])
+    with Log() as log:
+        dataset = gdal.Open(url(empty, product, nodata=0))
+        band = dataset.GetRasterBand(1)
+        band.ComputeStatistics(True)
+    assert log.decoded() < 40e6
+    assert not stored_statistics(dataset)
+    assert (band.GetMinimum(), band.GetMaximum()) == (None, None)
 
 
 def test_statistics_of_a_small_raster_are_exact(tmp_path):

@@ -1,21 +1,10 @@
 #include "gdal_plugins/dataset.h"
 
+#include <algorithm>
 #include <cstring>
 
-#include "kernels/class_names.h"
+#include "products/description.h"
 #include "products/statistics.h"
-
-/* "Other" is transparent, settlement is red, and further classes are told apart. */
-static GDALColorEntry ColourOfClass(int index)
-{
-    static const GDALColorEntry colours[] = {
-        {235, 235, 235, 0},  {215, 48, 39, 255},  {26, 152, 80, 255},  {49, 104, 196, 255},
-        {254, 196, 79, 255}, {142, 68, 173, 255}, {23, 190, 207, 255}, {140, 86, 75, 255}};
-    if (index < static_cast<int>(HM_COUNT(colours)))
-        return colours[index];
-    const auto channel = [index](int step) { return static_cast<short>(32 + index * step % 197); };
-    return {channel(73), channel(151), channel(29), 255};
-}
 
 HamletBand::HamletBand(HamletDataset *dataset, int number)
     : m_dataset(dataset), m_product(dataset->m_product.get())
@@ -27,21 +16,9 @@ HamletBand::HamletBand(HamletDataset *dataset, int number)
     nBlockYSize = m_product->block_height;
 
     char name[256];
-    if (m_product->type->band_name)
-        m_product->type->band_name(m_product, number - 1, name, sizeof name);
-    GDALRasterBand::SetDescription(m_product->type->band_name ? name : m_product->type->name);
-
-    if (m_product->class_names) {
-        m_colours = std::make_unique<GDALColorTable>();
-        const int count = CSLCount(m_product->class_names);
-        const int settlement = hm_settlement_class(m_product->class_names, count);
-        for (int index = 0; index < count; index++) {
-            const GDALColorEntry colour = ColourOfClass(index == settlement ? 1
-                                                        : index == 1        ? settlement
-                                                                            : index);
-            m_colours->SetColorEntry(index, &colour);
-        }
-    }
+    hm_product_band_name(m_product, number - 1, name, sizeof name);
+    GDALRasterBand::SetDescription(name);
+    m_colours.reset(GDALColorTable::FromHandle(hm_product_colours(m_product)));
 }
 
 static double Answer(bool known, double value, int *success)
@@ -56,16 +33,21 @@ double HamletBand::GetNoDataValue(int *pbSuccess)
     return Answer(m_product->nodata.given, m_product->nodata.value, pbSuccess);
 }
 
+/* The known range is only a hint, since no pixel need reach it. */
 double HamletBand::GetMinimum(int *pbSuccess)
 {
-    return m_product->known.given ? Answer(true, m_product->known.low, pbSuccess)
-                                  : GDALRasterBand::GetMinimum(pbSuccess);
+    int computed;
+    const double value = GDALRasterBand::GetMinimum(&computed);
+    return Answer(computed, computed || !m_product->known.given ? value : m_product->known.low,
+                  pbSuccess);
 }
 
 double HamletBand::GetMaximum(int *pbSuccess)
 {
-    return m_product->known.given ? Answer(true, m_product->known.high, pbSuccess)
-                                  : GDALRasterBand::GetMaximum(pbSuccess);
+    int computed;
+    const double value = GDALRasterBand::GetMaximum(&computed);
+    return Answer(computed, computed || !m_product->known.given ? value : m_product->known.high,
+                  pbSuccess);
 }
 
 GDALColorInterp HamletBand::GetColorInterpretation()
@@ -77,7 +59,7 @@ GDALColorInterp HamletBand::GetColorInterpretation()
 
 GDALColorTable *HamletBand::GetColorTable()
 {
-    return m_colours.get();
+    return m_opaqueColours ? m_opaqueColours.get() : m_colours.get();
 }
 
 char **HamletBand::GetCategoryNames()
@@ -87,7 +69,7 @@ char **HamletBand::GetCategoryNames()
 
 int HamletBand::GetOverviewCount()
 {
-    return static_cast<int>(m_dataset->m_overviews.size());
+    return m_dataset->m_resampling ? 0 : static_cast<int>(m_dataset->m_overviews.size());
 }
 
 GDALRasterBand *HamletBand::GetOverview(int index)
@@ -104,18 +86,39 @@ CPLErr HamletBand::AdviseRead(int nXOff, int nYOff, int nXSize, int nYSize, int 
                                  &nBand, papszOptions);
 }
 
+/* A sample of labels or squares can cost as much as all of them, and says nothing of their range.
+ * So their statistics are exact, or else absent. */
+bool HamletBand::WithholdsStatistics(bool approximate) const
+{
+    return approximate && m_product->sampling_is_slow && !hm_product_is_small(m_product);
+}
+
+CPLErr HamletBand::GetStatistics(int bApproxOK, int bForce, double *pdfMin, double *pdfMax,
+                                 double *pdfMean, double *pdfStdDev)
+{
+    /* Merely looking at a product does not start a pass over all of it. */
+    const bool slow =
+        bApproxOK && m_product->sampling_is_slow && !hm_product_has_started(m_product);
+    return GDALRasterBand::GetStatistics(bApproxOK, bForce && !slow, pdfMin, pdfMax, pdfMean,
+                                         pdfStdDev);
+}
+
 /* Left to itself, GDAL would read an overview, which here costs as much as the whole raster. */
 CPLErr HamletBand::ComputeStatistics(int bApproxOK, double *pdfMin, double *pdfMax, double *pdfMean,
                                      double *pdfStdDev, GDALProgressFunc pfnProgress,
                                      void *pProgressData)
 {
-    if (!bApproxOK)
+    if (WithholdsStatistics(bApproxOK))
+        return CE_Warning;
+    if (!bApproxOK || m_product->sampling_is_slow)
         return GDALRasterBand::ComputeStatistics(FALSE, pdfMin, pdfMax, pdfMean, pdfStdDev,
                                                  pfnProgress, pProgressData);
     hm_error error;
     hm_statistics found;
     if (!hm_approximate_statistics(m_product, nBand, &found, &error))
         return HamletReport(false, error);
+    if (!found.found)
+        return CE_Warning;
     for (const auto &[to, value] :
          {std::pair(pdfMin, found.least), std::pair(pdfMax, found.most),
           std::pair(pdfMean, found.mean), std::pair(pdfStdDev, found.deviation)})
@@ -129,14 +132,27 @@ CPLErr HamletBand::ComputeRasterMinMax(int bApproxOK, double *adfMinMax)
 {
     if (!bApproxOK)
         return GDALRasterBand::ComputeRasterMinMax(FALSE, adfMinMax);
-    return GetStatistics(TRUE, TRUE, &adfMinMax[0], &adfMinMax[1], nullptr, nullptr);
+    const CPLErr status =
+        GDALRasterBand::GetStatistics(TRUE, TRUE, &adfMinMax[0], &adfMinMax[1], nullptr, nullptr);
+    hm_error error;
+    return status == CE_Warning
+               ? HamletReport(
+                     hm_fail(
+                         &error,
+                         "a sample does not show this product's range: ask for exact statistics"),
+                     error)
+               : status;
 }
 
 CPLErr HamletBand::GetHistogram(double dfMin, double dfMax, int nBuckets, GUIntBig *panHistogram,
                                 int bIncludeOutOfRange, int bApproxOK, GDALProgressFunc pfnProgress,
                                 void *pProgressData)
 {
-    if (!bApproxOK)
+    if (WithholdsStatistics(bApproxOK)) {
+        std::fill_n(panHistogram, std::max(nBuckets, 0), 0);
+        return CE_Warning;
+    }
+    if (!bApproxOK || m_product->sampling_is_slow)
         return GDALRasterBand::GetHistogram(dfMin, dfMax, nBuckets, panHistogram,
                                             bIncludeOutOfRange, FALSE, pfnProgress, pProgressData);
     hm_error error;
@@ -178,6 +194,20 @@ CPLErr HamletBand::IRasterIO(GDALRWFlag eRWFlag, int nXOff, int nYOff, int nXSiz
                                 nullptr};
     if (!m_dataset->LeavesResamplingToGDAL(request, psExtraArg))
         return m_dataset->Read(eRWFlag, request, psExtraArg);
-    return GDALRasterBand::IRasterIO(eRWFlag, nXOff, nYOff, nXSize, nYSize, pData, nBufXSize,
-                                     nBufYSize, eBufType, nPixelSpace, nLineSpace, psExtraArg);
+    /* GDAL's average skips transparent entries, which a saved GeoTIFF does not have. */
+    if (m_colours) {
+        m_opaqueColours.reset(m_colours->Clone());
+        for (int index = 0; index < m_colours->GetColorEntryCount(); index++) {
+            GDALColorEntry colour = *m_colours->GetColorEntry(index);
+            colour.c4 = 255;
+            m_opaqueColours->SetColorEntry(index, &colour);
+        }
+    }
+    m_dataset->m_resampling++;
+    const CPLErr status =
+        GDALRasterBand::IRasterIO(eRWFlag, nXOff, nYOff, nXSize, nYSize, pData, nBufXSize,
+                                  nBufYSize, eBufType, nPixelSpace, nLineSpace, psExtraArg);
+    m_dataset->m_resampling--;
+    m_opaqueColours.reset();
+    return status;
 }

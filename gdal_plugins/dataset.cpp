@@ -4,6 +4,7 @@
 
 #include "geo/gdal_error.h"
 #include "products/georeference.h"
+#include "products/inputs.h"
 #include "products/metadata.h"
 
 /* Overviews go on until the raster is this small. */
@@ -40,8 +41,12 @@ HamletDataset::HamletDataset(std::shared_ptr<hm_product> product, int step)
     char *source = hm_recipe_absolute_name(m_product->recipe.source);
     GDALDataset::SetMetadataItem("source", source, "RECIPE");
     CPLFree(source);
+    /* Tools would make new labels and words by blending, so those get exact overviews. But tools
+     * also read overviews for sums and averages, so classes, which a palette protects, get none. */
+    const bool listed =
+        m_product->categorical && (!m_product->class_names || m_product->options.preview);
     const int64_t side = hm_max(nRasterXSize, nRasterYSize);
-    for (int level = 1; m_product->categorical && side > smallestOverview * level; level *= 2)
+    for (int level = 1; listed && side > smallestOverview * level; level *= 2)
         m_overviews.push_back(std::make_unique<HamletDataset>(m_product, 2 * level));
 }
 
@@ -107,6 +112,26 @@ const OGRSpatialReference *HamletDataset::GetGCPSpatialRef() const
     return m_gcpCrs.IsEmpty() ? nullptr : &m_gcpCrs;
 }
 
+/* DIGEST and FILES cost a look at every file, so the inputs are listed on demand, and afresh. */
+const char *HamletDataset::GetMetadataItem(const char *name, const char *domain)
+{
+    if (!name || !domain || !EQUAL(domain, HM_INPUTS_DOMAIN))
+        return GDALDataset::GetMetadataItem(name, domain);
+    hm_error error;
+    const bool looks = EQUAL(name, "DIGEST") || EQUAL(name, "FILES");
+    m_inputs.Assign(looks ? hm_product_input_files(m_product.get(), &error)
+                          : hm_product_inputs(m_product.get()));
+    HamletReport(!m_inputs.empty(), error);
+    return m_inputs.FetchNameValue(name);
+}
+
+/* GDAL calls this first as it shuts down, for a dataset that was left open. */
+int HamletDataset::CloseDependentDatasets()
+{
+    hm_product_stop(m_product.get());
+    return GDALDataset::CloseDependentDatasets();
+}
+
 void *HamletDataset::GetInternalHandle(const char *name)
 {
     return name && strcmp(name, HM_PRODUCT_HANDLE) == 0 && m_step == 1 ? m_product.get() : nullptr;
@@ -121,7 +146,8 @@ CPLErr HamletDataset::AdviseRead(int nXOff, int nYOff, int nXSize, int nYSize, i
     return CE_None;
 }
 
-/* GDAL resamples from exact reads. Classes are never blended, and a preview's work is bounded. */
+/* GDAL resamples from exact reads. Labels and words are never blended, and a preview's work is
+ * bounded. */
 bool HamletDataset::LeavesResamplingToGDAL(const hm_request &request,
                                            const GDALRasterIOExtraArg *extra) const
 {
@@ -132,8 +158,9 @@ bool HamletDataset::LeavesResamplingToGDAL(const hm_request &request,
         request.buffer_width < window.width || request.buffer_height < window.height;
     if (m_product->options.preview && zoomedOut)
         return false;
-    return m_product->categorical ? extra->eResampleAlg == GRIORA_Mode
-                                  : extra->eResampleAlg != GRIORA_NearestNeighbour;
+    return m_product->categorical && !m_product->class_names
+               ? extra->eResampleAlg == GRIORA_Mode
+               : extra->eResampleAlg != GRIORA_NearestNeighbour;
 }
 
 CPLErr HamletDataset::Read(GDALRWFlag flag, hm_request request, const GDALRasterIOExtraArg *extra)
@@ -174,7 +201,10 @@ CPLErr HamletDataset::IRasterIO(GDALRWFlag eRWFlag, int nXOff, int nYOff, int nX
                                 nullptr};
     if (!LeavesResamplingToGDAL(request, psExtraArg))
         return Read(eRWFlag, request, psExtraArg);
-    return GDALDataset::IRasterIO(eRWFlag, nXOff, nYOff, nXSize, nYSize, pData, nBufXSize,
-                                  nBufYSize, eBufType, nBandCount, panBandMap, nPixelSpace,
-                                  nLineSpace, nBandSpace, psExtraArg);
+    m_resampling++;
+    const CPLErr status = GDALDataset::IRasterIO(
+        eRWFlag, nXOff, nYOff, nXSize, nYSize, pData, nBufXSize, nBufYSize, eBufType, nBandCount,
+        panBandMap, nPixelSpace, nLineSpace, nBandSpace, psExtraArg);
+    m_resampling--;
+    return status;
 }

@@ -25,12 +25,14 @@ public:
     int GetGCPCount() override;
     const GDAL_GCP *GetGCPs() override;
     const OGRSpatialReference *GetGCPSpatialRef() const override;
+    const char *GetMetadataItem(const char *name, const char *domain) override;
     void *GetInternalHandle(const char *name) override;
     CPLErr AdviseRead(int nXOff, int nYOff, int nXSize, int nYSize, int nBufXSize, int nBufYSize,
                       GDALDataType eDT, int nBandCount, int *panBandList,
                       AdviseOptions papszOptions) override;
 
 protected:
+    int CloseDependentDatasets() override;
     CPLErr IRasterIO(GDALRWFlag eRWFlag, int nXOff, int nYOff, int nXSize, int nYSize, void *pData,
                      int nBufXSize, int nBufYSize, GDALDataType eBufType, int nBandCount,
                      BANDMAP_TYPE panBandMap, GSpacing nPixelSpace, GSpacing nLineSpace,
@@ -46,6 +48,8 @@ private:
 
     std::shared_ptr<hm_product> m_product;
     int m_step;
+    int m_resampling = 0; /* while GDAL resamples, the overviews are hidden from it */
+    CPLStringList m_inputs;
     bool m_hasRead = false;
     bool m_hasTransform = false;
     std::array<double, 6> m_transform{};
@@ -71,6 +75,8 @@ public:
     CPLErr AdviseRead(int nXOff, int nYOff, int nXSize, int nYSize, int nBufXSize, int nBufYSize,
                       GDALDataType eBufType, AdviseOptions papszOptions) override;
 
+    CPLErr GetStatistics(int bApproxOK, int bForce, double *pdfMin, double *pdfMax, double *pdfMean,
+                         double *pdfStdDev) override;
     CPLErr ComputeStatistics(int bApproxOK, double *pdfMin, double *pdfMax, double *pdfMean,
                              double *pdfStdDev, GDALProgressFunc pfnProgress,
                              void *pProgressData) override;
@@ -86,9 +92,12 @@ protected:
                      GSpacing nLineSpace, GDALRasterIOExtraArg *psExtraArg) override;
 
 private:
+    bool WithholdsStatistics(bool approximate) const;
+
     HamletDataset *m_dataset;
     hm_product *m_product;
     std::unique_ptr<GDALColorTable> m_colours;
+    std::unique_ptr<GDALColorTable> m_opaqueColours; /* stands in for it while GDAL resamples */
 };
 
 #endif

@@ -1,11 +1,13 @@
 #include "gdal_plugins/register.h"
 
+#include <cstring>
 #include <new>
 
 #include "cuda/device.h"
 #include "gdal_plugins/dataset.h"
 #include "pixelfunctions/register.h"
 #include "products/table.h"
+#include "tiles/workers.h"
 
 static int Identify(GDALOpenInfo *info)
 {
@@ -22,8 +24,13 @@ static GDALDataset *Open(GDALOpenInfo *info)
                  "a Hamlet product is read-only: copy it with gdal_translate");
         return nullptr;
     }
+    /* GDAL has warned of options that are not ours, unless they were marked with @ as optional. */
+    CPLStringList options;
+    for (CSLConstList item = info->papszOpenOptions; item && *item; item++)
+        if (hm_find_option(std::string(*item, strcspn(*item, "=")).c_str()))
+            options.AddString(*item);
     hm_error error;
-    hm_product *product = hm_product_open(info->pszFilename, info->papszOpenOptions, &error);
+    hm_product *product = hm_product_open(info->pszFilename, options.List(), &error);
     if (!product) {
         CPLError(CE_Failure, CPLE_OpenFailed, "%s", error.message);
         return nullptr;
@@ -55,6 +62,8 @@ void GDALRegister_HAMLET(void)
     CPLFree(options);
     driver->pfnIdentify = Identify;
     driver->pfnOpen = Open;
+    /* Tiles of closed datasets may still be reading, and GDAL is about to go. */
+    driver->pfnUnloadDriver = [](GDALDriver *) { hm_drain_workers(); };
     GetGDALDriverManager()->RegisterDriver(driver);
     hm_register_pixel_functions();
 }

@@ -6,7 +6,8 @@ import contextlib
 import os
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+import xml.etree.ElementTree as ET
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -52,6 +53,15 @@ def driver() -> gdal.Driver:
     return found
 
 
+def _check_keys(keys: Iterable[str]) -> None:
+    """GDAL only warns of an open option that a driver does not know."""
+    options = ET.fromstring(driver().GetMetadataItem("DMD_OPENOPTIONLIST"))
+    known = [option.attrib["name"] for option in options]
+    for key in keys:
+        if key.lower() not in known:
+            raise HamletError(f"the option '{key}' is unknown: the options are {', '.join(known)}")
+
+
 def is_recipe(name: str) -> bool:
     return name.lower().startswith(PREFIX) or name.lower().endswith(".hamlet")
 
@@ -87,6 +97,7 @@ class Product:
         cls, source: str | os.PathLike[str], product: str | None, options: Mapping[str, object]
     ) -> Product:
         """With no `product`, a recipe is opened itself, and imagery as its settlement map."""
+        _check_keys(options)
         name = _absolute(os.fspath(source))
         if product or not is_recipe(name):
             name = f"{PREFIX}{name}?"

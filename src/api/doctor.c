@@ -249,7 +249,7 @@ static void check_mapping(examination *exam)
 {
     static char source[] = "<VRTDataset rasterXSize='64' rasterYSize='64'>"
                            "<VRTRasterBand dataType='Byte' band='1'/></VRTDataset>";
-    const hm_recipe recipe = {source, (char *[]){"product=settlement", NULL}};
+    const hm_recipe recipe = {.source = source, .options = (char *[]){"product=settlement", NULL}};
     hm_error error;
     uint8_t cell;
     GDALDatasetH map = hm_open_recipe(&recipe, &error);

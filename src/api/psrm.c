@@ -92,8 +92,8 @@ static bool count_image(void *context, int64_t place, hm_error *error)
     hm_source *source = open_image(self, self->first + place, &selection, error);
     if (!source)
         return false;
-    hm_stage *parts = hm_psrm_part_stage(hm_pixel_stage(source, &selection, NULL, error),
-                                         &selection, &self->options, self->counter, error);
+    hm_stage *parts = hm_psrm_part_stage(hm_pixel_stage(source, &selection, error), &selection,
+                                         &self->options, self->counter, error);
     tally sum = {self, parts, 0, parts ? hm_allocate(features, sizeof(double), error) : NULL};
     const bool ok = sum.counts &&
                     hm_scan(parts, hm_stage_extent(parts), add_part, &sum, NULL, error) &&

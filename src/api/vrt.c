@@ -1,5 +1,4 @@
 /* hamlet vrt: a product as a VRT, with the recipe that it reads beside it. */
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,9 +13,10 @@
 #include "formats/output.h"
 #include "geo/gdal_error.h"
 #include "products/product.h"
+#include "products/statistics.h"
 #include "source/paths.h"
 
-enum { CHEAP_PIXELS = 16 << 20 };
+enum { LEAST_SAMPLE = 2500 }; /* pixels of an overview that GDAL takes for approximate statistics */
 
 typedef struct settings {
     const char *output;
@@ -32,50 +32,33 @@ static void set_block_size(CPLXMLNode *band, const char *attribute, int size)
     CPLSetXMLValue(band, attribute, CPLSPrintf("%d", side));
 }
 
-/* A VRT passes a call for approximate statistics on to its source, unless it has overviews. Then it
- * reads one, which costs as much as the whole product. */
-static bool overviews_are_costly(GDALDatasetH dataset)
-{
-    const hm_product *product = GDALGetInternalHandle(dataset, HM_PRODUCT_HANDLE);
-    const double span = product->pixel_span;
-    const double pixels = (double)product->width * (double)product->height * span * span;
-    return product->categorical && (pixels > CHEAP_PIXELS || product->sampling_is_slow);
-}
-
-/* GDAL never blends a band that has a palette, so that can do without overviews. Words and labels
- * need theirs, and get the answer stored instead; it is marked as approximate, and GDAL still
- * computes exact statistics when asked. */
-static void bound_statistics(GDALDatasetH dataset, CPLXMLNode *band)
-{
-    const hm_product *product = GDALGetInternalHandle(dataset, HM_PRODUCT_HANDLE);
-    if (product->class_names) {
-        CPLSetXMLValue(band, "SimpleSource.OpenOptions.OOI.#key", "OVERVIEW_LEVEL");
-        CPLSetXMLValue(band, "SimpleSource.OpenOptions.OOI", "NONE");
-        return;
-    }
-    const double high = product->known.given ? product->known.high : 1;
-    const char *const items[][2] = {{"STATISTICS_APPROXIMATE", "YES"},
-                                    {"STATISTICS_MINIMUM", "0"},
-                                    {"STATISTICS_MAXIMUM", CPLSPrintf("%g", high)},
-                                    {"STATISTICS_MEAN", CPLSPrintf("%g", high / 2)},
-                                    {"STATISTICS_STDDEV", CPLSPrintf("%g", high / sqrt(12))}};
-    CPLXMLNode *metadata = CPLCreateXMLNode(band, CXT_Element, "Metadata");
-    for (size_t i = 0; i < HM_COUNT(items); i++)
-        CPLAddXMLAttributeAndValue(CPLCreateXMLElementAndValue(metadata, "MDI", items[i][1]), "key",
-                                   items[i][0]);
-}
-
 /* The overviews that a VRT takes from its source stop at 128 pixels on its shorter side, so a tool
- * would blend the labels of a narrow raster. */
-static void list_overviews(GDALRasterBandH band, CPLXMLNode *root)
+ * would blend the labels of a narrow raster.
+ *
+ * For approximate statistics a VRT reads an overview, which costs as much as the whole product,
+ * unless all are too small for a sample: then it asks its source. So a large one lists only those.
+ */
+static void list_overviews(GDALDatasetH dataset, CPLXMLNode *root)
 {
-    const int shorter = (int)hm_min(GDALGetRasterBandXSize(band), GDALGetRasterBandYSize(band));
+    const hm_product *product = GDALGetInternalHandle(dataset, HM_PRODUCT_HANDLE);
+    const int count = GDALGetOverviewCount(GDALGetRasterBand(dataset, 1));
     char factors[256] = "";
-    for (int level = 0; level < GDALGetOverviewCount(band) && shorter >> (level + 1); level++)
-        CPLStrlcat(factors, CPLSPrintf("%s%d", level ? " " : "", 2 << level), sizeof factors);
-    if (*factors && !GDALGetRasterColorTable(band))
+    for (int level = 1; level <= count && hm_min(product->width, product->height) >> level; level++)
+        if (hm_product_is_small(product) ||
+            (product->width >> level) * (product->height >> level) < LEAST_SAMPLE)
+            CPLStrlcat(factors, CPLSPrintf("%s%d", *factors ? " " : "", 1 << level),
+                       sizeof factors);
+    if (*factors && !product->class_names)
         CPLAddXMLAttributeAndValue(CPLCreateXMLElementAndValue(root, "OverviewList", factors),
                                    "resampling", "nearest");
+}
+
+/* The overviews of a preview's classes would be read for statistics too, and a palette needs none.
+ */
+static void hide_overviews(CPLXMLNode *band)
+{
+    CPLSetXMLValue(band, "SimpleSource.OpenOptions.OOI.#key", "OVERVIEW_LEVEL");
+    CPLSetXMLValue(band, "SimpleSource.OpenOptions.OOI", "NONE");
 }
 
 /* GDAL's copy has the product's georeferencing, names, colours and one SimpleSource a band, in
@@ -95,7 +78,8 @@ static char *describe_product(GDALDatasetH product, const char *recipe_name, hm_
         return NULL;
 
     int block_width, block_height;
-    GDALGetBlockSize(GDALGetRasterBand(product, 1), &block_width, &block_height);
+    GDALRasterBandH first = GDALGetRasterBand(product, 1);
+    GDALGetBlockSize(first, &block_width, &block_height);
     for (CPLXMLNode *band = root->psChild; band; band = band->psNext) {
         if (band->eType != CXT_Element || !EQUAL(band->pszValue, "VRTRasterBand"))
             continue;
@@ -103,10 +87,10 @@ static char *describe_product(GDALDatasetH product, const char *recipe_name, hm_
         set_block_size(band, "#blockYSize", block_height);
         CPLSetXMLValue(band, "SimpleSource.SourceFilename", recipe_name);
         CPLSetXMLValue(band, "SimpleSource.SourceFilename.#relativeToVRT", "1");
-        if (overviews_are_costly(product))
-            bound_statistics(product, band);
+        if (GDALGetRasterColorTable(first) && GDALGetOverviewCount(first) > 0)
+            hide_overviews(band);
     }
-    list_overviews(GDALGetRasterBand(product, 1), root);
+    list_overviews(product, root);
     char *xml = CPLSerializeXMLTree(root);
     CPLDestroyXMLNode(root);
     return xml;

@@ -38,7 +38,7 @@ static char **arguments_for(const hm_recipe *recipe, const hm_options *options)
 /* The same source and options, for another product. It borrows the source's name. */
 static hm_recipe recipe_for(const hm_recipe *recipe, const hm_product_type *product)
 {
-    hm_recipe other = {recipe->source, NULL};
+    hm_recipe other = {.source = recipe->source};
     for (const hm_option *option = hm_option_table; option->key; option++)
         if (hm_product_takes(product, option->key))
             other.options = CSLSetNameValue(other.options, option->key,

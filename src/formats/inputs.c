@@ -11,7 +11,8 @@
 #include "geo/gdal_error.h"
 #include "geo/vector_file.h"
 
-enum { MOST_NESTING = 6 };
+#include "source/dependencies.h"
+#include "source/guard.h"
 
 GDALDatasetH hm_open_raster(const char *name, hm_error *error)
 {
@@ -49,7 +50,7 @@ bool hm_read_window(GDALRasterBandH band, hm_window window, void *to, GDALDataTy
 bool hm_recipe_of_arguments(const char *source, char **options, const char *default_product,
                             hm_recipe *recipe, hm_error *error)
 {
-    *recipe = (hm_recipe){NULL, NULL};
+    *recipe = (hm_recipe){0};
     if (CSLFetchNameValue(options, "product") ||
         !(hm_is_recipe_string(source) || hm_is_recipe_file(source)))
         recipe->source = CPLStrdup(source);
@@ -140,51 +141,19 @@ static bool is_file(const char *name, const struct stat *file)
     return stat(name, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
-static bool uses_file(const char *input, const struct stat *file, int depth);
-
-static bool recipe_uses_file(const char *input, const struct stat *file, int depth)
-{
-    hm_recipe recipe = {0};
-    hm_error ignored;
-    const bool uses = hm_recipe_read(input, &recipe, &ignored) &&
-                      (is_file(CSLFetchNameValueDef(recipe.options, "model", ""), file) ||
-                       uses_file(recipe.source, file, depth + 1));
-    hm_recipe_free(&recipe);
-    return uses;
-}
-
-static bool uses_file(const char *input, const struct stat *file, int depth)
-{
-    if (is_file(input, file))
-        return true;
-    if (depth > MOST_NESTING)
-        return false;
-    if (hm_is_recipe_string(input) || hm_is_recipe_file(input))
-        return recipe_uses_file(input, file, depth);
-    /* A mosaic's members are many, and only those that are VRTs are worth opening. */
-    if (depth > 1 && !strstr(input, ".vrt"))
-        return false;
-
-    GDALDatasetH dataset = GDALOpenEx(input, GDAL_OF_RASTER | GDAL_OF_VECTOR, NULL, NULL, NULL);
-    if (!dataset)
-        return false;
-    char **parts = GDALGetFileList(dataset);
-    GDALClose(dataset);
-    bool uses = false;
-    for (char **part = parts; part && *part && !uses; part++)
-        uses = strcmp(*part, input) != 0 && uses_file(*part, file, depth + 2);
-    CSLDestroy(parts);
-    return uses;
-}
-
 bool hm_input_uses_file(const char *input, const char *path)
 {
     struct stat file;
     if (stat(path, &file) != 0)
         return strcmp(input, path) == 0;
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    const bool uses = uses_file(input, &file, 0);
-    CPLPopErrorHandler();
-    CPLErrorReset();
+    hm_dependencies found = {0};
+    hm_guard guard;
+    hm_guard_begin(&guard, NULL);
+    hm_depend_on_name(&found, input, &guard.failure);
+    hm_guard_end(&guard);
+    bool uses = is_file(input, &file);
+    for (size_t i = 0; i < found.count && !uses; i++)
+        uses = is_file(found.files[i].path, &file);
+    hm_free_dependencies(&found);
     return uses;
 }

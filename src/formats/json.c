@@ -1,12 +1,15 @@
 #include "formats/json.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <cpl_vsi.h>
+
+#include "source/guard.h"
 
 enum { MAX_DEPTH = 32 };
 
@@ -28,38 +31,31 @@ char *hm_read_text_file(const char *kind, const char *path, size_t limit, size_t
         return NULL;
     }
 
-    *size = (size_t)status.st_size;
-    char *text = hm_allocate(*size + 1, 1, error);
-    if (!text)
-        return NULL;
+    GByte *text = NULL;
+    vsi_l_offset length;
+    hm_guard guard;
+    hm_guard_begin(&guard, NULL);
     errno = EIO;
-    VSILFILE *file = VSIFOpenL(path, "rb");
-    if (!file || VSIFReadL(text, 1, *size, file) != *size) {
+    if (VSIIngestFile(NULL, path, &text, &length, (GIntBig)limit))
+        *size = (size_t)length;
+    else
         hm_set_error(error, "cannot read the %s %s: %s", kind, path, VSIStrerror(errno));
-        free(text);
-        text = NULL;
-    }
-    if (file)
-        VSIFCloseL(file);
-    return text;
+    hm_guard_end(&guard);
+    return (char *)text;
 }
 
-/* Windows PowerShell and Notepad's "Unicode" write UTF-16. The result is for free(). */
-static char *from_utf16(const unsigned char *bytes, size_t *size, hm_error *error)
+/* Windows PowerShell and Notepad's "Unicode" write UTF-16. CPLRecode() cannot take it, since it
+ * stops at a zero byte. The result is for free(). */
+static char *from_utf16(const char *bytes, size_t *size, hm_error *error)
 {
-    const size_t units = *size / 2, high = bytes[0] == 0xFF;
-    char *text = hm_allocate(units + 1, 3, error), *end = text;
-    for (size_t i = 1; text && i < units; i++) {
-        uint32_t code = bytes[2 * i + high] << 8 | bytes[2 * i + !high];
-        if ((code & 0xFC00) == 0xD800 && ++i < units)
-            code = 0x10000 +
-                   ((code & 0x3FF) << 10 | (bytes[2 * i + high] & 3) << 8 | bytes[2 * i + !high]);
-        const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        *end++ = (char)((more ? 0xFF80 >> more : 0) | code >> 6 * more);
-        for (int k = more - 1; k >= 0; k--)
-            *end++ = (char)(0x80 | (code >> 6 * k & 0x3F));
-    }
-    *size = text ? (size_t)(end - text) : 0;
+    size_t left = *size, room = 2 * *size;
+    char *text = hm_allocate(room + 1, 1, error), *from = (char *)bytes, *to = text;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (text && (intptr_t)converter != -1)
+        iconv(converter, &from, &left, &to, &room); /* if it stops early, so does the JSON */
+    if ((intptr_t)converter != -1)
+        iconv_close(converter);
+    *size = (size_t)(to - text);
     return text;
 }
 
@@ -167,7 +163,7 @@ json_object *hm_parse_json(const char *kind, const char *path, const char *text,
 {
     char *converted = NULL;
     if (size >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0)) {
-        if (!(text = converted = from_utf16((const unsigned char *)text, &size, error)))
+        if (!(text = converted = from_utf16(text, &size, error)))
             return NULL;
     } else if (size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0) {
         text += 3;

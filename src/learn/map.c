@@ -138,7 +138,7 @@ bool hm_map_is_lazy(const hm_map *map)
 static bool open_own_probability(const hm_map *map, GDALDatasetH *probability, hm_error *error)
 {
     char *name = find_recipe(map->dataset);
-    hm_recipe recipe = {NULL, NULL};
+    hm_recipe recipe = {0};
     bool ok = !name || hm_recipe_read(name, &recipe, error);
     /* A VRT with a pixel function classifies the features itself. */
     const char *product = CSLFetchNameValueDef(recipe.options, "product", "");

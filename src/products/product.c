@@ -9,18 +9,51 @@
 
 #include "geo/ground.h"
 #include "kernels/patch.h"
+#include "products/description.h"
 #include "products/reader.h"
 #include "products/table.h"
 #include "tiles/pool.h"
 
 enum { EARLY_TILES = 1024, EARLY_CACHE_SHARE = 4 };
 
-/* The product has its recipe and, unless this is to open it, its source. */
-static bool describe(hm_product *product, hm_error *error)
+static bool describe(hm_product *product, int depth, hm_error *error);
+
+static bool read_recipe(hm_product *product, const char *name, hm_error *error)
+{
+    if (!hm_is_recipe_string(name))
+        product->recipe_file = hm_resolve_name(name, NULL);
+    return hm_recipe_read(name, &product->recipe, error);
+}
+
+/* A source that is a recipe becomes a product of its own, whose stage feeds this one's. */
+static hm_source *open_source(hm_product *product, int depth, hm_error *error)
+{
+    hm_recipe *recipe = &product->recipe;
+    if (!recipe->inner && !hm_is_recipe_file(recipe->source))
+        return hm_source_open(recipe->source, error);
+    if (depth + 1 >= HM_MAX_NESTING) {
+        hm_set_error(error, HM_CIRCLE_MESSAGE, recipe->source, HM_MAX_NESTING);
+        return NULL;
+    }
+    hm_product *inner = product->inner = hm_allocate(1, sizeof *inner, error);
+    if (inner && recipe->inner) {
+        inner->recipe = *recipe->inner;
+        *recipe->inner = (hm_recipe){0};
+    } else if (!inner || !read_recipe(inner, recipe->source, error)) {
+        return NULL;
+    }
+    GDALDatasetH description =
+        describe(inner, depth + 1, error) ? hm_describe_product(inner, error) : NULL;
+    return description ? hm_source_nest(recipe->source, description, error) : NULL;
+}
+
+/* The product has its recipe and, unless this is to open it, its source. `depth` products hold it.
+ */
+static bool describe(hm_product *product, int depth, hm_error *error)
 {
     if (!hm_parse_options((const char *const *)product->recipe.options, &product->options, error))
         return false;
-    if (!product->source && !(product->source = hm_source_open(product->recipe.source, error)))
+    if (!product->source && !(product->source = open_source(product, depth, error)))
         return false;
     product->width = hm_source_extent(product->source).width;
     product->height = hm_source_extent(product->source).height;
@@ -52,17 +85,16 @@ static char **merge(char **options, const char *const *overrides)
         CPLFree(key);
     }
     for (const char *const *item = overrides; item && *item; item++)
-        if (!STARTS_WITH_CI(*item, "VALIDATE_OPEN_OPTIONS=")) /* GDAL's own */
-            options = CSLAddString(options, *item);
+        options = CSLAddString(options, *item);
     return options;
 }
 
 hm_product *hm_product_open(const char *name, const char *const *overrides, hm_error *error)
 {
     hm_product *product = hm_allocate(1, sizeof *product, error);
-    if (product && hm_recipe_read(name, &product->recipe, error)) {
+    if (product && read_recipe(product, name, error)) {
         product->recipe.options = merge(product->recipe.options, overrides);
-        if (describe(product, error))
+        if (describe(product, 0, error))
             return product;
     }
     hm_product_close(product);
@@ -82,16 +114,31 @@ static void stop(hm_reader *reader)
     reader->lookahead.count = 0;
 }
 
+void hm_product_stop(hm_product *product)
+{
+    if (product->reader)
+        stop(product->reader);
+}
+
+void hm_product_band_name(const hm_product *product, int band, char *name, size_t size)
+{
+    if (product->type->band_name)
+        product->type->band_name(product, band, name, size);
+    else
+        CPLStrlcpy(name, product->type->name, size);
+}
+
 void hm_product_close(hm_product *product)
 {
     if (!product)
         return;
-    if (product->reader)
-        stop(product->reader);
+    hm_product_stop(product);
     if (product->type && product->type->close)
         product->type->close(product);
     hm_source_release(product->source);
+    hm_product_close(product->inner);
     hm_recipe_free(&product->recipe);
+    CPLFree(product->recipe_file);
     free(product->reader);
     free(product->state);
     free(product);
@@ -107,16 +154,17 @@ static char *name_if_suitable(const hm_product *general, const hm_product_type *
     product->source = hm_source_retain(general->source);
     hm_recipe *recipe = &product->recipe;
     *recipe = (hm_recipe){CPLStrdup(general->recipe.source),
-                          CSLSetNameValue(NULL, "product", type->name)};
+                          CSLSetNameValue(NULL, "product", type->name), NULL};
     for (const hm_option *option = hm_option_table; option->key; option++)
         if (hm_product_takes(type, option->key) &&
             CSLFetchNameValue(general->recipe.options, option->key))
             recipe->options =
                 CSLSetNameValue(recipe->options, option->key,
                                 CSLFetchNameValue(general->recipe.options, option->key));
-    CPLPushErrorHandler(CPLQuietErrorHandler); /* its warnings are for whoever opens it */
-    char *name = describe(product, &ignored) ? hm_recipe_to_string(recipe) : NULL;
-    CPLPopErrorHandler();
+    hm_guard guard;
+    hm_guard_begin(&guard, NULL); /* its warnings are for whoever opens it */
+    char *name = describe(product, 0, &ignored) ? hm_recipe_to_string(recipe) : NULL;
+    hm_guard_end(&guard);
     hm_product_close(product);
     return name;
 }
@@ -169,12 +217,15 @@ hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_
         hm_set_error(error, "no product is named: add product=settlement, or another");
         return NULL;
     }
+    hm_stage *nested = product->inner ? hm_product_start(product->inner, progress, error) : NULL;
+    if ((product->inner && !nested) || !hm_source_refresh(product->source, error))
+        return NULL;
     if (reader->stage && reader->generation == hm_fork_generation())
         return reader->stage;
     stop(reader);
     reader->generation = hm_fork_generation();
-    if (hm_source_reopen_after_fork(product->source, error))
-        reader->stage = product->type->start(product, progress, error);
+    hm_source_set_stage(product->source, nested);
+    reader->stage = product->type->start(product, progress, error);
     return reader->stage;
 }
 

@@ -72,12 +72,17 @@ typedef struct hm_resolved {
     hm_number threshold, component_count;
 } hm_resolved;
 
+/* GDALGetInternalHandle() gives a dataset's product for this name. */
+#define HM_PRODUCT_HANDLE "HAMLET_PRODUCT"
+
 /* Like a GDAL dataset, a product is for one thread at a time. */
 struct hm_product {
     const hm_product_type *type;
     hm_recipe recipe; /* with the open options merged in */
     hm_options options;
     hm_source *source;
+    hm_product *inner; /* the product that the source is, or NULL */
+    char *recipe_file; /* the absolute path that the recipe was read from, or NULL */
     void *state;
 
     /* open() sets these. They start as one Float32 band, nodata NaN, on the source's grid. */
@@ -89,7 +94,7 @@ struct hm_product {
     hm_number nodata;
     bool categorical;      /* classes, words or labels: never averaged */
     char **class_names;    /* a borrowed string list; gives a colour table too */
-    hm_range known;        /* bounds on every value, for approximate statistics and styles */
+    hm_range known;        /* bounds on every value, which need not be reached */
     bool sampling_is_slow; /* a first read costs the whole raster, so statistics never sample */
     hm_resolved resolved;
 
@@ -101,6 +106,12 @@ struct hm_product {
  * product is named, the result has no type and no bands. */
 hm_product *hm_product_open(const char *name, const char *const *overrides, hm_error *error);
 void hm_product_close(hm_product *product);
+
+/* Cancels the tiles that were asked for ahead, and waits a bounded time for those under way. */
+void hm_product_stop(hm_product *product);
+
+/* A band's name; `band` counts from 0. */
+void hm_product_band_name(const hm_product *product, int band, char *name, size_t size);
 
 /* The products that suit the source, as the SUBDATASETS metadata, for CSLDestroy(). */
 char **hm_product_list_suitable(const hm_product *product);

@@ -3,12 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { GRID = 3, MAX_SIDE = 256 };
+#include "products/reader.h"
+
+enum { GRID = 3, MAX_SIDE = 256, SMALL_PIXELS = 64 << 20 };
 
 typedef struct sample {
     double *values; /* the valid ones */
     size_t count;
-    bool whole; /* it covers the raster */
 } sample;
 
 /* Pixels of up to GRID evenly spread stretches of a line, each within one block. */
@@ -26,9 +27,7 @@ static int64_t spread(int64_t size, int64_t block, int64_t positions[GRID * MAX_
 
 static bool take_sample(hm_product *product, int band, sample *taken, hm_error *error)
 {
-    *taken = (sample){NULL, 0, false};
-    if (product->sampling_is_slow)
-        return true;
+    *taken = (sample){NULL, 0};
     int64_t columns[GRID * MAX_SIDE], rows[GRID * MAX_SIDE];
     const int64_t width = spread(product->width, product->block_width, columns);
     const int64_t height = spread(product->height, product->block_height, rows);
@@ -55,8 +54,19 @@ static bool take_sample(hm_product *product, int band, sample *taken, hm_error *
         if (!isnan(taken->values[i]) &&
             !(product->nodata.given && taken->values[i] == product->nodata.value))
             taken->values[taken->count++] = taken->values[i];
-    taken->whole = width == product->width && height == product->height;
     return true;
+}
+
+bool hm_product_is_small(const hm_product *product)
+{
+    const hm_window extent = hm_source_extent(product->source);
+    return hm_window_area(extent) <= SMALL_PIXELS &&
+           (!product->inner || hm_product_is_small(product->inner));
+}
+
+bool hm_product_has_started(const hm_product *product)
+{
+    return product->reader->stage != NULL;
 }
 
 bool hm_approximate_statistics(hm_product *product, int band, hm_statistics *statistics,
@@ -65,9 +75,7 @@ bool hm_approximate_statistics(hm_product *product, int band, hm_statistics *sta
     sample taken;
     if (!take_sample(product, band, &taken, error))
         return false;
-    const hm_range known = product->known.given ? product->known : (hm_range){false, 0, 1};
-    *statistics = (hm_statistics){known.low, known.high, (known.low + known.high) / 2,
-                                  (known.high - known.low) / sqrt(12)};
+    *statistics = (hm_statistics){0};
     if (taken.count > 0) {
         double least = INFINITY, most = -INFINITY, sum = 0, squares = 0;
         for (size_t i = 0; i < taken.count; i++) {
@@ -78,9 +86,7 @@ bool hm_approximate_statistics(hm_product *product, int band, hm_statistics *sta
         const double mean = sum / (double)taken.count;
         for (size_t i = 0; i < taken.count; i++)
             squares += (taken.values[i] - mean) * (taken.values[i] - mean);
-        const bool widen = known.given && !taken.whole && (product->categorical || least == most);
-        *statistics = (hm_statistics){widen ? known.low : least, widen ? known.high : most, mean,
-                                      sqrt(squares / (double)taken.count)};
+        *statistics = (hm_statistics){least, most, mean, sqrt(squares / (double)taken.count), true};
     }
     free(taken.values);
     return true;
@@ -96,9 +102,8 @@ bool hm_approximate_histogram(hm_product *product, int band, double low, double 
                        "a histogram needs at least one bucket, and a maximum above its minimum");
     if (!take_sample(product, band, &taken, error))
         return false;
-    /* With no sample to be had, nothing is known but the range: the histogram is flat. */
     for (int i = 0; i < bucket_count; i++)
-        buckets[i] = product->sampling_is_slow;
+        buckets[i] = 0;
     for (size_t i = 0; i < taken.count; i++) {
         const double place = floor((taken.values[i] - low) * bucket_count / (high - low));
         if (include_outside || (place >= 0 && place < bucket_count))

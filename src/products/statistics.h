@@ -8,10 +8,15 @@ HM_BEGIN_C
 
 typedef struct hm_statistics {
     double least, most, mean, deviation;
+    bool found; /* the sample had a valid pixel */
 } hm_statistics;
 
-/* From nine fixed blocks, or all of a small raster. Where the sample could miss a class, or is
- * empty, or must not be taken, the known range stands in. `band` counts from 1. */
+/* Whether computing all of it takes seconds rather than hours, going by the size of its sources. */
+bool hm_product_is_small(const hm_product *product);
+bool hm_product_has_started(const hm_product *product);
+
+/* Of nine fixed blocks, or all of a small raster. `band` counts from 1. They are not for a product
+ * whose sampling is slow. */
 bool hm_approximate_statistics(hm_product *product, int band, hm_statistics *statistics,
                                hm_error *error);
 

@@ -7,25 +7,15 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 
-/* Where the path starts, or NULL if the name has none. */
-static const char *find_path(const char *name)
+bool hm_is_recipe_string(const char *name)
 {
-    static const char *const wrappers[] = {"/vsizip/", "/vsitar/", "/vsigzip/",
-                                           "/vsi7z/",  "vrt://",   "{"};
-    for (const char *const *wrapper = wrappers; wrapper < wrappers + HM_COUNT(wrappers);
-         wrapper++) {
-        if (!STARTS_WITH(name, *wrapper) || (**wrapper == '{' && !strstr(name, "}/")))
-            continue;
-        name += strlen(*wrapper);
-        return STARTS_WITH(name, "vsi") && strchr(name, '/') ? NULL : find_path(name);
-    }
-    if (*name == '<' || *name == '\0')
-        return NULL;
+    return STARTS_WITH_CI(name, HM_PREFIX);
+}
 
-    const size_t prefix = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-    if (prefix >= 2 && name[prefix] == ':')
-        return name[prefix + 1] == '"' ? name + prefix + 2 : NULL;
-    return *name != '/' && strstr(name, "://") ? NULL : name;
+bool hm_is_recipe_file(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && EQUAL(dot, ".hamlet") && !hm_is_recipe_string(name);
 }
 
 static char *concatenate(const char *first, size_t first_length, const char *second,
@@ -42,19 +32,71 @@ static char *folder_of(const char *file)
 {
     const char *slash = file ? strrchr(file, '/') : NULL;
     char *folder = concatenate(slash ? file : "", slash ? (size_t)(slash + 1 - file) : 0, "", "");
-    if (*folder == '/' || strstr(folder, "://"))
+    char *working = CPLIsFilenameRelative(folder) ? CPLGetCurrentDir() : NULL;
+    if (!working)
         return folder;
-    char *working = CPLGetCurrentDir();
-    char *absolute =
-        working ? concatenate(working, strlen(working), "/", folder) : CPLStrdup(folder);
+    char *absolute = concatenate(working, strlen(working), "/", folder);
     CPLFree(working);
     CPLFree(folder);
     return absolute;
 }
 
+const char *hm_inside_container(const char *name)
+{
+    static const char *const archives[] = {"/vsizip/", "/vsitar/", "/vsigzip/", "/vsi7z/",
+                                           "/vsirar/"};
+    for (size_t i = 0; i < HM_COUNT(archives); i++)
+        if (STARTS_WITH(name, archives[i]))
+            return name + strlen(archives[i]) + (name[strlen(archives[i])] == '{');
+    return STARTS_WITH(name, "/vsisubfile/") && strchr(name, ',') ? strchr(name, ',') + 1 : NULL;
+}
+
+bool hm_has_driver_prefix(const char *name)
+{
+    const size_t prefix = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    return prefix >= 2 && name[prefix] == ':';
+}
+
+/* Each driver orders its fields in its own way. The path is the one in quotes, or else the first
+ * that is absolute, or has an extension and exists. */
+static const char *find_field(const char *name, const char *file)
+{
+    const char *quote = strstr(name, ":\"");
+    if (quote)
+        return quote + 2;
+    char *folder = folder_of(file);
+    const char *field = name;
+    for (bool found = false;
+         !found && (field = strchr(field, ':')) && !STARTS_WITH(field, "://");) {
+        char *part = concatenate(field + 1, strcspn(field + 1, ":,"), "", "");
+        VSIStatBufL status;
+        found = *++field == '/' ||
+                (strchr(part, '.') && VSIStatL(CPLFormFilename(folder, part, NULL), &status) == 0);
+        CPLFree(part);
+    }
+    CPLFree(folder);
+    return field && *field != ':' ? field : NULL;
+}
+
+/* Where the path starts, or NULL if the name has none. */
+static const char *find_path(const char *name, const char *file)
+{
+    const char *inner =
+        STARTS_WITH(name, "vrt://") ? name + strlen("vrt://") : hm_inside_container(name);
+    if (inner)
+        return STARTS_WITH(inner, "vsi") && strchr(inner, '/') ? NULL : find_path(inner, file);
+    if (hm_has_driver_prefix(name)) {
+        inner = find_field(name, file);
+        if (!inner || STARTS_WITH(inner, "http://") || STARTS_WITH(inner, "https://"))
+            return NULL;
+        return hm_inside_container(inner) ? find_path(inner, file) : inner;
+    }
+    return *name == '<' || *name == '\0' || (*name != '/' && strstr(name, "://")) ? NULL : name;
+}
+
 char *hm_resolve_name(const char *name, const char *file)
 {
-    const char *path = find_path(name);
+    const char *path = find_path(name, file);
     if (!path || *path == '/')
         return CPLStrdup(name);
     char *folder = folder_of(file);
@@ -75,7 +117,7 @@ static char *real_folder_of(const char *file)
 
 char *hm_relative_name(const char *name, const char *file)
 {
-    const char *path = find_path(name);
+    const char *path = find_path(name, NULL);
     if (!path)
         return CPLStrdup(name);
     char *from = real_folder_of(file), *to = real_folder_of(path);

@@ -1,5 +1,5 @@
-/* The local path inside a GDAL dataset's name: all of it, or the part that follows /vsizip/ or
- * vrt://, or that is quoted as in NETCDF:"file.nc":variable. Results are for CPLFree(). */
+/* Datasets' names, and the local path in one: all of it, or the part that follows /vsizip/ or
+ * vrt://, or a field as in NETCDF:"file.nc":variable and GPKG:file.gpkg:table. */
 #ifndef HAMLET_SOURCE_PATHS_H
 #define HAMLET_SOURCE_PATHS_H
 
@@ -7,7 +7,22 @@
 
 HM_BEGIN_C
 
-/* Takes a relative path from the folder of `file`, or with NULL from the working directory. */
+#define HM_PREFIX "hamlet://"
+
+enum { HM_MAX_NESTING = 8 }; /* of products */
+
+/* Whether a name is a hamlet:// string, and whether it ends in .hamlet. */
+bool hm_is_recipe_string(const char *name);
+bool hm_is_recipe_file(const char *name);
+
+/* Whether it starts as GPKG:... does. */
+bool hm_has_driver_prefix(const char *name);
+
+/* Of a name in an archive or a part of a file, where that file's own name starts; else NULL. */
+const char *hm_inside_container(const char *name);
+
+/* Takes a relative path from the folder of `file`, or with NULL from the working directory. The
+ * result is for CPLFree(). */
 char *hm_resolve_name(const char *name, const char *file);
 
 /* The reverse. A path that was absolute stays so, unless it lies inside the folder of `file`. */

@@ -1,13 +1,19 @@
 #include "source/pixels.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "products/product.h"
-#include "source/identity.h"
+#include <cpl_conv.h>
 
-enum { RUN = 1024 }; /* pixels handled at a time, on the stack */
+#include "tiles/work_log.h"
+
+enum {
+    RUN = 1024, /* pixels handled at a time, on the stack */
+    FILES_CHECKED_PER_TILE = 64,
+    REMOTE_MOSAIC_PATIENCE = 30 /* seconds */
+};
 
 /* The first plane holds the indices. */
 static void apply_palette(const hm_selection *selection, size_t count, uint8_t *planes,
@@ -79,12 +85,34 @@ static CPLErr read_planes(GDALDatasetH dataset, void *context)
     return status == CE_None && self->valid ? read_masks(dataset, self) : status;
 }
 
+/* `region` is of a nested product's stage, and `to` has a plane for each of the selection's. */
+static void copy_bands(const hm_selection *selection, const hm_region *region, const hm_view *to)
+{
+    const hm_window window = to->window;
+    for (int i = 0; i < (selection->palette_size ? 1 : selection->count); i++)
+        hm_region_copy(region, selection->planes[i].band - 1, window,
+                       hm_view_at(to, i, window.x, window.y));
+}
+
+static bool copy_tile(void *context, const hm_view *tile, hm_error *error)
+{
+    (void)error;
+    const reading *self = context;
+    copy_bands(self->selection, &(hm_region){tile->window, 1, tile},
+               &(hm_view){self->window, tile->item_size, self->planes, NULL});
+    return true;
+}
+
 bool hm_selection_read(hm_source *source, const hm_selection *selection, hm_window window,
                        void *planes, uint8_t *valid, hm_error *error)
 {
     reading self = {selection, window, planes, valid};
-    if (!hm_source_read(source, window, read_planes, &self, error))
+    hm_stage *nested = hm_source_stage(source);
+    if (nested ? !hm_scan(nested, window, copy_tile, &self, NULL, error)
+               : !hm_source_read(source, window, read_planes, &self, error))
         return false;
+    if (nested && valid)
+        memset(valid, 1, hm_window_area(window));
     const size_t count = hm_window_area(window), size = GDALGetDataTypeSizeBytes(selection->type);
     if (selection->palette_size)
         apply_palette(selection, count, planes, valid);
@@ -153,14 +181,14 @@ typedef struct pixel_stage {
     hm_stage stage;
     hm_source *source; /* NULL if the pixels come from a nested product's stage */
     hm_selection selection;
+    hm_dependencies dependencies;
+    atomic_bool changed;
 } pixel_stage;
 
 static void copy_nested(const hm_selection *selection, const hm_region *input, const hm_view *tile)
 {
     const hm_window window = tile->window;
-    for (int i = 0; i < (selection->palette_size ? 1 : selection->count); i++)
-        hm_region_copy(input, selection->planes[i].band - 1, window,
-                       hm_view_at(tile, i, window.x, window.y));
+    copy_bands(selection, input, tile);
     if (tile->valid)
         memset(tile->valid, 1, hm_window_area(window));
     if (selection->palette_size)
@@ -187,11 +215,32 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
 
 static void destroy(hm_stage *stage)
 {
-    hm_source_release(((pixel_stage *)stage)->source);
+    pixel_stage *self = (pixel_stage *)stage;
+    hm_source_release(self->source);
+    hm_free_dependencies(&self->dependencies);
 }
 
-static const hm_stage_type pixel_type = {
-    .name = "source pixels", .compute = compute, .destroy = destroy, .transient = true};
+static bool is_current(hm_stage *stage)
+{
+    pixel_stage *self = (pixel_stage *)stage;
+    if (!self->source || self->changed)
+        return !self->changed;
+    hm_guard guard;
+    hm_source_guard(self->source, &guard);
+    const char *file = hm_changed_dependency(&self->dependencies);
+    hm_guard_end(&guard);
+    if (file && !atomic_exchange(&self->changed, true))
+        hm_log_warning("%s has changed or gone while it was being read, so the result may mix old "
+                       "and new pixels and is not cached: open it again",
+                       file);
+    return !file;
+}
+
+static const hm_stage_type pixel_type = {.name = "source pixels",
+                                         .compute = compute,
+                                         .destroy = destroy,
+                                         .is_current = is_current,
+                                         .transient = true};
 
 static void add_selection_to_key(const hm_selection *selection, hm_stage *stage)
 {
@@ -210,22 +259,33 @@ static bool attach_source(pixel_stage *self, hm_source *source, hm_error *error)
 {
     hm_stage *stage = &self->stage;
     self->source = hm_source_retain(source);
-    if (!hm_identify_source(source, &stage->key, &stage->durable, error))
+    hm_dependencies *found = &self->dependencies;
+    found->ask_servers = *CPLGetConfigOption("HAMLET_CACHE_DIR", "");
+    if (!hm_source_find_dependencies(source, found, error))
         return false;
+    stage->key = found->digest;
+    stage->durable = !found->unsure;
+    if (found->unsure) { /* a key that nothing else has */
+        static atomic_ullong count;
+        hm_stage_add_to_key(stage, "unshared %llu", count++);
+    }
+    stage->slow_to_check = found->remote || found->count > FILES_CHECKED_PER_TILE;
+    /* GDAL's shutdown closes a mosaic's members before it tells any driver. */
+    stage->patience = found->remote && found->vrt_depth ? REMOTE_MOSAIC_PATIENCE : 0;
+
+    const hm_layout layout = hm_source_layout(source);
     stage->width = hm_source_extent(source).width;
     stage->height = hm_source_extent(source).height;
-    hm_source_chunk(source, &stage->tile_width, &stage->tile_height);
-    stage->serial = hm_source_is_sequential(source);
+    stage->tile_width = layout.chunk_width;
+    stage->tile_height = layout.chunk_height;
+    stage->made_by_reader = hm_source_needs_reader(source) ? stage : NULL;
+    stage->serial = layout.sequential || stage->made_by_reader;
     return true;
 }
 
-hm_stage *hm_pixel_stage(hm_source *source, const hm_selection *selection,
-                         const hm_progress *progress, hm_error *error)
+hm_stage *hm_pixel_stage(hm_source *source, const hm_selection *selection, hm_error *error)
 {
-    hm_product *nested = hm_source_product(source);
-    hm_stage *input = nested ? hm_product_start(nested, progress, error) : NULL;
-    if (nested && !input)
-        return NULL;
+    hm_stage *input = hm_source_stage(source);
     pixel_stage *self =
         hm_stage_create(&pixel_type, sizeof *self, input ? hm_stage_retain(input) : NULL, error);
     if (!self)

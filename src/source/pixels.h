@@ -18,9 +18,8 @@ void hm_selection_mark_invalid(const hm_selection *selection, const void *planes
 
 /* The stage of the selected planes, masked if any pixel can be invalid: by a mask, by a value
  * that is not finite, or by nodata (in all grey bands; in red or near infrared). A source that is
- * itself a product joins the chain, which starts it. Call it at the first read, not at open. */
-hm_stage *hm_pixel_stage(hm_source *source, const hm_selection *selection,
-                         const hm_progress *progress, hm_error *error);
+ * itself a product joins the chain. Call it at the first read, not at open. */
+hm_stage *hm_pixel_stage(hm_source *source, const hm_selection *selection, hm_error *error);
 
 HM_END_C
 #endif

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cpl_string.h>
@@ -99,6 +100,9 @@ static bool add_plane(const choice *self, int number)
     const char *pixel_type = GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE");
     plane->signed_bytes = type == GDT_Byte && pixel_type && EQUAL(pixel_type, "SIGNEDBYTE");
 #endif
+    const char *bits = GDALGetMetadataItem(band, "NBITS", "IMAGE_STRUCTURE");
+    const long declared = bits ? strtol(bits, NULL, 10) : 0;
+    plane->bits = declared >= 1 && declared < 8 ? (int)declared : 8;
     if (plane->signed_bytes)
         type = GDT_Int16;
     settle_nodata(self, type, plane);
@@ -152,6 +156,7 @@ static bool expand_palette(const choice *self, GDALColorTableH table)
         memcpy(selection->palette[i], (uint8_t[]){entry->c1, entry->c2, entry->c3, valid}, 4);
     }
     planes->has_nodata = false;
+    planes->bits = 8;
     planes[1] = planes[2] = planes[0];
     selection->count = selection->grey_count = 3;
     return true;

@@ -36,6 +36,7 @@ typedef struct hm_band_options {
 typedef struct hm_plane {
     int band;          /* from 1 */
     bool signed_bytes; /* Byte that stands for Int8, as in GDAL 3.6 */
+    int bits;          /* of a Byte band: 8, or fewer if it says so */
     bool has_nodata;
     double nodata;        /* one that the band's type can hold, and never NaN */
     double scale, offset; /* the band's own, or the options' */

@@ -1,46 +1,61 @@
-/* The raster that a product is computed from, with a handle for each thread that reads it. */
+/* The raster that a product is computed from: a dataset's name, an open dataset or another product.
+ */
 #ifndef HAMLET_SOURCE_SOURCE_H
 #define HAMLET_SOURCE_SOURCE_H
 
-#include <gdal.h>
-
+#include "source/dependencies.h"
+#include "source/guard.h"
+#include "source/layout.h"
 #include "tiles/stage.h"
 
 HM_BEGIN_C
 
 typedef struct hm_source hm_source;
 
-/* Reads no pixels. Sources are counted references; any thread may release. */
+#define HM_CIRCLE_MESSAGE "%s refers to itself, or its sources are nested more than %d deep"
+
+/* Reads no pixels. The name may be one of source/lent.h. Sources are counted references, which any
+ * thread may release. All else is for the thread that uses the product, unless it says otherwise.
+ */
 hm_source *hm_source_open(const char *name, hm_error *error);
 hm_source *hm_source_retain(hm_source *source);
 void hm_source_release(hm_source *source);
 
-const char *hm_source_name(const hm_source *source);
+/* A source that is a product. It takes over a dataset with the product's bands and place but no
+ * pixels, which come from the stage that is set once that product has started. It is borrowed. */
+hm_source *hm_source_nest(const char *name, GDALDatasetH description, hm_error *error);
+void hm_source_set_stage(hm_source *source, hm_stage *stage);
+hm_stage *hm_source_stage(const hm_source *source); /* NULL for other sources */
 
+const char *hm_source_name(const hm_source *source);
+const char *hm_source_absolute_name(const hm_source *source);
 hm_window hm_source_extent(const hm_source *source);
 
-/* For describing the source, on the thread that uses the product. Read no pixels through it. */
+/* For describing the source. Read no pixels through it. */
 GDALDatasetH hm_source_dataset(const hm_source *source);
 
-/* In a forked child, replaces that dataset, whose file position is shared with the parent. */
-bool hm_source_reopen_after_fork(hm_source *source, hm_error *error);
+/* Whether workers must not read it: it is the caller's own handle, or it runs Python, which GDAL
+ * may start on one thread and then keep locked there. */
+bool hm_source_needs_reader(const hm_source *source);
 
-/* Runs `read`, of that window, with a handle that no other thread is using, then drops the blocks
- * that it cached. If it fails, or GDAL raises an error meanwhile, so does this, with GDAL's message
- * and the source's name. Any thread may call. */
+hm_layout hm_source_layout(hm_source *source);
+
+/* Call it before reading: reads pace themselves by what it finds. */
+bool hm_source_find_dependencies(hm_source *source, hm_dependencies *found, hm_error *error);
+
+/* Before each read of the product: takes over the thread's own config options, which may hold
+ * renewed credentials, and in a forked child replaces the dataset that the parent has too. */
+bool hm_source_refresh(hm_source *source, hm_error *error);
+
+/* hm_guard_begin() with those options. Any thread may call. */
+void hm_source_guard(hm_source *source, hm_guard *guard);
+
+/* Runs `read`, of that window, with the calling thread's own handle, then drops the blocks that it
+ * cached. If it fails, or GDAL raises an error meanwhile, so does this, with GDAL's message and the
+ * source's name. Any thread may call, but not for a source that is a product. */
 typedef CPLErr hm_source_reader(GDALDatasetH dataset, void *context);
 bool hm_source_read(hm_source *source, hm_window window, hm_source_reader *read, void *context,
                     hm_error *error);
-
-/* The size of the chunks, made of whole blocks, in which the source is best read. */
-void hm_source_chunk(hm_source *source, int64_t *width, int64_t *height);
-
-/* Whether it can only be decoded from the top down, as PNG and JPEG. */
-bool hm_source_is_sequential(hm_source *source);
-
-/* The product behind a source that is itself a recipe, or NULL. It is for the same thread. */
-#define HM_PRODUCT_HANDLE "HAMLET_PRODUCT"
-struct hm_product *hm_source_product(const hm_source *source);
 
 HM_END_C
 #endif

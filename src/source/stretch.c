@@ -14,6 +14,7 @@ static const double white_percentile = 99.5;
 typedef struct sample {
     hm_source *source;
     const hm_selection *selection;
+    int64_t chunk_width;
     float *greys; /* SIDE x SIDE; NaN where there is no valid pixel */
 } sample;
 
@@ -78,10 +79,8 @@ static bool read_squares(const sample *self, int row, int first, int last, hm_er
 static bool read_row(void *context, int64_t row, hm_error *error)
 {
     const sample *self = context;
-    int64_t chunk_width, chunk_height;
-    hm_source_chunk(self->source, &chunk_width, &chunk_height);
     const int together =
-        (int)hm_clamp(chunk_width * GRID / hm_source_extent(self->source).width, 1, GRID);
+        (int)hm_clamp(self->chunk_width * GRID / hm_source_extent(self->source).width, 1, GRID);
     for (int first = 0; first < GRID; first += together)
         if (!read_squares(self, (int)row, first, (int)hm_min(first + together, GRID) - 1, error))
             return false;
@@ -112,12 +111,17 @@ static hm_range range_of(float *greys, size_t count)
 bool hm_sample_range(hm_source *source, const hm_selection *selection, hm_range *range,
                      hm_error *error)
 {
-    sample self = {source, selection, hm_allocate(SIDE * SIDE, sizeof(float), error)};
+    const hm_layout layout = hm_source_layout(source);
+    sample self = {source, selection, layout.chunk_width,
+                   hm_allocate(SIDE * SIDE, sizeof(float), error)};
     if (!self.greys)
         return false;
     for (int i = 0; i < SIDE * SIDE; i++)
         self.greys[i] = NAN;
-    const bool ok = hm_parallel_for(GRID, read_row, &self, error);
+    const bool alone = layout.sequential || hm_source_needs_reader(source);
+    bool ok = alone || hm_parallel_for(GRID, read_row, &self, error);
+    for (int row = 0; alone && ok && row < GRID; row++)
+        ok = read_row(&self, row, error);
     if (ok)
         *range = range_of(self.greys, SIDE * SIDE);
     free(self.greys);

@@ -1,6 +1,7 @@
 #include "source/vrt_members.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cpl_hash_set.h>
@@ -9,9 +10,49 @@
 
 #include "source/paths.h"
 
+/* GDAL's own pixel functions, which depend on nothing but their sources and arguments. */
+static const char *const pure_functions[] = {"argmax",
+                                             "argmin",
+                                             "cmul",
+                                             "complex",
+                                             "conj",
+                                             "dB",
+                                             "dB2amp",
+                                             "dB2pow",
+                                             "diff",
+                                             "div",
+                                             "exp",
+                                             "expression",
+                                             "geometric_mean",
+                                             "harmonic_mean",
+                                             "imag",
+                                             "intensity",
+                                             "interpolate_exp",
+                                             "interpolate_linear",
+                                             "inv",
+                                             "log10",
+                                             "max",
+                                             "mean",
+                                             "median",
+                                             "min",
+                                             "mod",
+                                             "mode",
+                                             "mul",
+                                             "norm_diff",
+                                             "phase",
+                                             "polar",
+                                             "pow",
+                                             "real",
+                                             "reclassify",
+                                             "replace_nodata",
+                                             "scale",
+                                             "sqrt",
+                                             "sum",
+                                             NULL};
+
 typedef struct search {
     hm_vrt_members *members;
-    const char *file;
+    const char *file; /* NULL if the VRT has none */
     CPLHashSet *seen;
 } search;
 
@@ -32,37 +73,85 @@ static int64_t alignment_of(const CPLXMLNode *source, int64_t alignment)
     return alignment;
 }
 
-static void add(search *self, const CPLXMLNode *parent, const CPLXMLNode *node)
+static void add(search *self, const char *given, bool relative, hm_member_kind kind)
 {
     hm_vrt_members *members = self->members;
-    const bool relative = CPLTestBool(CPLGetXMLValue(node, "relativeToVRT", "0"));
-    char *name = hm_resolve_name(CPLGetXMLValue(node, "", ""), relative ? self->file : NULL);
-    members->alignment = alignment_of(parent, members->alignment);
-    if (CPLHashSetLookup(self->seen, name)) {
+    relative = relative && self->file;
+    char *name =
+        relative && !hm_has_driver_prefix(given)
+            ? hm_resolve_name(CPLProjectRelativeFilename(CPLGetPath(self->file), given), NULL)
+            : hm_resolve_name(given, relative ? self->file : NULL);
+    if (!*name || (kind == HM_PLACED_MEMBER && CPLHashSetLookup(self->seen, name))) {
         CPLFree(name);
         return;
     }
-    CPLHashSetInsert(self->seen, name);
-    members->names = CPLRealloc(members->names, (members->count + 2) * sizeof(char *));
-    members->names[members->count++] = name;
-    members->names[members->count] = NULL;
+    if (kind == HM_PLACED_MEMBER)
+        CPLHashSetInsert(self->seen, name);
+    members->list = CPLRealloc(members->list, (members->count + 1) * sizeof *members->list);
+    members->list[members->count++] = (hm_vrt_member){name, kind};
 }
 
-static void walk(search *self, const CPLXMLNode *parent)
+static void add_source(search *self, const CPLXMLNode *parent, const CPLXMLNode *node)
+{
+    const bool raw = EQUAL(parent->pszValue, "VRTRasterBand");
+    const bool placed = CPLGetXMLValue(parent, "DstRect.xSize", NULL) != NULL;
+    self->members->alignment = alignment_of(parent, self->members->alignment);
+    add(self, CPLGetXMLValue(node, "", ""),
+        CPLTestBool(CPLGetXMLValue(node, "relativeToVRT", raw ? "1" : "0")),
+        raw      ? HM_PLAIN_FILE
+        : placed ? HM_PLACED_MEMBER
+                 : HM_OTHER_MEMBER);
+}
+
+static bool runs_code(const CPLXMLNode *node)
+{
+    const char *element = node->pszValue, *text = CPLGetXMLValue(node, "", "");
+    return (EQUAL(element, "PixelFunctionType") &&
+            CSLFindString((CSLConstList)pure_functions, text) < 0) ||
+           EQUAL(element, "ProcessingSteps") ||
+           (EQUAL(element, "OOI") && EQUAL(CPLGetXMLValue(node, "key", ""), "ROOT_PATH"));
+}
+
+/* A warp's elevation model or geolocation arrays. */
+static bool names_a_grid(const CPLXMLNode *node)
+{
+    const char *key = EQUAL(node->pszValue, "MDI") ? CPLGetXMLValue(node, "key", "") : "";
+    return EQUAL(node->pszValue, "DEMPath") || EQUAL(node->pszValue, "Grids") ||
+           EQUAL(key, "X_DATASET") || EQUAL(key, "Y_DATASET");
+}
+
+static void walk(search *self, const CPLXMLNode *parent, bool in_warp)
 {
     for (const CPLXMLNode *node = parent->psChild; node; node = node->psNext) {
         if (node->eType != CXT_Element)
             continue;
-        if (EQUAL(node->pszValue, "SourceFilename") || EQUAL(node->pszValue, "SourceDataset"))
-            add(self, parent, node);
+        const char *element = node->pszValue;
+        self->members->runs_python |=
+            EQUAL(element, "PixelFunctionLanguage") && !EQUAL(CPLGetXMLValue(node, "", ""), "C");
+        self->members->runs_code |= self->members->runs_python || runs_code(node);
+        if (EQUAL(element, "SourceFilename") || EQUAL(element, "SourceDataset"))
+            add_source(self, parent, node);
+        else if (EQUAL(element, "PixelFunctionArguments"))
+            add(self, CPLGetXMLValue(node, "model", ""), false, HM_PLAIN_FILE);
+        else if (in_warp && names_a_grid(node))
+            add(self, CPLGetXMLValue(node, "", ""), false, HM_OTHER_MEMBER);
         else
-            walk(self, node);
+            walk(self, node,
+                 in_warp || EQUAL(element, "GDALWarpOptions") ||
+                     EQUAL(element, "VerticalShiftGrids"));
     }
+}
+
+void hm_free_vrt_members(hm_vrt_members *members)
+{
+    for (int i = 0; i < members->count; i++)
+        CPLFree(members->list[i].name);
+    CPLFree(members->list);
 }
 
 bool hm_find_vrt_members(GDALDatasetH dataset, hm_vrt_members *members)
 {
-    *members = (hm_vrt_members){NULL, 0, 1 << 16};
+    *members = (hm_vrt_members){.alignment = 1 << 16};
     GDALDriverH driver = GDALGetDatasetDriver(dataset);
     if (!driver || !EQUAL(GDALGetDriverShortName(driver), "VRT"))
         return false;
@@ -77,10 +166,16 @@ bool hm_find_vrt_members(GDALDatasetH dataset, hm_vrt_members *members)
                                        : NULL;
     const CPLXMLNode *root = tree ? CPLGetXMLNode(tree, "=VRTDataset") : NULL;
     if (root) {
-        search self = {members, is_file ? name : NULL,
+        /* GDAL takes relative members from where a symbolic link leads. */
+        char *real = is_file ? realpath(name, NULL) : NULL;
+        search self = {members,
+                       real      ? real
+                       : is_file ? name
+                                 : NULL,
                        CPLHashSetNew(CPLHashSetHashStr, CPLHashSetEqualStr, NULL)};
-        walk(&self, root);
+        walk(&self, root, false);
         CPLHashSetDestroy(self.seen);
+        free(real);
     }
     CPLDestroyXMLNode(tree);
     return root != NULL;

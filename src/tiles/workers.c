@@ -141,6 +141,11 @@ bool hm_wait_for_jobs(const struct timespec *deadline)
                      : pthread_cond_wait(&job_ended, &lock)) == 0;
 }
 
+void hm_wake_waiters(void)
+{
+    pthread_cond_broadcast(&job_ended);
+}
+
 /* Returns with the lock held, once the running jobs have ended. A job may be stuck behind a lock
  * of GDAL's that the caller holds, so the wait is bounded. */
 static void pause_workers(int seconds)

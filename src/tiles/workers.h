@@ -67,5 +67,8 @@ hm_job *hm_find_job_of(const void *owner);
 struct timespec;
 bool hm_wait_for_jobs(const struct timespec *deadline);
 
+/* Ends those sleeps early. */
+void hm_wake_waiters(void);
+
 HM_END_C
 #endif

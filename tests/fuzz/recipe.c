@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char path[] = "/vsimem/folder/a.hamlet";
     hm_error error;
-    hm_recipe recipe, again = {NULL, NULL};
+    hm_recipe recipe, again = {0};
     hm_options options;
     if (hm_recipe_parse_json((const char *)data, size, path, &recipe, &error) &&
         hm_parse_options((const char *const *)recipe.options, &options, &error)) {

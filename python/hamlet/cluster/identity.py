@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 
 from osgeo import gdal
 
-from hamlet.product import checked, gdal_errors, is_recipe
+from hamlet.product import checked, gdal_errors
 
 # These spell out a choice. Other items (device_name, model_hash) record what came of it.
 NOT_IDENTIFYING = ("device", "model", "algorithm")
@@ -24,33 +23,16 @@ def settings_of(product: gdal.Dataset) -> dict[str, str]:
     return {key: text for key, text in metadata.items() if key not in NOT_IDENTIFYING}
 
 
-def _size_and_time(name: str) -> tuple[int, int] | None:
-    if os.path.exists(name):
-        status = os.stat(name)
-        return status.st_size, status.st_mtime_ns
-    remote = gdal.VSIStatL(name)
-    return (remote.size, remote.mtime) if remote else None
-
-
-def _add_dataset(name: str, inputs: dict[str, object]) -> None:
-    dataset = checked(gdal.Open(name))
-    if is_recipe(name):
-        inputs[name] = settings = settings_of(dataset)
-        _add_dataset(settings["source"], inputs)
-        return
-    inputs[name] = _size_and_time(name)
-    for member in dataset.GetFileList() or []:
-        if member in inputs:
-            continue
-        if is_recipe(member) or member.lower().endswith(".vrt"):
-            _add_dataset(member, inputs)
-        else:
-            inputs[member] = _size_and_time(member)
-
-
-def inputs_of(product: gdal.Dataset) -> dict[str, object]:
-    """The size and time of each file behind a product, and the settings of each nested one."""
-    inputs: dict[str, object] = {}
+def _input_item(product: gdal.Dataset, key: str) -> str:
     with gdal_errors():
-        _add_dataset(settings_of(product)["source"], inputs)
-    return inputs
+        return str(checked(product.GetMetadataItem(key, "INPUTS")))
+
+
+def files_of(product: gdal.Dataset) -> list[str]:
+    """The files behind a product, through VRTs and recipes."""
+    return _input_item(product, "FILES").splitlines()
+
+
+def digest_of_files(product: gdal.Dataset) -> str:
+    """Changes whenever one of those files does."""
+    return _input_item(product, "DIGEST")[:16]

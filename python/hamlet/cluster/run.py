@@ -12,28 +12,33 @@ from distributed import Client, KilledWorker, as_completed
 from hamlet.arrays import default_side
 from hamlet.cluster import tasks
 from hamlet.cluster.files import PART
-from hamlet.cluster.identity import digest, inputs_of, settings_of
+from hamlet.cluster.identity import digest_of_files, files_of, settings_of
 from hamlet.cluster.layers import Layer, prepare
 from hamlet.cluster.shards import Shard, divide, write_vrt
 from hamlet.product import HamletError, Product
 
 SHARD_REACH = 32768  # source pixels along a side: a second or so on a GPU
+RETRIES = 2  # of a shard that fails, as on a lost connection
 LABEL_OPTIONS = ("connectivity", "value", "algorithm")
 BLANK = '<VRTDataset rasterXSize="1" rasterYSize="1"><VRTRasterBand dataType="Byte"/></VRTDataset>'
 
 Report = Callable[[str, int, int], None]
 
 
-def settle_device(client: Client, product: Product) -> str:
-    """Devices of one name give equal bits, so all workers must have the same."""
+def settle(client: Client, product: Product) -> dict[str, str]:
+    """The settings that only a read resolves: the device's name, and a sampled range.
+
+    Devices of one name give equal bits, so all workers must have the same.
+    """
     client.wait_for_workers(1)
-    names = set(client.run(tasks.find_device, product).values())
+    found: list[dict[str, str]] = list(client.run(tasks.resolve, product).values())
+    names = {settings[tasks.DEVICE] for settings in found}
     if len(names) != 1:
         raise HamletError(
             f"the workers have different devices ({', '.join(sorted(names))}), whose results "
             "differ slightly: use workers of one kind, or --device cpu if only some have a GPU"
         )
-    return str(names.pop())
+    return {key: found[0][key] for key in (tasks.DEVICE, "range") if key in found[0]}
 
 
 def _labels_of(settlements: Layer, options: dict[str, object]) -> Layer:
@@ -60,7 +65,9 @@ class _Run:
         # Only this queue holds the futures, so Dask forgets each finished task, and does not
         # repeat it when its worker is lost.
         pending = as_completed(
-            self.client.submit(tasks.write_shard, product, shard, expected, priority=-order)
+            self.client.submit(
+                tasks.write_shard, product, shard, expected, priority=-order, retries=RETRIES
+            )
             for order, shard in enumerate(missing)
         )
         try:
@@ -109,23 +116,29 @@ def map_mosaic(
 
     lazy = Product.of(source, product, options)
     dataset = lazy.open()
-    inputs = inputs_of(dataset)
+    files = digest_of_files(dataset)
     expected = settings_of(dataset)
     if kind != "components":  # labels are the same on every device
-        expected[tasks.DEVICE] = settle_device(client, lazy)
+        sampled = expected.get("range") == "auto"
+        expected |= settle(client, lazy)
+        pinned: dict[str, object] = {}
         if expected[tasks.DEVICE].startswith("cpu"):  # also for workers that join with a GPU
-            lazy = Product.of(source, product, {**options, "device": "cpu"})
+            pinned["device"] = "cpu"
+        if sampled and expected["range"] != "auto":  # so that no worker samples again
+            pinned["range"] = expected["range"]
+        if pinned:
+            lazy = Product.of(source, product, options | pinned)
 
     run = _Run(client, shard or default_side(dataset, SHARD_REACH), report)
     folder = Path(output).absolute()
-    facts = {"files": digest(inputs), "shard": str(run.side)}
+    facts = {"files": files, "shard": str(run.side)}
     layers = [Layer(folder, "map", {**expected, **facts})]
     if kind == "settlement":
         layers.append(_labels_of(layers[0], label_options))
-    prepare(folder, layers, inputs, overwrite)
+    prepare(folder, layers, files_of(dataset), overwrite)
 
     shards = run.write_missing(layers[0], lazy, expected)
-    if inputs_of(dataset) != inputs:
+    if digest_of_files(dataset) != files:
         raise HamletError(f"the files of {source} changed during the run: run it again")
     write_vrt(layers[0], dataset, shards)
     for layer in layers[1:]:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import asyncio
 
-from osgeo import gdal
-
 from hamlet.cluster.files import write_atomically
 from hamlet.cluster.identity import settings_of
 from hamlet.cluster.shards import Shard, encode
@@ -14,17 +12,13 @@ from hamlet.product import HamletError, Product, checked
 DEVICE = "device_name"
 
 
-def _device_of(dataset: gdal.Dataset) -> str:
-    checked(dataset.ReadRaster(0, 0, 1, 1))
-    return str(dataset.GetMetadataItem(DEVICE))
+async def resolve(product: Product) -> dict[str, str]:
+    """The product's settings on this worker, after a first read."""
 
-
-async def find_device(product: Product) -> str:
-    """The name of the device that this worker computes the product on."""
-
-    def read_a_pixel() -> str:
+    def read_a_pixel() -> dict[str, str]:
         with product.handle() as dataset:
-            return _device_of(dataset)
+            checked(dataset.ReadRaster(0, 0, 1, 1))
+            return settings_of(dataset)
 
     return await asyncio.to_thread(read_a_pixel)
 

@@ -240,12 +240,11 @@ static bool visit_image(hm_survey *survey, const hm_model *model, hm_visit visit
 {
     const int index = visit.sites[visit.first].image;
     hm_scene scene;
-    hm_progress_part still;
     hm_source *source = open_image(survey, index, model, &scene, error);
     if (!source)
         return false;
     visit.radiometry = &scene.radiometry;
-    visit.pixels = hm_scene_start(&scene, hm_part_of(&still, visit.progress, 0, 0), error);
+    visit.pixels = hm_scene_start(&scene, error);
     survey->images[index].range = scene.radiometry.range;
     const bool ok = visit.pixels && visitor(context, &visit, error);
     hm_stage_release(visit.pixels);

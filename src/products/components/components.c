@@ -138,7 +138,7 @@ static hm_stage *start(hm_product *product, const hm_progress *progress, hm_erro
     /* One core labels faster than it could hand the pixels to a GPU and take the labels back. */
     if (!hm_product_choose_device(product, HM_PREFER_CPU, NULL, error))
         return NULL;
-    hm_stage *pixels = hm_pixel_stage(product->source, &self->selection, progress, error);
+    hm_stage *pixels = hm_pixel_stage(product->source, &self->selection, error);
     hm_stage *foreground =
         pixels ? hm_foreground_stage(pixels, self->selection.type, self->value, error) : NULL;
     hm_stage *labels = foreground ? label_stage(product, foreground, progress, error) : NULL;

@@ -1,5 +1,9 @@
 #include "products/ndvi/buffer.h"
 
+#include <math.h>
+
+#include "tiles/work_log.h"
+
 static char *address(const hm_buffer *buffer, int64_t x, int64_t y)
 {
     return buffer->data + y * buffer->line_space + x * buffer->pixel_space;
@@ -73,5 +77,25 @@ bool hm_ndvi_to_buffer(hm_lane *lane, hm_ndvi_input input, GDALDataType type,
     if (!ndvi || !kernels->compute(lane, &input, count, ndvi, error))
         return false;
     hm_buffer_write(buffer, window, ndvi, GDT_Float32);
+    return true;
+}
+
+static hm_ndvi_band band_of(const hm_plane *plane, const void *values)
+{
+    return (hm_ndvi_band){values, plane->has_nodata ? plane->nodata : NAN, plane->scale,
+                          plane->offset};
+}
+
+bool hm_ndvi_of_planes(hm_lane *lane, const hm_selection *selection, const char *planes,
+                       const uint8_t *valid, const hm_buffer *buffer, hm_window window,
+                       hm_error *error)
+{
+    const size_t plane_size = hm_window_area(window) * GDALGetDataTypeSizeBytes(selection->type);
+    const hm_ndvi_input input = {.red = band_of(&selection->planes[0], planes),
+                                 .nir = band_of(&selection->planes[1], planes + plane_size),
+                                 .valid = valid};
+    if (!hm_ndvi_to_buffer(lane, input, selection->type, buffer, window, error))
+        return false;
+    hm_log_work(lane->device, "ndvi", hm_window_area(window));
     return true;
 }

@@ -6,6 +6,7 @@
 
 #include "base/window.h"
 #include "kernels/ndvi.h"
+#include "source/selection.h"
 #include "tiles/devices.h"
 
 /* What device=auto means. The CPU is done with a pixel before it could have reached a GPU. */
@@ -26,5 +27,10 @@ void hm_buffer_write(const hm_buffer *buffer, hm_window window, const void *rows
  * `type`; input.type is not read. */
 bool hm_ndvi_to_buffer(hm_lane *lane, hm_ndvi_input input, GDALDataType type,
                        const hm_buffer *buffer, hm_window window, hm_error *error);
+
+/* The same from a selection's two planes, red and near infrared. `valid` may be NULL. */
+bool hm_ndvi_of_planes(hm_lane *lane, const hm_selection *selection, const char *planes,
+                       const uint8_t *valid, const hm_buffer *buffer, hm_window window,
+                       hm_error *error);
 
 #endif

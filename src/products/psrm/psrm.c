@@ -27,13 +27,14 @@ static bool open_psrm(hm_product *product, hm_error *error)
 
 static hm_stage *start_psrm(hm_product *product, const hm_progress *progress, hm_error *error)
 {
+    (void)progress;
     const hm_selection *selection = product->state;
     if (!hm_product_choose_device(product, HM_PREFER_GPU, NULL, error))
         return NULL;
     hm_psrm_counter *counter = hm_psrm_counter_create(product->device, &product->options, error);
     if (!counter)
         return NULL;
-    hm_stage *pixels = hm_pixel_stage(product->source, selection, progress, error);
+    hm_stage *pixels = hm_pixel_stage(product->source, selection, error);
     hm_stage *parts = hm_psrm_part_stage(pixels, selection, &product->options, counter, error);
     hm_psrm_counter_release(counter);
     return hm_psrm_square_stage(parts, error);

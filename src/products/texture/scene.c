@@ -100,15 +100,15 @@ bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *opt
         GDALGetRasterBand(hm_source_dataset(source), radiometry->selection.planes[0].band);
     if (!radiometry->range.given && GDALGetRasterDataType(first) == GDT_Byte &&
         !radiometry->selection.planes[0].signed_bytes)
-        radiometry->range = (hm_range){true, 0, 255};
+        radiometry->range = (hm_range){true, 0, (1 << radiometry->selection.planes[0].bits) - 1};
     radiometry->type = is_resampled(scene) ? GDT_Float32 : radiometry->selection.type;
     return true;
 }
 
-hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error *error)
+hm_stage *hm_scene_start(hm_scene *scene, hm_error *error)
 {
     hm_radiometry *radiometry = &scene->radiometry;
-    hm_stage *pixels = hm_pixel_stage(scene->source, &radiometry->selection, progress, error);
+    hm_stage *pixels = hm_pixel_stage(scene->source, &radiometry->selection, error);
     if (pixels && !radiometry->range.given &&
         !hm_sample_range(scene->source, &radiometry->selection, &radiometry->range, error)) {
         hm_stage_release(pixels);

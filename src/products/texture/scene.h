@@ -25,7 +25,7 @@ bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *opt
                        const hm_model *model, hm_error *error);
 
 /* Settles the range, and gives the stage of working pixels, which are in the source's units. */
-hm_stage *hm_scene_start(hm_scene *scene, const hm_progress *progress, hm_error *error);
+hm_stage *hm_scene_start(hm_scene *scene, hm_error *error);
 
 /* The source's own pixels, behind that stage. Both are borrowed. */
 hm_stage *hm_scene_source_pixels(const hm_scene *scene, hm_stage *working_pixels);

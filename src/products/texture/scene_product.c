@@ -88,9 +88,10 @@ static void release_stages(hm_scene_state *state)
 
 bool hm_start_scene(hm_product *product, const hm_progress *progress, hm_error *error)
 {
+    (void)progress;
     hm_scene_state *state = product->state;
     release_stages(state);
-    if (!(state->pixels = hm_scene_start(&state->scene, progress, error)))
+    if (!(state->pixels = hm_scene_start(&state->scene, error)))
         return false;
     hm_stage *early = state->model && state->model->network
                           ? hm_scene_source_pixels(&state->scene, state->pixels)

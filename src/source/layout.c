@@ -1,0 +1,53 @@
+#include "source/layout.h"
+
+#include "source/paths.h"
+#include "source/vrt_members.h"
+
+enum { CHUNK_SIDE = 512, STRIP_CHUNK_PIXELS = 1 << 20 };
+
+static int64_t whole_blocks(int64_t about, int64_t block)
+{
+    return hm_max((about + block / 2) / block, 1) * block;
+}
+
+/* A mosaic is laid out as its first member. Where members' blocks straddle the chunks, the
+ * chunks are larger, so that few blocks are decoded twice. */
+static void find_layout(GDALDatasetH dataset, int64_t alignment, int depth, hm_layout *found)
+{
+    hm_vrt_members members;
+    GDALDatasetH first = NULL;
+    if (depth < HM_MAX_NESTING && hm_find_vrt_members(dataset, &members)) {
+        found->members += members.count;
+        alignment = hm_min(alignment, members.alignment);
+        if (members.count && members.list[0].kind != HM_PLAIN_FILE)
+            first = GDALOpenEx(members.list[0].name, GDAL_OF_RASTER | GDAL_OF_INTERNAL, NULL, NULL,
+                               NULL);
+        hm_free_vrt_members(&members);
+    }
+    if (first && GDALGetRasterCount(first) > 0) {
+        find_layout(first, alignment, depth + 1, found);
+    } else {
+        int width, height;
+        GDALGetBlockSize(GDALGetRasterBand(dataset, 1), &width, &height);
+        GDALDriverH driver = GDALGetDatasetDriver(dataset);
+        const char *format = driver ? GDALGetDriverShortName(driver) : "";
+        found->sequential = found->members <= 1 &&
+                            (EQUAL(format, "PNG") || EQUAL(format, "JPEG") || EQUAL(format, "GIF"));
+        const bool strips = width == GDALGetRasterXSize(dataset) && width > height;
+        const int64_t side = strips || alignment % width == 0 || depth == 0
+                                 ? CHUNK_SIDE
+                                 : hm_clamp(4 * (int64_t)width, CHUNK_SIDE, 4 * CHUNK_SIDE);
+        found->chunk_width = whole_blocks(side, width);
+        found->chunk_height =
+            whole_blocks(strips ? hm_clamp(STRIP_CHUNK_PIXELS / width, 16, side) : side, height);
+    }
+    if (first)
+        GDALClose(first);
+}
+
+hm_layout hm_find_layout(GDALDatasetH dataset)
+{
+    hm_layout found = {0};
+    find_layout(dataset, 1 << 16, 0, &found);
+    return found;
+}

@@ -1,0 +1,22 @@
+/* How a raster is stored, and so how it is best read. */
+#ifndef HAMLET_SOURCE_LAYOUT_H
+#define HAMLET_SOURCE_LAYOUT_H
+
+#include <gdal.h>
+
+#include "base/error.h"
+#include "base/window.h"
+
+HM_BEGIN_C
+
+typedef struct hm_layout {
+    int64_t chunk_width, chunk_height; /* made of whole blocks */
+    bool sequential; /* it can only be decoded from the top down, as PNG and JPEG */
+    int members;     /* if it is a mosaic */
+} hm_layout;
+
+/* Reads no pixels, but opens a mosaic's first member. Call it under an hm_guard. */
+hm_layout hm_find_layout(GDALDatasetH dataset);
+
+HM_END_C
+#endif
