@@ -1,8 +1,11 @@
 """What all subcommands share: flags, help, the manual, and outputs that are safe."""
 
+import contextlib
+import os
 import re
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -133,3 +136,34 @@ def test_ctrl_c_leaves_nothing(tmp_path, stop):
             process.kill()
     assert (process.returncode, errors) == (128 + stop, b"hamlet: error: interrupted\n")
     assert names_in(tmp_path) == ["huge.vrt", "scene.tif"]
+
+
+@contextlib.contextmanager
+def stalled_run(folder):
+    """A run that has begun its output, and waits for ever on an input that is a pipe."""
+    os.mkfifo(folder / "pipe.tif")
+    command = ["hamlet", "psrm", folder / "pipe.tif", "-o", folder / "out.npy"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        try:
+            while not any(folder.glob(".hamlet-partial-*")):
+                assert process.poll() is None
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_stalled_run_obeys_a_stop(tmp_path):
+    with stalled_run(tmp_path) as process:
+        process.terminate()
+        assert process.communicate(timeout=60)[1] == b"hamlet: error: interrupted\n"
+    assert (process.returncode, names_in(tmp_path)) == (128 + signal.SIGTERM, ["pipe.tif"])
+
+
+def test_a_rerun_removes_what_a_killed_run_left_and_no_more(tmp_path, dots):
+    with stalled_run(tmp_path):
+        hamlet("polygons", dots, "-o", tmp_path / "a.gpkg")
+        [partial] = tmp_path.glob(".hamlet-partial-*")
+        (partial / "out.npy").write_text("half")
+    hamlet("polygons", dots, "-o", tmp_path / "b.gpkg")
+    assert names_in(tmp_path) == ["a.gpkg", "b.gpkg", "map.tif", "pipe.tif"]

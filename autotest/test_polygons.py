@@ -211,6 +211,22 @@ def test_formats(tmp_path, extension):
     assert found == [(1, 64), (2, 128)]
 
 
+@pytest.mark.parametrize("extension", ["shp", "kml", "kmz", "geojson"])
+@pytest.mark.parametrize("row_step", [-8, 8], ids=["north-up", "south-up"])
+def test_holes_and_islands_survive_each_format(tmp_path, extension, row_step):
+    """A Shapefile tells a hole from a shell only by the way that it runs."""
+    mask = random_mask(0.6, (20, 20)).astype(np.uint8)
+    transform = (WEST, 8, 0, NORTH, 0, row_step)
+    source = write_raster(tmp_path / "map.tif", mask, transform=transform, epsg=UTM)
+    hamlet("polygons", source, "-o", tmp_path / f"out.{extension}")
+    features = features_of(tmp_path / f"out.{extension}")
+    for fields, outline in features:
+        outline.TransformTo(crs_of(UTM))
+        assert outline.IsValid()
+        assert outline.GetArea() / 64 == pytest.approx(fields["area_m2"] / CELL_AREA, rel=1e-5)
+    assert sum(outline.GetArea() for _, outline in features) == pytest.approx(64 * mask.sum())
+
+
 def test_geojson_keeps_the_place_of_a_crs_that_has_no_code(tmp_path):
     source = write_raster(
         tmp_path / "map.tif", np.ones((1, 1), np.uint8), transform=(0, 8, 0, 0, 0, -8)

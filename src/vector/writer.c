@@ -43,9 +43,9 @@ static bool has_extension(GDALDriverH driver, const char *name)
 
 static GDALDriverH choose_driver(const char *name, const char *format, hm_error *error)
 {
-    /* LIBKML holds the whole document, and searches it for each feature that is added. */
-    if (!format && (ends_in(name, "kml") || ends_in(name, "kmz")) &&
-        creates_vectors(GDALGetDriverByName("KML")))
+    /* LIBKML holds the whole document, and searches it for each feature that is added. It keeps
+     * .kmz, since GDAL does not read the fields of a zipped file from the KML driver. */
+    if (!format && ends_in(name, "kml") && creates_vectors(GDALGetDriverByName("KML")))
         format = "KML";
     if (format && creates_vectors(GDALGetDriverByName(format)))
         return GDALGetDriverByName(format);
@@ -108,7 +108,7 @@ static void add_fields(hm_writer *writer, const hm_schema *schema)
 static OGRLayerH create_layer(const hm_writer *writer, const char *name, OGRSpatialReferenceH crs,
                               OGRwkbGeometryType type, char **options)
 {
-    static const char key[] = "SHP_REWIND_ON_WRITE";
+    static const char key[] = "SHAPE_REWIND_ON_WRITE";
     const char *value = CPLGetThreadLocalConfigOption(key, NULL);
     char *before = value ? CPLStrdup(value) : NULL;
     CPLSetThreadLocalConfigOption(key, "NO");
@@ -122,10 +122,8 @@ static bool create(hm_writer *writer, GDALDriverH driver, const hm_schema *schem
                    OGRSpatialReferenceH crs, hm_error *error)
 {
     const char *path = hm_output_path(writer->output);
-    const bool zipped = is_format(driver, "KML") && ends_in(path, "kmz");
     CPLErrorReset();
-    writer->dataset = GDALCreate(driver, zipped ? CPLSPrintf("/vsizip/%s/doc.kml", path) : path, 0,
-                                 0, 0, GDT_Unknown, NULL);
+    writer->dataset = GDALCreate(driver, path, 0, 0, 0, GDT_Unknown, NULL);
     if (writer->dataset) {
         const char *file = CPLGetFilename(path), *dot = strrchr(file, '.');
         const char *stem = dot && dot > file ? CPLSPrintf("%.*s", (int)(dot - file), file) : NULL;
