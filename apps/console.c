@@ -12,7 +12,7 @@
 
 enum { MOST_WORKER_WARNINGS = 20, SECONDS_TO_STOP = 1 };
 
-static atomic_int stop_signal, worker_warnings;
+static atomic_int stop_signal, worker_warnings, exit_status = -1;
 static sem_t stop_asked;
 static pthread_t main_thread;
 static pthread_mutex_t bar_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -66,6 +66,8 @@ static void *enforce_stop(void *unused)
         continue;
     for (unsigned left = SECONDS_TO_STOP; left > 0;)
         left = sleep(left);
+    if (exit_status >= 0) /* only the cleaning up at exit is left */
+        _exit(exit_status);
     HamletRemovePartialOutputs();
     if (stop_signal != SIGPIPE)
         fputs("hamlet: error: interrupted\n", stderr);
@@ -93,7 +95,7 @@ void console_start(void)
     CPLSetErrorHandler(on_gdal_message);
 }
 
-int console_finish(const char *error)
+static int conclude(const char *error)
 {
     if (!error && fflush(stdout) == 0 && !ferror(stdout))
         return EXIT_SUCCESS;
@@ -104,4 +106,11 @@ int console_finish(const char *error)
     }
     print_message("error", error ? error : "could not write to standard output");
     return EXIT_FAILURE;
+}
+
+int console_finish(const char *error)
+{
+    const int status = conclude(error);
+    exit_status = status;
+    return status;
 }

@@ -76,6 +76,10 @@ static int run(const char *command, char **words)
     if (what < 0)
         return console_finish(CPLGetLastErrorMsg());
 
+    /* It wants no tile twice, so a large cache would only fill. The library leaves the size alone,
+     * since it shares the cache with the rest of its process. */
+    if (EQUAL(command, "psrm") && !CPLGetConfigOption("HAMLET_CACHEMAX", NULL))
+        CPLSetConfigOption("HAMLET_CACHEMAX", "128");
     /* An installed plugin may be of another version. It stands back if the driver is there. */
     GDALRegister_HAMLET();
     GDALAllRegister();

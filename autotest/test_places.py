@@ -152,7 +152,7 @@ def test_a_map_of_the_whole_world(tmp_path, west):
     source = write_map_in(tmp_path / "map.tif", 4326, (west, 5, 0, 90, 0, -5), pixels)
     shapes = [rectangle(-20, 0, 20, 20), rectangle(170, 0, 190, 20)]
     labels = write_shapes(tmp_path / "labels.gpkg", shapes, 4326)
-    assert matrix(source, labels, "--area", "-180,-90,180,90") == [[36 * 72 - 48, 0], [0, 48]]
+    assert matrix(source, labels, "--area", "-1e9,-90,1e9,90") == [[36 * 72 - 48, 0], [0, 48]]
     assert matrix(source, labels, "--area", "160,0,-160,20") == [[16, 0], [0, 16]]
 
 

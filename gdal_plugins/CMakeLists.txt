@@ -1,4 +1,4 @@
-hamlet_layer(driver IN hamlet_gdal USES pixelfunctions)
+hamlet_layer(driver IN hamlet_gdal USES pixelfunctions api)
 
 add_library(gdal_HAMLET MODULE)
 target_link_libraries(gdal_HAMLET PRIVATE hamlet_gdal)

@@ -1,8 +1,8 @@
-#include "gdal_plugins/register.h"
-
+/* The driver, and GDALRegister_HAMLET(), which hamlet.h declares. */
 #include <cstring>
 #include <new>
 
+#include "api/engine.h"
 #include "cuda/device.h"
 #include "gdal_plugins/dataset.h"
 #include "pixelfunctions/register.h"
@@ -64,6 +64,7 @@ void GDALRegister_HAMLET(void)
     driver->pfnOpen = Open;
     /* Tiles of closed datasets may still be reading, and GDAL is about to go. */
     driver->pfnUnloadDriver = [](GDALDriver *) { hm_drain_workers(); };
+    hm_attach_engine(driver);
     GetGDALDriverManager()->RegisterDriver(driver);
     hm_register_pixel_functions();
 }

@@ -26,6 +26,11 @@ typedef struct HamletInput {
     const char *flag; /* NULL for an operand; otherwise the flag whose value it is, as "area" */
 } HamletInput;
 
+/* Opens a product, for GDALClose(). `options` is NULL, or the driver's options as KEY=VALUE, ending
+ * with NULL; the product is `settlement` by default. A source that is an open dataset must stay
+ * open for as long as the product does, and be used by one thread at a time with it. */
+GDALDatasetH HamletOpen(const HamletInput *source, CSLConstList options);
+
 /* What a command found or made. */
 typedef struct HamletResult HamletResult;
 
@@ -75,7 +80,7 @@ void HamletResultFree(HamletResult *result);
 char *HamletDescribeCommands(void);
 
 /* What `hamlet COMMAND --help` prints; for NULL, a line for each command. For CPLFree(). */
-char *HamletHelp(const char *command);
+char *HamletHelp(const char *name);
 
 /* What a command line asks of a terminal: a sum of these, or -1 after an error in the words. */
 enum {
@@ -83,7 +88,7 @@ enum {
     HAMLET_PRINT_TEXT = 2, /* then print HamletResultText() */
     HAMLET_PRINT_JSON = 4  /* or HamletResultJSON() */
 };
-int HamletWhatToPrint(const char *command, CSLConstList options);
+int HamletWhatToPrint(const char *name, CSLConstList options);
 
 /* For a program that is about to exit while a command still runs: removes the outputs that are not
  * yet whole. Otherwise the next command that writes to their folder does. */

@@ -18,12 +18,14 @@ build:
     content:
       - >-
         cmake -B conda-build -G Ninja $CMAKE_ARGS -DBUILD_TESTING=OFF
-        -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
+        -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX -DCMAKE_INSTALL_LIBDIR=lib
         -DHAMLET_CUDA=OFF ${HAMLET_NVCC:+-DHAMLET_CUDA=ON -DCMAKE_CUDA_COMPILER=$HAMLET_NVCC}
       - cmake --build conda-build
       - cmake --install conda-build
 
 requirements:
+  run_exports:
+    - ${{ pin_subpackage("gdal-hamlet", upper_bound="x") }}
   build:
     - ${{ compiler("c") }}
     - ${{ compiler("cxx") }}
@@ -41,6 +43,10 @@ tests:
       - gdal_create -outsize 64 64 -bands 3 -burn 90 scene.tif
       - gdal_translate "hamlet://scene.tif?product=settlement" map.tif
       - hamlet doctor
+  - package_contents:
+      include: [hamlet.h]
+      lib: [hamlet]
+      files: [lib/pkgconfig/hamlet.pc, lib/cmake/Hamlet/HamletConfig.cmake]
 
 about:
   summary: GDAL plugin that maps human settlements in high-resolution imagery

@@ -43,6 +43,7 @@ typedef struct hm_call {
     char **operands;
     char **options; /* product options as KEY=VALUE, unchecked; the command may edit the list */
     char **inputs;  /* the operands and the values of input flags; the command may add to it */
+    bool has_open_rasters; /* some names are lent: for this thread and this call alone */
     bool overwrite;
     const hm_progress *progress; /* never NULL; any thread may report */
 

@@ -51,7 +51,7 @@ static void print_size(FILE *to, int64_t width, int64_t height, double pixel_siz
 static void print_text(FILE *to, const hm_product *product, int64_t components)
 {
     GDALDatasetH source = hm_source_dataset(product->source);
-    OGRSpatialReferenceH crs = GDALGetSpatialRef(source);
+    OGRSpatialReferenceH crs = hm_known_crs(GDALGetSpatialRef(source));
     const double pixel_size = hm_ground_pixel_size(source);
     const int bands = GDALGetRasterCount(source);
     fprintf(to, "Source %s\n", product->recipe.source);

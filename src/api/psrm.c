@@ -30,6 +30,7 @@ typedef struct settings {
 typedef struct extractor {
     char **images;
     int image_count;
+    bool on_one_thread;
     hm_options options;
     const hm_feature_format *format;
     hm_psrm_counter *counter;
@@ -56,6 +57,16 @@ static hm_source *open_image(const extractor *self, int64_t index, hm_selection 
         return source;
     hm_source_release(source);
     return NULL;
+}
+
+static bool for_each_image(extractor *self, int count, hm_loop_body *body, hm_error *error)
+{
+    if (!self->on_one_thread)
+        return hm_parallel_for(count, body, self, error);
+    for (int i = 0; i < count; i++)
+        if (!body(self, i, error))
+            return false;
+    return true;
 }
 
 static bool check_image(void *context, int64_t index, hm_error *error)
@@ -115,7 +126,7 @@ static bool append(VSILFILE *file, const char *path, hm_bytes bytes, hm_error *e
 static bool write_batch(extractor *self, VSILFILE *file, const char *path, hm_error *error)
 {
     const int count = hm_min(BATCH, self->image_count - self->first);
-    bool ok = hm_parallel_for(count, count_image, self, error);
+    bool ok = for_each_image(self, count, count_image, error);
     for (int place = 0; place < count; place++) {
         ok = ok && append(file, path, self->rows[place], error);
         if (ok && self->invalid[place])
@@ -147,9 +158,6 @@ static bool write_features(extractor *self, const hm_output *output, const char 
 
 static bool start_counter(extractor *self, hm_error *error)
 {
-    /* No tile is wanted twice, so a large cache would only fill. */
-    if (!CPLGetConfigOption("HAMLET_CACHEMAX", NULL))
-        CPLSetConfigOption("HAMLET_CACHEMAX", "128");
     hm_device *device = hm_choose_device(self->options.device, HM_PREFER_GPU, error);
     self->counter = device ? hm_psrm_counter_create(device, &self->options, error) : NULL;
     return self->counter != NULL;
@@ -162,6 +170,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
         return hm_fail(error, "name the output: -o features.npy or -o features.csv");
     extractor self = {.images = call->operands,
                       .image_count = call->operand_count,
+                      .on_one_thread = call->has_open_rasters,
                       .format = hm_feature_format_of(path, error),
                       .progress = call->progress};
     call->options = CSLSetNameValue(call->options, "product", "psrm");
@@ -171,7 +180,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
 
     /* An image that would be refused is found before the long work, not hours into it. */
     hm_output *output = hm_call_output(call, path, error);
-    const bool ok = output && hm_parallel_for(self.image_count, check_image, &self, error) &&
+    const bool ok = output && for_each_image(&self, self.image_count, check_image, error) &&
                     start_counter(&self, error) && write_features(&self, output, path, error) &&
                     hm_report_progress(self.progress, 1, error);
     hm_psrm_counter_release(self.counter);

@@ -1,4 +1,6 @@
-/* HamletRun(), through which every command is called, and its result. */
+/* The way of every command from words to a result. */
+#include "api/run.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,10 +9,9 @@
 #include "api/caller.h"
 #include "api/commands.h"
 #include "api/flags.h"
+#include "api/input_names.h"
 #include "formats/json_output.h"
-#include "formats/scratch.h"
 #include "geo/gdal_error.h"
-#include "hamlet.h"
 
 struct HamletResult {
     json_object *data;
@@ -19,22 +20,6 @@ struct HamletResult {
     char **warnings;
     hm_error problem;
 };
-
-/* Inputs become operands, or words for their flags. */
-static bool name_inputs(int count, const HamletInput *inputs, char ***operands, char ***words,
-                        hm_error *error)
-{
-    for (int i = 0; i < count; i++) {
-        if (!inputs[i].name && !inputs[i].dataset)
-            return hm_fail_as(error, HM_ERROR_ARGUMENT, "input %d has no name and no dataset", i);
-        const char *name = inputs[i].name ? inputs[i].name : GDALGetDescription(inputs[i].dataset);
-        if (inputs[i].flag)
-            *words = CSLAddNameValue(*words, CPLSPrintf("--%.100s", inputs[i].flag), name);
-        else
-            *operands = CSLAddString(*operands, name);
-    }
-    return true;
-}
 
 static bool run_parsed(const hm_command *command, hm_parsed *parsed, HamletResult *result,
                        hm_error *error)
@@ -52,26 +37,26 @@ static bool run_parsed(const hm_command *command, hm_parsed *parsed, HamletResul
     return ok && (result->json || hm_fail_as(error, HM_ERROR_MEMORY, "out of memory"));
 }
 
-HamletResult *HamletRun(const char *name, int input_count, const HamletInput *inputs,
-                        CSLConstList options, GDALProgressFunc progress, void *progress_data)
+HamletResult *hm_run(const char *name, int input_count, const HamletInput *inputs,
+                     CSLConstList options, GDALProgressFunc progress, void *progress_data)
 {
     hm_caller caller;
     hm_caller_begin(&caller, progress, progress_data);
-    GDALRegister_HAMLET();
 
     hm_error error;
     hm_parsed parsed = {0};
-    char **operands = NULL, **words = NULL;
+    hm_input_names names = {0};
     const hm_command *command = hm_find_command(name, &error);
     HamletResult *result = command ? hm_allocate(1, sizeof *result, &error) : NULL;
-    bool ok = result && name_inputs(input_count, inputs, &operands, &words, &error);
-    words = CSLInsertStrings(words, -1, options);
-    ok = ok && hm_parse_words(command, operands, words, &parsed, &error);
+    bool ok = result && hm_name_inputs(input_count, inputs, &names, &error);
+    names.words = CSLInsertStrings(names.words, -1, options);
+    ok = ok && hm_parse_words(command, names.operands, names.words, &parsed, &error);
+    parsed.call.inputs = CSLInsertStrings(parsed.call.inputs, -1, names.files);
+    parsed.call.has_open_rasters = names.has_open_rasters;
     parsed.call.progress = &caller.progress;
     ok = ok && run_parsed(command, &parsed, result, &error);
     hm_parsed_free(&parsed);
-    CSLDestroy(operands);
-    CSLDestroy(words);
+    hm_input_names_free(&names);
 
     hm_caller_end(&caller, ok, &error);
     if (ok) {
@@ -96,16 +81,6 @@ int HamletWhatToPrint(const char *name, CSLConstList options)
     if (!ok)
         hm_raise(&error);
     return ok ? what : -1;
-}
-
-void HamletRemovePartialOutputs(void)
-{
-    hm_scratch_abandon_all();
-}
-
-const char *HamletVersion(void)
-{
-    return HM_VERSION;
 }
 
 const char *HamletResultJSON(const HamletResult *result)

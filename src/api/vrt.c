@@ -150,6 +150,10 @@ static bool write_files(const char *const paths[2], const char *const texts[2], 
 
 static bool check_settings(const settings *s, const hm_call *call, hm_error *error)
 {
+    if (call->has_open_rasters)
+        return hm_fail_as(error, HM_ERROR_ARGUMENT,
+                          "a VRT refers to files, and this dataset is in none or differs from its "
+                          "file: save it first");
     if (!s->output)
         return hm_fail(error, "name the output with -o, such as -o map.vrt");
     const char *dot = strrchr(CPLGetFilename(s->output), '.');

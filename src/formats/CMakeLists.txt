@@ -1,6 +1,4 @@
 hamlet_layer(formats IN hamlet_gdal USES source LINKS JsonC)
-# Some of its files still include headers of later layers.
-target_include_directories(hamlet_layer_formats PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 
 # The built-in models are compiled in.
 function(hamlet_embed_model name file)

@@ -4,21 +4,34 @@
 #include <sys/stat.h>
 
 #include <cpl_string.h>
+#include <gdal_utils.h>
 #include <ogr_api.h>
 
 #include "base/context.h"
 #include "formats/options.h"
 #include "geo/gdal_error.h"
 #include "geo/vector_file.h"
+#include "source/lent.h"
 
 #include "source/dependencies.h"
 #include "source/guard.h"
 
+/* A dataset of our own, to be closed as any other, that reads the caller's. */
+static GDALDatasetH view_of(GDALDatasetH lent)
+{
+    GDALTranslateOptions *options = GDALTranslateOptionsNew((char *[]){"-of", "VRT", NULL}, NULL);
+    GDALDatasetH view = GDALTranslate("", lent, options, NULL);
+    GDALTranslateOptionsFree(options);
+    return view;
+}
+
 GDALDatasetH hm_open_raster(const char *name, hm_error *error)
 {
+    GDALDatasetH lent = hm_lent_dataset(name);
     CPLErrorReset();
     GDALDatasetH dataset =
-        GDALOpenEx(name, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+        lent ? view_of(lent)
+             : GDALOpenEx(name, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
     if (!dataset) {
         hm_set_gdal_error(error, "cannot open %s as a raster", name);
     } else if (GDALGetRasterCount(dataset) == 0) {

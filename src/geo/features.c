@@ -170,9 +170,7 @@ static void set_filter(OGRLayerH layer, hm_box region, hm_box extent, double per
     const double reach = hm_rejoin_reach(period);
     if (period && extent.maxx - extent.minx > period - reach &&
         (region.minx < extent.minx + reach || region.maxx > extent.maxx - reach))
-        region.minx = -INFINITY;
-    if (isinf(region.minx))
-        region.minx = -3 * period, region.maxx = 3 * period;
+        region = hm_all_longitudes(region, period);
     if (isinf(region.miny) || hm_box_holds(region, extent))
         OGR_L_SetSpatialFilter(layer, NULL);
     else

@@ -94,7 +94,7 @@ static hm_box find_region(const hm_placement *p, bool in_angles)
         box.miny = south ? -pole : fmax(box.miny, -pole);
     }
     if (p->period && (north || south || box.maxx - box.minx >= p->period))
-        box.minx = -INFINITY, box.maxx = INFINITY;
+        box = hm_all_longitudes(box, p->period);
     return box;
 }
 
@@ -129,7 +129,7 @@ int hm_placement_regions(const hm_placement *p, hm_box extent, hm_box regions[HM
 {
     int count = 0;
     regions[0] = p->region;
-    if (!p->period || isinf(p->region.minx))
+    if (!p->period || p->region.maxx - p->region.minx >= p->period)
         return 1;
     for (int turn = -HM_MOST_REGIONS / 2; turn <= HM_MOST_REGIONS / 2; turn++) {
         const hm_box copy = hm_box_shift(p->region, turn * p->period);

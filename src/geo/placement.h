@@ -34,6 +34,12 @@ bool hm_placement_open(hm_placement *placement, const hm_canvas *canvas, OGRSpat
                        bool y_is_negated, double margin, hm_error *error);
 void hm_placement_close(hm_placement *placement);
 
+/* The box, made wide enough for shapes whose longitudes start at -180 or at 0, and overshoot. */
+static inline hm_box hm_all_longitudes(hm_box box, double period)
+{
+    return (hm_box){-period, box.miny, 1.5 * period, box.maxy};
+}
+
 /* Where the shapes' world repeats, so does the region. This gives those of its copies that shapes
  * within `extent` can meet, and their number, which is at least 1. */
 enum { HM_MOST_REGIONS = 5 };

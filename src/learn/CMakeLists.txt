@@ -1,1 +1,1 @@
-hamlet_layer(learn USES products)
+hamlet_layer(learn IN hamlet_gdal USES products)

@@ -12,6 +12,7 @@
 #include "products/description.h"
 #include "products/reader.h"
 #include "products/table.h"
+#include "source/lent.h"
 #include "tiles/pool.h"
 
 enum { EARLY_TILES = 1024, EARLY_CACHE_SHARE = 4 };
@@ -139,6 +140,9 @@ void hm_product_close(hm_product *product)
     hm_product_close(product->inner);
     hm_recipe_free(&product->recipe);
     CPLFree(product->recipe_file);
+    if (product->loan)
+        hm_return_dataset(product->loan);
+    CPLFree(product->loan);
     free(product->reader);
     free(product->state);
     free(product);

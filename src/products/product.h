@@ -83,6 +83,7 @@ struct hm_product {
     hm_source *source;
     hm_product *inner; /* the product that the source is, or NULL */
     char *recipe_file; /* the absolute path that the recipe was read from, or NULL */
+    char *loan;        /* NULL, or a name from hm_lend_dataset(), which closing returns */
     void *state;
 
     /* open() sets these. They start as one Float32 band, nodata NaN, on the source's grid. */

@@ -1,1 +1,1 @@
-hamlet_layer(vector USES learn)
+hamlet_layer(vector IN hamlet_gdal USES learn)

@@ -9,7 +9,7 @@
 #include <cpl_string.h>
 #include <gdal.h>
 
-#include "gdal_plugins/register.h"
+#include "include/hamlet.h"
 #include "tests/support/harness.h"
 
 enum { WIDTH = 560, HEIGHT = 48, READERS = 16, READS = 3 };
