@@ -67,6 +67,18 @@ static int print_help(const char *command)
     return console_finish(NULL);
 }
 
+/* An installed plugin may be of another release, so the copy that is linked in replaces it. */
+static void register_drivers(void)
+{
+    GDALAllRegister();
+    GDALDriverH installed = GDALGetDriverByName("HAMLET");
+    if (installed) {
+        GDALDeregisterDriver(installed);
+        GDALDestroyDriver(installed);
+    }
+    GDALRegister_HAMLET();
+}
+
 static int run(const char *command, char **words)
 {
     for (char **word = words; *word && !EQUAL(*word, "--"); word++)
@@ -80,9 +92,7 @@ static int run(const char *command, char **words)
      * since it shares the cache with the rest of its process. */
     if (EQUAL(command, "psrm") && !CPLGetConfigOption("HAMLET_CACHEMAX", NULL))
         CPLSetConfigOption("HAMLET_CACHEMAX", "128");
-    /* An installed plugin may be of another version. It stands back if the driver is there. */
-    GDALRegister_HAMLET();
-    GDALAllRegister();
+    register_drivers();
     bool draw = what & HAMLET_PRINT_BAR;
     HamletResult *result = HamletRun(command, 0, NULL, words, console_progress, &draw);
     if (!result)
