@@ -153,6 +153,21 @@ def test_bytes_of_fewer_bits_are_stretched_over_their_own_range(tmp_path, bits, 
     np.testing.assert_array_equal(read(tmp_path / "copy", "lm_responses"), expected)
 
 
+@pytest.mark.parametrize(("bits", "white"), [((6, 6), 63), ((4, 6), 63), ((6, 8), 255)])
+def test_a_mosaic_has_the_bits_of_its_members(tmp_path, bits, white):
+    for i in range(2):
+        place = (5e5 + 10 * i, 0.5, 0, 1e6, 0, -0.5)
+        write_raster(
+            tmp_path / f"{i}.tif",
+            town(20, 20, i) >> 4,
+            transform=place,
+            options=[f"NBITS={bits[i]}"],
+        )
+    run("gdalbuildvrt", "a.vrt", "0.tif", "1.tif", cwd=tmp_path)
+    expected = read(tmp_path / "a.vrt", "lm_responses", range=f"0,{white}")
+    np.testing.assert_array_equal(read(tmp_path / "a.vrt", "lm_responses"), expected)
+
+
 @pytest.mark.parametrize(
     ("file", "name"),
     [

@@ -6,6 +6,7 @@
 #include "products/georeference.h"
 #include "products/inputs.h"
 #include "products/metadata.h"
+#include "products/reader.h"
 
 /* Overviews go on until the raster is this small. */
 constexpr int64_t smallestOverview = 16;

@@ -2,8 +2,8 @@
 #ifndef HAMLET_PIXELFUNCTIONS_CALL_H
 #define HAMLET_PIXELFUNCTIONS_CALL_H
 
+#include "formats/options.h"
 #include "products/ndvi/buffer.h"
-#include "tiles/devices.h"
 
 typedef struct hm_call {
     void **sources; /* each dense, of width x height */
@@ -12,7 +12,7 @@ typedef struct hm_call {
     int64_t width, height;
     hm_buffer buffer;
     CSLConstList arguments; /* only ones that the function declares */
-    hm_device_choice device;
+    hm_options options;     /* those of them that are the driver's too */
 } hm_call;
 
 /* The functions. Each checks its sources and its arguments' values, and fills the buffer. */

@@ -66,7 +66,7 @@ static bool find_words(const hm_call *call, const hm_model *model, hm_texture te
                        textons ? "lm_responses" : "dsift_descriptors", error))
         return false;
     /* A pixel's vector takes longer to reach a GPU than to match on the CPU. */
-    hm_device *device = hm_choose_device(call->device, HM_PREFER_CPU, error);
+    hm_device *device = hm_choose_device(call->options.device, HM_PREFER_CPU, error);
     return device &&
            hm_call_in_pieces(call, device, textons ? "hamlet_texton_word" : "hamlet_dsift_word",
                              fill_words, codebook, error);
@@ -113,7 +113,7 @@ static bool classify(const hm_call *call, hm_cached_model *cached, int wanted, d
     if (!check_sources(call, model->feature_count, "features with the same model", error))
         return false;
     /* The products' choice, so that the bits are theirs. */
-    hm_device *device = hm_choose_device(call->device, HM_PREFER_GPU, error);
+    hm_device *device = hm_choose_device(call->options.device, HM_PREFER_GPU, error);
     const classification job = {device ? hm_cached_model_plan(cached, device, error) : NULL,
                                 model->class_count, model->settlement, wanted, threshold};
     const char *what = wanted == HM_NO_CLASS ? "hamlet_settlement" : "hamlet_probability";
@@ -143,17 +143,16 @@ static bool probability(const hm_call *call, hm_cached_model *cached, hm_error *
 
 static bool settlement(const hm_call *call, hm_cached_model *cached, hm_error *error)
 {
-    double threshold = hm_cached_model_get(cached)->threshold;
-    return hm_call_number(call, "threshold", 0, 1, false, &threshold, error) &&
-           classify(call, cached, HM_NO_CLASS, threshold, error);
+    const hm_number given = call->options.threshold;
+    return classify(call, cached, HM_NO_CLASS,
+                    given.given ? given.value : hm_cached_model_get(cached)->threshold, error);
 }
 
 typedef bool model_function(const hm_call *call, hm_cached_model *cached, hm_error *error);
 
 static bool with_model(const hm_call *call, model_function *function, hm_error *error)
 {
-    hm_cached_model *cached =
-        hm_cached_model_open(CSLFetchNameValue(call->arguments, "model"), error);
+    hm_cached_model *cached = hm_cached_model_open(call->options.model, error);
     const bool done = cached && function(call, cached, error);
     hm_cached_model_release(cached);
     return done;

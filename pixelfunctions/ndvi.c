@@ -109,6 +109,6 @@ bool hm_call_ndvi(const hm_call *call, hm_error *error)
     hm_ndvi_input input;
     if (!check_sources(call, error) || !read_arguments(call, &input, error))
         return false;
-    hm_device *device = hm_choose_device(call->device, HM_NDVI_PREFERENCE, error);
+    hm_device *device = hm_choose_device(call->options.device, HM_NDVI_PREFERENCE, error);
     return device && hm_call_in_pieces(call, device, "hamlet_ndvi", fill, &input, error);
 }

@@ -6,50 +6,60 @@
 #include "formats/options.h"
 #include "pixelfunctions/call.h"
 
-typedef struct argument {
-    const char *name, *type, *description;
-} argument;
+/* Arguments that only a pixel function has, or that take a value for each band here. All others
+ * are the driver's options. */
+static const hm_option own_arguments[] = {
+    {.key = "src_nodata",
+     .type = "string",
+     .meaning = "The sources' nodata: one value, or red's and NIR's"},
+    {.key = "band_scale",
+     .type = "string",
+     .meaning = "What values are multiplied by: one, or red's and NIR's"},
+    {.key = "band_offset",
+     .type = "string",
+     .meaning = "What is then added: one value, or red's and NIR's"},
+    {.key = "masks", .type = "integer", .meaning = "How many sources after NIR are masks"},
+    {.key = "class", .type = "integer", .meaning = "The class, from 0"},
+};
 
-static const argument device = {"device", "string", "auto, cpu, cuda or cuda:N"};
-static const argument src_nodata = {"src_nodata", "string",
-                                    "The sources' nodata: one value, or red's and NIR's"};
-static const argument band_scale = {"band_scale", "string",
-                                    "What values are multiplied by: one, or red's and NIR's"};
-static const argument band_offset = {"band_offset", "string",
-                                     "What is then added: one value, or red's and NIR's"};
-static const argument masks = {"masks", "integer", "How many sources after NIR are masks"};
-static const argument model = {"model", "string", "A model file, or builtin"};
-static const argument class_number = {"class", "integer", "The class, from 0"};
-static const argument threshold = {"threshold", "double",
-                                   "The probability from which a cell is settlement"};
+static const hm_option *find_argument(const char *key)
+{
+    for (size_t i = 0; i < HM_COUNT(own_arguments); i++)
+        if (EQUAL(own_arguments[i].key, key))
+            return &own_arguments[i];
+    return hm_find_option(key);
+}
 
 typedef struct function {
     const char *name;
     GDALDerivedPixelFuncWithArgs entry;
     bool (*run)(const hm_call *call, hm_error *error);
-    const argument *arguments[6]; /* ends with NULL */
+    const char *arguments[6]; /* ends with NULL */
 } function;
 
 static bool refuse_argument(const function *called, const char *pair, hm_error *error)
 {
     hm_set_error(error, "the argument %.100s is not one of its own:", pair);
-    for (const argument *const *known = called->arguments; *known; known++)
-        hm_set_error(error, "%s %s%s", error->message, (*known)->name, known[1] ? "," : "");
+    for (const char *const *known = called->arguments; *known; known++)
+        hm_set_error(error, "%s %s%s", error->message, *known, known[1] ? "," : "");
     return false;
 }
 
 /* GDAL passes on whatever the VRT holds, whether or not it is declared. */
-static bool check_arguments(const function *called, CSLConstList given, hm_error *error)
+static bool read_arguments(const function *called, hm_call *call, hm_error *error)
 {
-    for (int i = 0; given && given[i]; i++) {
-        const char *const alone[] = {given[i], NULL};
-        const argument *const *known = called->arguments;
-        while (*known && CSLFindName((CSLConstList)alone, (*known)->name) < 0)
+    const char *options[HM_COUNT(called->arguments)] = {NULL};
+    size_t count = 0;
+    for (CSLConstList given = call->arguments; given && *given; given++) {
+        const char *const alone[] = {*given, NULL}, *const *known = called->arguments;
+        while (*known && CSLFindName((CSLConstList)alone, *known) < 0)
             known++;
         if (!*known)
-            return refuse_argument(called, given[i], error);
+            return refuse_argument(called, *given, error);
+        if (find_argument(*known)->parse && count + 1 < HM_COUNT(options))
+            options[count++] = *given;
     }
-    return true;
+    return hm_parse_option_list(options, NULL, NULL, &call->options, error);
 }
 
 static bool check_and_run(const function *called, hm_call *call, hm_error *error)
@@ -57,9 +67,7 @@ static bool check_and_run(const function *called, hm_call *call, hm_error *error
     if (GDALDataTypeIsComplex(call->source_type))
         return hm_fail(error, "its sources arrive as %s: set <SourceTransferType> to a real type",
                        GDALGetDataTypeName(call->source_type));
-    return check_arguments(called, call->arguments, error) &&
-           hm_parse_device(CSLFetchNameValue(call->arguments, device.name), &call->device, error) &&
-           called->run(call, error);
+    return read_arguments(called, call, error) && called->run(call, error);
 }
 
 static CPLErr answer(const function *called, hm_call call)
@@ -88,20 +96,22 @@ static CPLErr answer(const function *called, hm_call call)
     }                                                                                              \
     static const function name = {"hamlet_" #name, enter_##name, hm_call_##name, {__VA_ARGS__}}
 
-DEFINE_FUNCTION(ndvi, &src_nodata, &band_scale, &band_offset, &masks, &device);
-DEFINE_FUNCTION(texton_word, &model, &device);
-DEFINE_FUNCTION(dsift_word, &model, &device);
-DEFINE_FUNCTION(probability, &model, &class_number, &device);
-DEFINE_FUNCTION(settlement, &model, &threshold, &device);
+DEFINE_FUNCTION(ndvi, "src_nodata", "band_scale", "band_offset", "masks", "device");
+DEFINE_FUNCTION(texton_word, "model", "device");
+DEFINE_FUNCTION(dsift_word, "model", "device");
+DEFINE_FUNCTION(probability, "model", "class", "device");
+DEFINE_FUNCTION(settlement, "model", "threshold", "device");
 
 static void declare(const function *declared)
 {
     CPLXMLNode *list = CPLCreateXMLNode(NULL, CXT_Element, "PixelFunctionArgumentsList");
-    for (const argument *const *known = declared->arguments; *known; known++) {
+    for (const char *const *key = declared->arguments; *key; key++) {
+        const hm_option *option = find_argument(*key);
         CPLXMLNode *node = CPLCreateXMLNode(list, CXT_Element, "Argument");
-        CPLAddXMLAttributeAndValue(node, "name", (*known)->name);
-        CPLAddXMLAttributeAndValue(node, "type", (*known)->type);
-        CPLAddXMLAttributeAndValue(node, "description", (*known)->description);
+        CPLAddXMLAttributeAndValue(node, "name", option->key);
+        CPLAddXMLAttributeAndValue(node, "type",
+                                   EQUAL(option->type, "float") ? "double" : option->type);
+        CPLAddXMLAttributeAndValue(node, "description", option->meaning);
     }
     char *xml = CPLSerializeXMLTree(list);
     GDALAddDerivedBandPixelFuncWithArgs(declared->name, declared->entry, xml);

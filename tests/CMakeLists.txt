@@ -11,6 +11,10 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
+add_executable(test_scheduler engine/test_scheduler.c engine/toy_stage.c)
+target_link_libraries(test_scheduler PRIVATE hamlet_test_support hamlet_kernels Cmocka)
+add_test(NAME test_scheduler COMMAND test_scheduler)
+
 add_executable(test_threads engine/test_threads.c)
 target_link_libraries(test_threads PRIVATE hamlet_test_support hamlet_gdal Cmocka)
 add_test(NAME test_threads COMMAND test_threads)

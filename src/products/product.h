@@ -120,19 +120,6 @@ char **hm_product_list_suitable(const hm_product *product);
 /* Starts the product if it has not started. The stage is borrowed. */
 hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_error *error);
 
-bool hm_product_read(hm_product *product, const hm_request *request, hm_error *error);
-
-/* A read of the overview that holds every `step`th pixel, in whose pixels the request's window is.
- * `exact` is NULL, or that window with its fractions: x, y, width and height. */
-bool hm_product_read_overview(hm_product *product, const hm_request *request, int64_t step,
-                              const double *exact, hm_error *error);
-
-/* Fills a request, whose columns and rows are settled, from a stage with the product's bands. */
-bool hm_read_stage(hm_stage *stage, GDALDataType type, const hm_request *request, hm_error *error);
-
-/* Notes that a window is about to be scanned. It computes nothing. */
-void hm_product_advise(hm_product *product, hm_window window);
-
 /* For open(), if the product takes pixel_size: sets resolved.pixel_size, from the source's CRS or
  * else from the option. It warns if a CRS overrules the option, and, if the size is `needed`, if
  * the source has coordinates in unknown units, as from a world file. */

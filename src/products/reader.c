@@ -1,11 +1,8 @@
-/* Reads: from a request to tiles, and from tiles to the caller's buffer. */
 #include "products/reader.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "products/product.h"
 
 typedef struct delivery {
     const hm_request *request;
@@ -222,9 +219,4 @@ bool hm_product_read_overview(hm_product *product, const hm_request *request, in
     free(rows);
     free(columns);
     return ok;
-}
-
-bool hm_product_read(hm_product *product, const hm_request *request, hm_error *error)
-{
-    return hm_product_read_overview(product, request, 1, NULL, error);
 }

@@ -1,9 +1,12 @@
-/* What a product remembers from one read to the next. */
+/* Reads: from a request to tiles, and from tiles to the caller's buffer. */
 #ifndef HAMLET_PRODUCTS_READER_H
 #define HAMLET_PRODUCTS_READER_H
 
-#include "tiles/scan.h"
+#include "products/product.h"
 
+HM_BEGIN_C
+
+/* What a product remembers from one read to the next. */
 typedef struct hm_reader {
     hm_stage *stage; /* NULL until the product has started */
     int generation;  /* of the process that started it */
@@ -15,4 +18,16 @@ typedef struct hm_reader {
     hm_lookahead lookahead;
 } hm_reader;
 
+/* A read of the overview that holds every `step`th pixel, in whose pixels the request's window is.
+ * `exact` is NULL, or that window with its fractions: x, y, width and height. */
+bool hm_product_read_overview(hm_product *product, const hm_request *request, int64_t step,
+                              const double *exact, hm_error *error);
+
+/* Fills a request, whose columns and rows are settled, from a stage with the product's bands. */
+bool hm_read_stage(hm_stage *stage, GDALDataType type, const hm_request *request, hm_error *error);
+
+/* Notes that a window is about to be scanned. It computes nothing. */
+void hm_product_advise(hm_product *product, hm_window window);
+
+HM_END_C
 #endif

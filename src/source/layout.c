@@ -1,9 +1,39 @@
 #include "source/layout.h"
 
+#include <stdlib.h>
+
 #include "source/paths.h"
 #include "source/vrt_members.h"
 
 enum { CHUNK_SIDE = 512, STRIP_CHUNK_PIXELS = 1 << 20 };
+
+int hm_declared_bits(GDALRasterBandH band)
+{
+    const char *text = GDALGetMetadataItem(band, "NBITS", "IMAGE_STRUCTURE");
+    const long bits = text ? strtol(text, NULL, 10) : 0;
+    return bits >= 1 && bits < 8 ? (int)bits : 8;
+}
+
+/* gdalbuildvrt does not pass on its members' NBITS. This opens them until one has 8. */
+static int most_bits(GDALDatasetH dataset, int depth)
+{
+    if (!dataset || GDALGetRasterCount(dataset) == 0 || depth > HM_MAX_NESTING)
+        return 8;
+    int bits = hm_declared_bits(GDALGetRasterBand(dataset, 1));
+    hm_vrt_members members;
+    if (bits < 8 || !hm_find_vrt_members(dataset, &members))
+        return bits;
+    bits = members.rescales || members.count == 0 ? 8 : 1;
+    for (int i = 0; bits < 8 && i < members.count; i++) {
+        GDALDatasetH member =
+            GDALOpenEx(members.list[i].name, GDAL_OF_RASTER | GDAL_OF_INTERNAL, NULL, NULL, NULL);
+        bits = (int)hm_max(bits, most_bits(member, depth + 1));
+        if (member)
+            GDALClose(member);
+    }
+    hm_free_vrt_members(&members);
+    return bits;
+}
 
 static int64_t whole_blocks(int64_t about, int64_t block)
 {
@@ -27,6 +57,7 @@ static void find_layout(GDALDatasetH dataset, int64_t alignment, int depth, hm_l
     if (first && GDALGetRasterCount(first) > 0) {
         find_layout(first, alignment, depth + 1, found);
     } else {
+        found->bits = hm_declared_bits(GDALGetRasterBand(dataset, 1));
         int width, height;
         GDALGetBlockSize(GDALGetRasterBand(dataset, 1), &width, &height);
         GDALDriverH driver = GDALGetDatasetDriver(dataset);
@@ -49,5 +80,7 @@ hm_layout hm_find_layout(GDALDatasetH dataset)
 {
     hm_layout found = {0};
     find_layout(dataset, 1 << 16, 0, &found);
+    if (found.bits < 8)
+        found.bits = most_bits(dataset, 0);
     return found;
 }

@@ -13,7 +13,11 @@ typedef struct hm_layout {
     int64_t chunk_width, chunk_height; /* made of whole blocks */
     bool sequential; /* it can only be decoded from the top down, as PNG and JPEG */
     int members;     /* if it is a mosaic */
+    int bits;        /* of bytes: 8, or fewer if it says so, or if all of a mosaic's members do */
 } hm_layout;
+
+/* 8, or fewer if the band says so. */
+int hm_declared_bits(GDALRasterBandH band);
 
 /* Reads no pixels, but opens a mosaic's first member. Call it under an hm_guard. */
 hm_layout hm_find_layout(GDALDatasetH dataset);

@@ -2,7 +2,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <cpl_string.h>
@@ -100,9 +99,7 @@ static bool add_plane(const choice *self, int number)
     const char *pixel_type = GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE");
     plane->signed_bytes = type == GDT_Byte && pixel_type && EQUAL(pixel_type, "SIGNEDBYTE");
 #endif
-    const char *bits = GDALGetMetadataItem(band, "NBITS", "IMAGE_STRUCTURE");
-    const long declared = bits ? strtol(bits, NULL, 10) : 0;
-    plane->bits = declared >= 1 && declared < 8 ? (int)declared : 8;
+    plane->bits = hm_declared_bits(band);
     if (plane->signed_bytes)
         type = GDT_Int16;
     settle_nodata(self, type, plane);

@@ -203,7 +203,9 @@ bool hm_source_refresh(hm_source *source, hm_error *error)
 hm_layout hm_source_layout(hm_source *source)
 {
     if (source->stage)
-        return (hm_layout){source->stage->tile_width, source->stage->tile_height, false, 0};
+        return (hm_layout){.chunk_width = source->stage->tile_width,
+                           .chunk_height = source->stage->tile_height,
+                           .bits = 8};
     hm_lock();
     hm_layout found = source->layout;
     hm_unlock();

@@ -50,6 +50,10 @@ static const char *const pure_functions[] = {"argmax",
                                              "sum",
                                              NULL};
 
+static const char *const rescaling_elements[] = {
+    "ScaleRatio",        "ScaleOffset",          "Exponent",        "LUT",    "ColorTableComponent",
+    "PixelFunctionType", "PansharpeningOptions", "ProcessingSteps", "Kernel", NULL};
+
 typedef struct search {
     hm_vrt_members *members;
     const char *file; /* NULL if the VRT has none */
@@ -128,6 +132,7 @@ static void walk(search *self, const CPLXMLNode *parent, bool in_warp)
         const char *element = node->pszValue;
         self->members->runs_python |=
             EQUAL(element, "PixelFunctionLanguage") && !EQUAL(CPLGetXMLValue(node, "", ""), "C");
+        self->members->rescales |= CSLFindString((CSLConstList)rescaling_elements, element) >= 0;
         self->members->runs_code |= self->members->runs_python || runs_code(node);
         if (EQUAL(element, "SourceFilename") || EQUAL(element, "SourceDataset"))
             add_source(self, parent, node);

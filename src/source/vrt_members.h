@@ -24,6 +24,7 @@ typedef struct hm_vrt_members {
                         * members are warped or resampled */
     bool runs_code;    /* its pixels may depend on more than its members, as through Python */
     bool runs_python;
+    bool rescales; /* its values are not simply its members' */
 } hm_vrt_members;
 
 /* False, with no members, if the dataset is not a raster VRT. */

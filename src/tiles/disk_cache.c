@@ -4,18 +4,15 @@
 #include "tiles/disk_cache.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "base/files.h"
 #include "base/threads.h"
 #include "tiles/host.h"
 #include "tiles/work_log.h"
@@ -81,34 +78,23 @@ bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *da
 {
     char path[PATH_MAX];
     hm_digest check = locate(cache, name, path);
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
     char *entry = malloc(largest_entry(size));
-    const ssize_t length =
-        entry ? read(file, entry, largest_entry(size)) - (ssize_t)sizeof check : 0;
-    bool ok = length > 0;
+    size_t length = entry ? hm_read_and_touch(path, entry, largest_entry(size)) : 0;
+    bool ok = length > sizeof check;
     if (ok) {
+        length -= sizeof check;
         hm_extend_digest(&check, entry + sizeof check, length);
         ok = memcmp(entry, &check, sizeof check) == 0 &&
              hm_current_host->expand(entry + sizeof check, length, data, size) == size;
     }
-    if (ok)
-        futimens(file, NULL);
     free(entry);
-    close(file);
     return ok;
 }
 
-typedef struct listed {
-    const char *path;
-    size_t size;
-    double used;
-} listed;
-
 static int by_last_use(const void *a, const void *b)
 {
-    const double first = ((const listed *)a)->used, second = ((const listed *)b)->used;
+    const double first = ((const hm_listed_file *)a)->modified,
+                 second = ((const hm_listed_file *)b)->modified;
     return (first > second) - (first < second);
 }
 
@@ -120,43 +106,23 @@ static bool is_entry(const char *path, bool *unfinished)
     return tail == name + HASH_DIGITS && (*unfinished || strcmp(tail, ".tile") == 0);
 }
 
-static bool list_entries(const hm_disk_cache *cache, glob_t *found)
-{
-    char pattern[2 * PATH_MAX], *end = pattern;
-    for (const char *c = cache->folder; *c; c++)
-        end += sprintf(end, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
-    sprintf(end, "/hamlet-[0-9a-f][0-9a-f]/*.tile*");
-    return glob(pattern, GLOB_NOSORT, NULL, found) == 0;
-}
-
 /* Deletes the entries that have gone unused longest. Sweeps may overlap: a file goes but once. */
 static void sweep(const hm_disk_cache *cache)
 {
-    glob_t found;
-    listed *entries = list_entries(cache, &found) ? calloc(found.gl_pathc, sizeof *entries) : NULL;
-    size_t count = 0, total = 0;
-    for (size_t i = 0; entries && i < found.gl_pathc; i++) {
-        const char *path = found.gl_pathv[i];
-        struct stat status;
+    size_t count, kept = 0;
+    hm_listed_file *files = hm_list_files(cache->folder, "hamlet-[0-9a-f][0-9a-f]/*.tile*", &count);
+    if (files)
+        qsort(files, count, sizeof *files, by_last_use);
+    for (size_t i = count; i-- > 0;) {
         bool unfinished;
-        if (!is_entry(path, &unfinished) || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        if (!is_entry(files[i].path, &unfinished))
             continue;
-        if (!unfinished) {
-            entries[count++] = (listed){path, status.st_size,
-                                        status.st_mtim.tv_sec + 1e-9 * status.st_mtim.tv_nsec};
-            total += status.st_size;
-        } else if (time(NULL) - status.st_mtime > ABANDONED_SECONDS) {
-            unlink(path);
-        }
+        kept += unfinished ? 0 : files[i].size;
+        if (unfinished ? (double)time(NULL) - files[i].modified > ABANDONED_SECONDS
+                       : kept > cache->cap - cache->cap / SWEEP_SHARE)
+            remove(files[i].path);
     }
-    if (entries)
-        qsort(entries, count, sizeof *entries, by_last_use);
-    for (size_t i = 0; i < count && total > cache->cap - cache->cap / SWEEP_SHARE; i++) {
-        unlink(entries[i].path);
-        total -= entries[i].size;
-    }
-    free(entries);
-    globfree(&found);
+    hm_free_file_list(files, count);
 }
 
 /* An entry that has been written under a name of its own, which is the final one and ".part-". */
@@ -173,28 +139,6 @@ typedef struct hm_unconfirmed {
     double next_check;
 } hm_unconfirmed;
 
-/* Gives 0 or an errno. */
-static int write_part(part *self, char *path, const char *entry)
-{
-    static atomic_uint writes;
-    char *slash = strrchr(path, '/');
-    *slash = '\0';
-    mkdir(path, 0777);
-    *slash = '/';
-
-    snprintf(self->path, sizeof self->path, "%s.part-%d-%u", path, (int)getpid(), writes++);
-    const int file = open(self->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0)
-        return errno;
-    errno = ENOSPC;
-    const bool written = write(file, entry, self->size) == (ssize_t)self->size;
-    if (close(file) == 0 && written)
-        return 0;
-    const int failure = errno;
-    unlink(self->path);
-    return failure;
-}
-
 static void report(const hm_disk_cache *cache, int failure)
 {
     /* EEXIST means that another machine is writing the same tile. */
@@ -209,7 +153,7 @@ static void publish(const part *self)
     *strrchr(path, '.') = '\0';
     if (rename(self->path, path) != 0) {
         report(self->cache, errno);
-        unlink(self->path);
+        remove(self->path);
     }
     usage *use = self->cache->usage;
     use->unswept += self->size;
@@ -231,7 +175,7 @@ static void confirm(hm_stage *stage, part *parts)
         if (current)
             publish(parts);
         else
-            unlink(parts->path);
+            remove(parts->path);
         free(parts);
     }
 }
@@ -271,7 +215,9 @@ void hm_disk_store(const hm_disk_cache *cache, hm_stage *stage, const hm_tile_na
         memcpy(entry, &check, sizeof check);
         self->cache = cache;
         self->size = sizeof check + length;
-        failure = write_part(self, path, entry);
+        static atomic_uint writes;
+        snprintf(self->path, sizeof self->path, "%s.part-%d-%u", path, hm_process_id(), writes++);
+        failure = hm_write_new_file(self->path, entry, self->size);
     }
     free(entry);
     if (failure) {

@@ -25,20 +25,16 @@ BLANK = '<VRTDataset rasterXSize="1" rasterYSize="1"><VRTRasterBand dataType="By
 Report = Callable[[str, int, int], None]
 
 
-def settle(client: Client, product: Product) -> dict[str, str]:
-    """The settings that only a read resolves: the device's name, and a sampled range.
-
-    Devices of one name give equal bits, so all workers must have the same.
-    """
+def settle_device(client: Client, product: Product) -> str:
+    """Devices of one name give equal bits, so all workers must have the same."""
     client.wait_for_workers(1)
-    found: list[dict[str, str]] = list(client.run(tasks.resolve, product).values())
-    names = {settings[tasks.DEVICE] for settings in found}
+    names = set(client.run(tasks.find_device, product).values())
     if len(names) != 1:
         raise HamletError(
             f"the workers have different devices ({', '.join(sorted(names))}), whose results "
             "differ slightly: use workers of one kind, or --device cpu if only some have a GPU"
         )
-    return {key: found[0][key] for key in (tasks.DEVICE, "range") if key in found[0]}
+    return str(names.pop())
 
 
 def _labels_of(settlements: Layer, options: dict[str, object]) -> Layer:
@@ -119,13 +115,14 @@ def map_mosaic(
     files = digest_of_files(dataset)
     expected = settings_of(dataset)
     if kind != "components":  # labels are the same on every device
-        sampled = expected.get("range") == "auto"
-        expected |= settle(client, lazy)
+        expected[tasks.DEVICE] = settle_device(client, lazy)
         pinned: dict[str, object] = {}
         if expected[tasks.DEVICE].startswith("cpu"):  # also for workers that join with a GPU
             pinned["device"] = "cpu"
-        if sampled and expected["range"] != "auto":  # so that no worker samples again
-            pinned["range"] = expected["range"]
+        if "range" in expected:  # only a read resolves it
+            expected["range"] = client.submit(tasks.read_setting, lazy, "range").result()
+            if expected["range"] != "auto":  # so that no worker samples again
+                pinned["range"] = expected["range"]
         if pinned:
             lazy = Product.of(source, product, options | pinned)
 

@@ -12,15 +12,16 @@ from hamlet.product import HamletError, Product, checked
 DEVICE = "device_name"
 
 
-async def resolve(product: Product) -> dict[str, str]:
-    """The product's settings on this worker, after a first read."""
+def read_setting(product: Product, key: str) -> str:
+    """An item of the product's metadata, once a first read has resolved it."""
+    with product.handle() as dataset:
+        checked(dataset.ReadRaster(0, 0, 1, 1))
+        return str(dataset.GetMetadataItem(key))
 
-    def read_a_pixel() -> dict[str, str]:
-        with product.handle() as dataset:
-            checked(dataset.ReadRaster(0, 0, 1, 1))
-            return settings_of(dataset)
 
-    return await asyncio.to_thread(read_a_pixel)
+async def find_device(product: Product) -> str:
+    """The name of the device that this worker computes the product on."""
+    return await asyncio.to_thread(read_setting, product, DEVICE)
 
 
 def write_shard(product: Product, shard: Shard, expected: dict[str, str]) -> None:

@@ -98,8 +98,9 @@ bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *opt
 
     GDALRasterBandH first =
         GDALGetRasterBand(hm_source_dataset(source), radiometry->selection.planes[0].band);
-    if (!radiometry->range.given && GDALGetRasterDataType(first) == GDT_Byte &&
-        !radiometry->selection.planes[0].signed_bytes)
+    scene->range_of_bytes = !radiometry->range.given && GDALGetRasterDataType(first) == GDT_Byte &&
+                            !radiometry->selection.planes[0].signed_bytes;
+    if (scene->range_of_bytes)
         radiometry->range = (hm_range){true, 0, (1 << radiometry->selection.planes[0].bits) - 1};
     radiometry->type = is_resampled(scene) ? GDT_Float32 : radiometry->selection.type;
     return true;
@@ -109,6 +110,10 @@ hm_stage *hm_scene_start(hm_scene *scene, hm_error *error)
 {
     hm_radiometry *radiometry = &scene->radiometry;
     hm_stage *pixels = hm_pixel_stage(scene->source, &radiometry->selection, error);
+    /* Only now are a mosaic's members opened. */
+    if (pixels && scene->range_of_bytes && !radiometry->selection.palette_size)
+        radiometry->range.high =
+            fmin(radiometry->range.high, (1 << hm_source_layout(scene->source).bits) - 1);
     if (pixels && !radiometry->range.given &&
         !hm_sample_range(scene->source, &radiometry->selection, &radiometry->range, error)) {
         hm_stage_release(pixels);

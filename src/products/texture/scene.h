@@ -13,6 +13,7 @@ HM_BEGIN_C
 typedef struct hm_scene {
     hm_source *source; /* borrowed */
     hm_radiometry radiometry;
+    bool range_of_bytes; /* its range is the type's own, not the user's or a sample's */
     double pixel_size;   /* of the source, in metres; 0 if unknown */
     double pixel_aspect; /* a source pixel's true width over its height; 1 if unknown */
     hm_pixel_factor factor;

@@ -5,6 +5,7 @@
 #include "formats/builtin_models.h"
 #include "formats/model_file.h"
 #include "products/network/cells.h"
+#include "products/reader.h"
 #include "products/texture/texture_stage.h"
 
 enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
