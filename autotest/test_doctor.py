@@ -30,7 +30,9 @@ def test_a_sound_installation(gpu_problem):
     report = hamlet("doctor").stdout
     assert f"running with GDAL {gdal.VersionInfo('RELEASE_NAME')}" in report
     assert re.search(rf"^ok +plugin +{re.escape(str(PLUGIN))}$", report, re.M)
-    assert re.search(rf"^ok +GPU +{'none' if gpu_problem else 'cuda'}", report, re.M)
+    absent = "no NVIDIA driver is installed|no CUDA support|CUDA found no GPU"
+    assert not gpu_problem or re.search(absent, gpu_problem)
+    assert re.search(rf"^ok +GPU +{f'none.*({absent})' if gpu_problem else 'cuda'}", report, re.M)
 
 
 def test_gdal_starts_silently_with_no_gpu():
