@@ -12,6 +12,11 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT AND DEFINED ENV{CONDA_PREFIX})
+  set(CMAKE_INSTALL_PREFIX $ENV{CONDA_PREFIX} CACHE PATH "" FORCE)
+endif()
+include(GNUInstallDirs)
+
 include(cmake/Compilers.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
@@ -20,7 +25,7 @@ include(cmake/Layers.cmake)
 add_library(hamlet_kernels INTERFACE)
 target_link_libraries(hamlet_kernels INTERFACE Threads::Threads m)
 add_library(hamlet_gdal INTERFACE)
-target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL JsonC)
+target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL JsonC ${CMAKE_DL_LIBS})
 
 foreach(layer src/base src/kernels cpu cuda src/tiles src/geo src/source src/formats src/products
         src/learn src/vector include src/api pixelfunctions gdal_plugins apps)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,11 @@ from support import BUILD, DATA, ROOT
 
 os.environ["PATH"] = f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"
 gdal.UseExceptions()
+
+# scripts/test puts ONNX Runtime's wheel here.
+WHEELS = str(BUILD / "wheels")
+sys.path.append(WHEELS)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), WHEELS]))
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,8 @@ class Cache:
         self.output = folder / "map.tif"
 
     def command(self, source, output, product="probability", **options):
+        if product in ("probability", "settlement"):
+            options.setdefault("model", "builtin:textures")
         config = ["--config", "HAMLET_CACHE_DIR", str(self.folder), "--debug", "HAMLET"]
         return ["gdal_translate", "-q", *config, url(source, product, **options), str(output)]
 

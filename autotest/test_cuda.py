@@ -19,7 +19,7 @@ def build_driver(folder, version):
     source = f"int cuDriverGetVersion(int *version) {{ *version = {version}; return 0; }}"
     command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "libcuda.so.1"]
     subprocess.run(command, input=source, text=True, check=True)
-    return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {folder / 'libcuda.so.1'}"}
+    return {"LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")}
 
 
 def test_a_driver_that_is_too_old_is_a_problem(tmp_path, gpu_problem):
@@ -27,7 +27,9 @@ def test_a_driver_that_is_too_old_is_a_problem(tmp_path, gpu_problem):
         pytest.skip("this build has no CUDA support")
     env = build_driver(tmp_path, 10020)
     report = hamlet("doctor", env=env, fails=True).stdout
-    assert re.search(r"^PROBLEM +GPU +the NVIDIA driver is too old: it runs CUDA 10.2", report, re.M)
+    assert re.search(
+        r"^PROBLEM +GPU +the NVIDIA driver is too old: it runs CUDA 10.2", report, re.M
+    )
 
     source = write_town(tmp_path / "a.tif", 32, 32)
     log = run("gdal_translate", url(source, "settlement"), tmp_path / "b.tif", env=env).stderr
@@ -61,7 +63,9 @@ for name in sys.argv[2:]:
 @pytest.mark.parametrize("threads", ["1", "4"])
 def test_a_read_leaves_the_callers_context_as_it_was(tmp_path, gpu, context, threads):
     source = write_town(tmp_path / "a.tif", 64, 64)
-    names = [url(source, name, device="cuda") for name in ("density", "features", "components", "psrm")]
+    names = [
+        url(source, name, device="cuda") for name in ("density", "features", "components", "psrm")
+    ]
     names.append(url(source, "ndvi", red=1, nir=2, device="cuda"))
     run(sys.executable, "-c", KEEPS_CONTEXT, context, *names, env={"GDAL_NUM_THREADS": threads})
 

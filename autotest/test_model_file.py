@@ -123,9 +123,9 @@ def test_a_huge_file_is_refused_unread(tmp_path, image):
 
 def test_builtin_is_its_file(image):
     digest = hashlib.sha256(BUILTIN.read_bytes()).hexdigest()
-    for model in ("builtin", "BuiltIn", BUILTIN):
+    for model in ("builtin", "BuiltIn", "builtin:textures", BUILTIN):
         assert (
-            gdal.Open(url(image, "settlement", model=model)).GetMetadataItem("model_hash") == digest
+            gdal.Open(url(image, "features", model=model)).GetMetadataItem("model_hash") == digest
         )
     saved = json.loads(BUILTIN.read_text())
     assert BUILTIN.stat().st_size < 2_000_000
@@ -147,7 +147,9 @@ def test_the_file_says_all_that_the_classifier_does(image, device):
         scores = values @ np.transpose(layer["weights"]) + layer["biases"]
         values = np.maximum(scores, 0)
     expected = 1 / (1 + np.exp(scores[..., 0] - scores[..., 1]))
-    np.testing.assert_allclose(read(image, "probability", device=device)[1], expected, atol=1e-4)
+    np.testing.assert_allclose(
+        read(image, "probability", model="builtin:textures", device=device)[1], expected, atol=1e-4
+    )
 
 
 def test_structure_and_colour_do_not_turn_with_the_image(tmp_path, device):

@@ -91,7 +91,7 @@ def test_awkward_paths(scene, tmp_path, name):
     recipe = write_recipe(
         folder / "map.hamlet", source=name, product="probability", model=f"{name}.json"
     )
-    expected = read(scene, "probability")
+    expected = read(scene, "probability", model="builtin:textures")
     np.testing.assert_array_equal(gdal.Open(recipe).ReadAsArray(), expected)
     by_string = read(folder / name, "probability", model=folder / f"{name}.json")
     np.testing.assert_array_equal(by_string, expected)
@@ -139,7 +139,7 @@ def test_without_a_product_the_suitable_ones_are_listed(scene):
 
 
 def test_metadata_has_the_options_as_resolved(scene):
-    dataset = gdal.Open(url(scene, "settlement", device="cpu"))
+    dataset = gdal.Open(url(scene, "settlement", device="cpu", model="builtin:textures"))
     dataset.ReadRaster()
     metadata = dataset.GetMetadata()
     assert metadata["model_hash"] == hashlib.sha256(BUILTIN.read_bytes()).hexdigest()
@@ -193,7 +193,10 @@ def test_the_manual_has_every_option():
         ("product=settlement&nir=4", "has no band 4: set nir="),
         ("product=settlement&preview=maybe", "yes or no"),
         ("product=settlement&nodata=0x10", "a number, or none"),
-        ("product=settlement&band_scale=2", "for NDVI, which the model builtin does not use"),
+        (
+            "product=settlement&band_scale=2",
+            "for NDVI, which the model builtin:network does not use",
+        ),
         ("product=settlement&model=missing.json", "model missing.json: there is no such file"),
         ("product=settlement&model=a%00b", "cannot hold %00"),
         ("product=psrm&projections=-1", "from 1 to 55"),

@@ -145,7 +145,7 @@ def test_classifiers_equal_their_products(scene, tmp_path, device, product, clas
         options["threshold"] = np.nanmedian(read(scene, "probability", **options)[1])
     flags = [f"--{key}={value}" for key, value in options.items()]
     derived = write_vrt(tmp_path / "map.vrt", scene, "--product", product, *flags)
-    direct = gdal.Open(url(scene, product, **options))
+    direct = gdal.Open(url(scene, product, **{"model": "builtin:textures", **options}))
     assert f"hamlet_{product}" in (tmp_path / "map.vrt").read_text()
     np.testing.assert_array_equal(derived.ReadAsArray(), direct.ReadAsArray())
     assert len(np.unique(direct.ReadAsArray())) > (2 if classes else 1)

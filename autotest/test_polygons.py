@@ -198,7 +198,7 @@ def test_area_bounds_the_work_on_a_huge_map(tmp_path):
     source = url(huge, "settlement", threshold=middle_threshold(scene))
     log = hamlet("polygons", source, "--area", area, "-o", tmp_path / "a.gpkg", "--debug", "HAMLET")
     assert features_of(tmp_path / "a.gpkg")
-    assert 0 < pixels_computed(log.stderr, "records") < 10e6
+    assert 0 < pixels_computed(log.stderr, "network") < 10e6
 
 
 @pytest.mark.parametrize("extension", ["shp", "geojson", "fgb", "csv", "gml", "sqlite", "shp.zip"])

@@ -128,7 +128,7 @@ def province(tmp_path):
 def test_loading_a_province_is_bounded(tmp_path, province, form):
     layer = Layer(tmp_path, url(province, "settlement"), form)
     assert layer.facts["extent"] == [WEST, NORTH - 50_000, WEST + 50_000, NORTH]
-    assert pixels_computed(layer.log["load"] + layer.log["properties"], "records") <= 30e6
+    assert pixels_computed(layer.log["load"] + layer.log["properties"], "network") <= 30e6
 
 
 def test_loading_components_does_not_start_the_pass(tmp_path, province):
@@ -139,6 +139,6 @@ def test_loading_components_does_not_start_the_pass(tmp_path, province):
 def test_the_preview_of_a_province_is_bounded(tmp_path, province):
     string = url(province, "settlement", preview="yes", threshold=0)
     layer = Layer(tmp_path, string, "vrt", (1000, 1000))
-    assert pixels_computed(layer.log["load"] + layer.log["properties"], "records") <= 30e6
-    assert 0 < pixels_computed("".join(layer.log.values()), "records") <= 150e6
+    assert pixels_computed(layer.log["load"] + layer.log["properties"], "network") <= 30e6
+    assert 0 < pixels_computed("".join(layer.log.values()), "network") <= 150e6
     assert np.all(layer.view == RED)

@@ -138,7 +138,7 @@ def test_one_cell_of_a_huge_mosaic_is_cheap(tmp_path, cell):
     member = write_town(tmp_path / "a.tif", 200, 200, options=TILED)
     mosaic = write_mosaic(tmp_path / "a.vrt", member, 100_000, 100_000, [(50_000, 50_000)])
     with Log() as log:
-        dataset = gdal.Open(url(mosaic, "settlement"))
+        dataset = gdal.Open(url(mosaic, "settlement", model="builtin:textures"))
         assert log.computed() == log.decoded() == 0
         dataset.AdviseRead(cell, cell, 1, 1)
         dataset.ReadRaster(cell, cell, 1, 1)

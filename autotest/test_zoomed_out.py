@@ -53,12 +53,14 @@ def test_overviews_of_words_hold_every_nth_pixel(scene):
 
 
 def test_a_preview_shows_a_lattice_of_exact_cells(province):
-    dataset = gdal.Open(url(province, "probability", preview="yes", nodata=0))
+    dataset = gdal.Open(
+        url(province, "probability", preview="yes", nodata=0, model="builtin:textures")
+    )
     with Log() as log:
         view = dataset.GetRasterBand(2).ReadAsArray(buf_xsize=625, buf_ysize=625)
     assert 0 < log.computed() <= 4 * 208**2
     # The lattice's step is 128 cells, and its cell 24, 24 is the one that lies in the town.
-    exact = gdal.Open(url(province, "probability", nodata=0))
+    exact = gdal.Open(url(province, "probability", nodata=0, model="builtin:textures"))
     expected = exact.ReadAsArray(3152, 3152, 1, 1)[1, 0, 0]
     assert np.argwhere(np.isfinite(view))[[0, -1]].tolist() == [[307, 307], [319, 319]]
     np.testing.assert_allclose(view[307:320, 307:320], expected, atol=2e-3)

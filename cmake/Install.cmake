@@ -1,10 +1,5 @@
 # Installing, and the Debian package.
 
-if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT AND DEFINED ENV{CONDA_PREFIX})
-  set(CMAKE_INSTALL_PREFIX $ENV{CONDA_PREFIX} CACHE PATH "" FORCE)
-endif()
-include(GNUInstallDirs)
-
 # GDAL looks beside its library, whatever the prefix: in a folder of its version if there is one.
 get_target_property(gdal_library GDAL::GDAL LOCATION)
 get_filename_component(gdal_folder ${gdal_library} DIRECTORY)
@@ -33,7 +28,7 @@ install(FILES cmake/HamletConfig.cmake ${PROJECT_BINARY_DIR}/HamletConfigVersion
 install(FILES ${PROJECT_BINARY_DIR}/hamlet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES docs/hamlet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES models/builtin.json models/network.json DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
+install(FILES models/builtin.json models/network.json models/large.onnx DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet PATTERN *.1 EXCLUDE)

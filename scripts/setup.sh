@@ -78,6 +78,12 @@ install_for_testing() {
     fi
 }
 
+# Debian has no ONNX Runtime. The tests look for its wheel in this build folder.
+install_onnx_runtime() {
+    [[ -d $1/wheels/onnxruntime ]] ||
+        "$python" -m pip install -q --no-deps --root-user-action ignore --target "$1/wheels" onnxruntime
+}
+
 # Configures with these arguments, builds, and puts the plugin and the command where they are found.
 build_hamlet() {
     say "Building in $build"

@@ -33,6 +33,12 @@ static void randomise(float *values, int count, double size, uint64_t *seed)
 }
 
 /* A model with every feature there is. */
+/* The network's features do not come from records. */
+static int count_statistics(hm_feature_group group, const hm_model *model)
+{
+    return group == HM_GROUP_NETWORK ? 0 : hm_group_size(group, model->codebooks);
+}
+
 static hm_model *make_model(shape s, uint64_t *seed)
 {
     hm_model *model = hm_model_create(&hm_test_error);
@@ -42,11 +48,11 @@ static hm_model *make_model(shape s, uint64_t *seed)
     model->class_count = s.classes;
     int count = 0;
     for (hm_feature_group group = 0; group < HM_GROUPS; group++)
-        count += HM_SCALES * hm_group_size(group, model->codebooks);
+        count += HM_SCALES * count_statistics(group, model);
     assert_succeeds(hm_model_reserve_features(model, count, &hm_test_error));
     hm_feature *next = model->features;
     for (hm_feature_group group = 0; group < HM_GROUPS; group++)
-        for (int i = 0; i < HM_SCALES * hm_group_size(group, model->codebooks); i++)
+        for (int i = 0; i < HM_SCALES * count_statistics(group, model); i++)
             *next++ = hm_make_feature(group, i / HM_SCALES, i % HM_SCALES, model->codebooks);
     randomise(model->centres, count, 1, seed);
     randomise(model->scales, count, 2, seed);

@@ -16,6 +16,7 @@
 #include "formats/inputs.h"
 #include "formats/json_output.h"
 #include "formats/options.h"
+#include "products/onnx/runtime.h"
 #include "tiles/pool.h"
 
 #define PLUGIN "gdal_HAMLET.so"
@@ -232,6 +233,19 @@ static void check_devices(examination *exam)
         find(exam, "GPU", NULL, "none, so the CPU does the work: %s", error.message);
 }
 
+static void check_onnx_runtime(examination *exam)
+{
+    hm_error error;
+    const hm_onnx_runtime *ort = hm_load_onnx_runtime(&error);
+    if (ort)
+        find(exam, "ONNX", NULL, "ONNX Runtime %s%s, in %s", ort->version,
+             ort->has_cuda ? " with CUDA" : "", ort->path);
+    else if (*CPLGetConfigOption("HAMLET_ONNXRUNTIME", ""))
+        find(exam, "ONNX", "correct or unset HAMLET_ONNXRUNTIME", "%s", error.message);
+    else
+        find(exam, "ONNX", NULL, "only ONNX models and builtin:large need it. %s", error.message);
+}
+
 static void check_cache_folder(examination *exam)
 {
     const char *folder = CPLGetConfigOption("HAMLET_CACHE_DIR", "");
@@ -270,6 +284,7 @@ static bool run(void *settings, hm_call *call, hm_error *error)
     check_gdal(&exam);
     check_tools(&exam);
     check_devices(&exam);
+    check_onnx_runtime(&exam);
     check_cache_folder(&exam);
     check_mapping(&exam);
     hm_json_add_integer(call->result, "problems", exam.problems);

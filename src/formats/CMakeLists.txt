@@ -10,3 +10,9 @@ function(hamlet_embed_model name file)
 endfunction()
 hamlet_embed_model(TEXTURES builtin.json)
 hamlet_embed_model(NETWORK network.json)
+
+# The large one is a file. A build has it where an installation does.
+set_property(SOURCE builtin_models.c APPEND PROPERTY COMPILE_DEFINITIONS
+             HM_MODEL_FOLDER="${CMAKE_INSTALL_FULL_DATADIR}/hamlet/models")
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/hamlet)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/models ${PROJECT_BINARY_DIR}/share/hamlet/models SYMBOLIC)

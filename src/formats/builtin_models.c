@@ -1,7 +1,14 @@
 #include "formats/builtin_models.h"
 
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
+
+#include <cpl_string.h>
+#include <json-c/json.h>
 
 #include "formats/model_file.h"
 
@@ -38,13 +45,50 @@ const char *hm_model_for_maps(const char *name)
     return is_plain(name) ? HM_BUILTIN_NETWORK : name;
 }
 
+bool hm_is_onnx_model(const char *name)
+{
+    return strcasecmp(name, HM_BUILTIN_LARGE) == 0 || EQUAL(CPLGetExtension(name), "onnx");
+}
+
+/* It is under the prefix of whichever file holds this code, or else under the configured one. */
+static const char *find_model_folder(void)
+{
+    enum { DEEPEST = 5 }; /* as in lib/x86_64-linux-gnu/gdalplugins/3.6/ */
+    char folder[PATH_MAX];
+    Dl_info about;
+    const bool is_library = dladdr(builtins, &about) && strstr(about.dli_fname, ".so");
+    const bool found = realpath(is_library ? about.dli_fname : "/proc/self/exe", folder);
+    for (int up = 0; found && up < DEEPEST && strrchr(folder, '/'); up++) {
+        *strrchr(folder, '/') = '\0';
+        if (access(CPLSPrintf("%s/share/hamlet/models", folder), F_OK) == 0)
+            return CPLSPrintf("%s/share/hamlet/models", folder);
+    }
+    return HM_MODEL_FOLDER;
+}
+
+char *hm_find_large_model(hm_error *error)
+{
+    const char *given = CPLGetConfigOption("HAMLET_MODEL_DIR", "");
+    const char *path = CPLFormFilename(*given ? given : find_model_folder(), "large.onnx", NULL);
+    VSIStatBufL status;
+    if (VSIStatL(path, &status) == 0)
+        return CPLStrdup(path);
+    hm_set_error_as(error, HM_ERROR_OPEN,
+                    HM_BUILTIN_LARGE " is not at %s: install Hamlet, or set HAMLET_MODEL_DIR to "
+                                     "the folder that holds large.onnx",
+                    path);
+    return NULL;
+}
+
 /* Threads that race to be first parse one each, and one wins. */
 static hm_model *open_once(builtin *entry, hm_error *error)
 {
     hm_model *model = __atomic_load_n(&entry->kept, __ATOMIC_ACQUIRE);
     if (!model) {
-        hm_model *parsed =
-            hm_model_parse_unhashed(entry->text, strlen(entry->text), entry->name, error);
+        /* Its text needs none of the checks that a user's does, which take twice as long. */
+        json_object *root = json_tokener_parse(entry->text);
+        hm_model *parsed = hm_model_from_json(root, entry->name, error);
+        json_object_put(root);
         if (!parsed)
             return NULL;
         memcpy(parsed->hash, entry->hash, sizeof parsed->hash);
@@ -62,7 +106,7 @@ hm_model *hm_open_builtin_model(const char *name, hm_error *error)
     for (size_t i = 0; i < HM_COUNT(builtins); i++)
         if (strcasecmp(is_plain(name) ? HM_BUILTIN_TEXTURES : name, builtins[i].name) == 0)
             return open_once(&builtins[i], error);
-    hm_set_error(error, "there is no model %.100s: the built-in ones are %s and %s", name,
-                 HM_BUILTIN_NETWORK, HM_BUILTIN_TEXTURES);
+    hm_set_error(error, "there is no model %.100s: the built-in ones are %s, %s and %s", name,
+                 HM_BUILTIN_NETWORK, HM_BUILTIN_LARGE, HM_BUILTIN_TEXTURES);
     return NULL;
 }

@@ -225,21 +225,20 @@ static bool read_model(json_object *root, const char *path, hm_model *model, hm_
                    error->message);
 }
 
-hm_model *hm_model_parse_unhashed(const char *text, size_t size, const char *path, hm_error *error)
+hm_model *hm_model_from_json(json_object *root, const char *path, hm_error *error)
 {
-    json_object *root = hm_parse_json("model", path, text, size, error);
-    hm_model *model = root && check_version(root, path, error) ? hm_model_create(error) : NULL;
-    if (model && !read_model(root, path, model, error)) {
-        hm_model_release(model);
-        model = NULL;
-    }
-    json_object_put(root);
-    return model;
+    hm_model *model = check_version(root, path, error) ? hm_model_create(error) : NULL;
+    if (!model || read_model(root, path, model, error))
+        return model;
+    hm_model_release(model);
+    return NULL;
 }
 
 hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_error *error)
 {
-    hm_model *model = hm_model_parse_unhashed(text, size, path, error);
+    json_object *root = hm_parse_json("model", path, text, size, error);
+    hm_model *model = root ? hm_model_from_json(root, path, error) : NULL;
+    json_object_put(root);
     if (model) {
         const hm_digest digest = hm_sha256(text, size);
         hm_digest_to_hex(&digest, model->hash);
@@ -249,6 +248,13 @@ hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_err
 
 hm_model *hm_model_open(const char *path, hm_error *error)
 {
+    if (hm_is_onnx_model(path)) {
+        hm_set_error(error,
+                     "%s is an ONNX model, which serves only the driver's products: name "
+                     "a model file, " HM_BUILTIN_NETWORK " or " HM_BUILTIN_TEXTURES,
+                     path);
+        return NULL;
+    }
     if (hm_is_builtin_model(path))
         return hm_open_builtin_model(path, error);
     size_t size;

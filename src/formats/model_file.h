@@ -15,8 +15,9 @@ hm_model *hm_model_open(const char *path, hm_error *error);
 /* The same from a file's text. `path` is for messages. */
 hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_error *error);
 
-/* The same, but it leaves the hash to the caller. */
-hm_model *hm_model_parse_unhashed(const char *text, size_t size, const char *path, hm_error *error);
+/* The same from parsed JSON. It leaves the hash to the caller. */
+struct json_object;
+hm_model *hm_model_from_json(struct json_object *root, const char *path, hm_error *error);
 
 /* The text of a model's file, for free(). `training` is JSON that says how it was made. */
 char *hm_model_to_json(const hm_model *model, const char *training, hm_error *error);

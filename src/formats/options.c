@@ -58,6 +58,38 @@ static bool parse_integer(const hm_option *option, const char *text, void *field
     return true;
 }
 
+static bool parse_count(const hm_option *option, const char *text, void *field)
+{
+    const hm_number *number = field;
+    return parse_optional(option, text, field) && number->value == floor(number->value);
+}
+
+static bool parse_list(const hm_option *option, const char *text, void *field)
+{
+    hm_number_list *list = field;
+    char **items = CSLTokenizeString2(text, ",", CSLT_ALLOWEMPTYTOKENS);
+    list->count = CSLCount(items);
+    bool ok = list->count >= 1 && list->count <= (int)HM_COUNT(list->values);
+    for (int i = 0; ok && i < list->count; i++)
+        ok = parse_bounded(option, items[i], &list->values[i]);
+    CSLDestroy(items);
+    return ok;
+}
+
+static bool parse_activation(const hm_option *option, const char *text, void *field)
+{
+    (void)option;
+    static const char *const names[HM_ACTIVATIONS] = {[HM_ACTIVATION_AUTO] = "",
+                                                      [HM_ACTIVATION_NONE] = "none",
+                                                      [HM_ACTIVATION_SIGMOID] = "sigmoid",
+                                                      [HM_ACTIVATION_SOFTMAX] = "softmax"};
+    hm_activation *activation = field;
+    for (*activation = 0; *activation < HM_ACTIVATIONS; ++*activation)
+        if (*text && EQUAL(text, names[*activation]))
+            return true;
+    return false;
+}
+
 static bool parse_length(const hm_option *option, const char *text, void *field)
 {
     hm_number *length = field;
@@ -208,17 +240,36 @@ const hm_option hm_option_table[] = {
      FIELD(imagery.band_offset), -1e30, 1e30},
     {"range", "string", "two numbers lo,hi with lo below hi", NULL,
      "The source values that stand for black and white", parse_range, FIELD(range), -1e30, 1e30},
-    {"model", "string", "the path of a model file, builtin, builtin:network or builtin:textures",
-     "builtin", "The codebooks and classifier", parse_path, FIELD(model), 0, 0},
+    {"model", "string",
+     "the path of a model or ONNX file, builtin, builtin:network, builtin:large or "
+     "builtin:textures",
+     "builtin", "The model to apply", parse_path, FIELD(model), 0, 0},
     {"pixel_factor", "string", "auto, N or 1/N, with N a whole number from 1 to 64", "auto",
      "Source pixels along one working pixel", parse_pixel_factor, FIELD(pixel_factor), 1,
      HM_MAX_PIXEL_FACTOR},
     {"pixel_size", "string", "a length from 1mm to 10km, such as 0.5m", NULL,
      "The true size of a source pixel, for imagery with no CRS", parse_length, FIELD(pixel_size),
      0.001, 10000},
+    {"model_pixel_size", "string", "a length from 1mm to 10km, such as 0.5m", NULL,
+     "The pixel size that an ONNX model was trained at", parse_length, FIELD(onnx.pixel_size),
+     0.001, 10000},
+    {"tile", "int", "a whole number from 8 to 4096", NULL,
+     "The side of an ONNX model's window in pixels, if the model leaves it free", parse_count,
+     FIELD(onnx.tile), 8, HM_MAX_ONNX_TILE},
+    {"halo", "int", "a whole number from 0 to 2048", NULL,
+     "Half of the overlap of an ONNX model's windows, in pixels", parse_count, FIELD(onnx.halo), 0,
+     HM_MAX_ONNX_TILE / 2.0},
+    {"mean", "string", "one number, or one for each band, such as 0.485,0.456,0.406", NULL,
+     "What an ONNX model's input, from 0 to 1, has subtracted from it", parse_list,
+     FIELD(onnx.mean), -1e6, 1e6},
+    {"std", "string", "one positive number, or one for each band, such as 0.229,0.224,0.225", NULL,
+     "What that input is then divided by", parse_list, FIELD(onnx.std), 1e-9, 1e6},
+    {"activation", "string-select", "none, sigmoid, softmax", NULL,
+     "What turns an ONNX model's outputs into probabilities", parse_activation,
+     FIELD(onnx.activation), 0, 0},
     {"threshold", "float", "a number from 0 to 1", NULL,
-     "The probability from which a cell is settlement; by default, the model's", parse_optional,
-     FIELD(threshold), 0, 1},
+     "The probability from which a cell is settlement, or a pixel a roof; by default, the model's",
+     parse_optional, FIELD(threshold), 0, 1},
     {"preview", "boolean", "yes or no", "no",
      "Lets zoomed-out reads approximate, to bound their work", parse_boolean, FIELD(preview), 0, 0},
     {"connectivity", "string-select", "8, 4", "8",

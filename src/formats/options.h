@@ -10,6 +10,29 @@
 
 HM_BEGIN_C
 
+enum { HM_MAX_ONNX_TILE = 4096 };
+
+typedef struct hm_number_list {
+    int count; /* 0 if it is not given */
+    double values[4];
+} hm_number_list;
+
+typedef enum hm_activation {
+    HM_ACTIVATION_AUTO = 0,
+    HM_ACTIVATION_NONE,
+    HM_ACTIVATION_SIGMOID,
+    HM_ACTIVATION_SOFTMAX,
+    HM_ACTIVATIONS
+} hm_activation;
+
+/* What the user says of an ONNX model, in place of its metadata. */
+typedef struct hm_onnx_options {
+    hm_number pixel_size; /* in metres */
+    hm_number halo, tile; /* in its input's pixels */
+    hm_number_list mean, std;
+    hm_activation activation;
+} hm_onnx_options;
+
 /* Parsed options, with their defaults. */
 typedef struct hm_options {
     const char *product; /* NULL if not given. Like all text here, it points into the parsed list */
@@ -19,6 +42,7 @@ typedef struct hm_options {
     const char *model; /* a path, or "builtin" */
     hm_pixel_factor pixel_factor;
     hm_number pixel_size; /* in metres */
+    hm_onnx_options onnx;
     hm_number threshold;
     int preview;      /* 0 or 1 */
     int connectivity; /* 4 or 8 */

@@ -29,6 +29,7 @@ typedef struct hm_model {
     double pixel_size;   /* metres on the ground; 0 if unknown */
     bool uses_colour;    /* patches must carry colour */
     bool needs_rgb;      /* a one-band image will not do */
+    bool needs_one_band; /* a colour image will not */
     bool needs_ndvi;     /* the image must have red and near-infrared bands */
     int context;         /* cells on every side that a cell's features reach, to HM_MAX_CONTEXT */
     int feature_count;

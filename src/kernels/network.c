@@ -26,6 +26,8 @@ void hm_network_release(hm_network *network)
         free(network->layers[i].multipliers);
         free(network->layers[i].add_weights);
     }
+    if (network->onnx)
+        network->free_onnx(network->onnx);
     free(network);
 }
 

@@ -67,6 +67,11 @@ typedef struct hm_network {
     int feature_tensor_count; /* tensors whose channels are offered as features of cells */
     int feature_tensors[HM_NETWORK_MAX_FEATURES / HM_PLANE_CHANNELS];
     char hash[65]; /* of the layers and the choice of features, in hex */
+
+    /* A network that ONNX Runtime runs has this in place of layers. */
+    struct hm_onnx_model *onnx;
+    void (*free_onnx)(struct hm_onnx_model *onnx);
+
     int references;
 } hm_network;
 

@@ -58,7 +58,7 @@ static bool describe(hm_product *product, int depth, hm_error *error)
         return false;
     product->width = hm_source_extent(product->source).width;
     product->height = hm_source_extent(product->source).height;
-    product->pixel_span = 1;
+    product->pixel_span = product->pixel_stretch = 1;
     const hm_product_type *type = hm_find_product_type(product->options.product);
     if (!type)
         return true;

@@ -37,6 +37,9 @@ typedef struct hm_request {
 #define HM_MODEL_OPTIONS HM_IMAGE_OPTIONS "band_scale band_offset model pixel_factor pixel_size "
 #define HM_CELL_OPTIONS HM_MODEL_OPTIONS "preview "
 
+/* Those that describe an ONNX model whose outputs are read as probabilities. */
+#define HM_ONNX_OPTIONS "model_pixel_size tile halo mean std activation "
+
 /* A product's descriptor. products/table.h lists them. */
 typedef struct hm_product_type {
     const char *name;
@@ -89,6 +92,7 @@ struct hm_product {
     /* open() sets these. They start as one Float32 band, nodata NaN, on the source's grid. */
     int64_t width, height;
     double pixel_span;             /* source pixels along one product pixel's side */
+    double pixel_stretch;          /* it is that times this across, and that over this down */
     int block_width, block_height; /* GDAL's blocks; best the stage's tiles */
     int band_count;
     GDALDataType data_type;
@@ -97,6 +101,7 @@ struct hm_product {
     char **class_names;    /* a borrowed string list; gives a colour table too */
     hm_range known;        /* bounds on every value, which need not be reached */
     bool sampling_is_slow; /* a first read costs the whole raster, so statistics never sample */
+    bool has_large_tiles;  /* a block can cost several megapixels, so statistics sample fewer */
     hm_resolved resolved;
 
     hm_device *device; /* set by hm_product_choose_device() */

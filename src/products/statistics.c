@@ -13,12 +13,13 @@ typedef struct sample {
 } sample;
 
 /* Pixels of up to GRID evenly spread stretches of a line, each within one block. */
-static int64_t spread(int64_t size, int64_t block, int64_t positions[GRID * MAX_SIDE])
+static int64_t spread(int64_t size, int64_t block, bool fewer, int64_t positions[GRID * MAX_SIDE])
 {
     const int64_t side = hm_min(block, MAX_SIDE), stretches = hm_divide_up(size, side);
+    const int64_t taken = stretches <= GRID ? stretches : GRID - fewer;
     int64_t count = 0;
-    for (int64_t i = 0; i < hm_min(GRID, stretches); i++) {
-        const int64_t start = (stretches <= GRID ? i : (2 * i + 1) * stretches / (2 * GRID)) * side;
+    for (int64_t i = 0; i < taken; i++) {
+        const int64_t start = (2 * i + 1) * stretches / (2 * taken) * side;
         for (int64_t at = start; at < hm_min(start + side, size); at++)
             positions[count++] = at;
     }
@@ -29,8 +30,10 @@ static bool take_sample(hm_product *product, int band, sample *taken, hm_error *
 {
     *taken = (sample){NULL, 0};
     int64_t columns[GRID * MAX_SIDE], rows[GRID * MAX_SIDE];
-    const int64_t width = spread(product->width, product->block_width, columns);
-    const int64_t height = spread(product->height, product->block_height, rows);
+    const int64_t width =
+        spread(product->width, product->block_width, product->has_large_tiles, columns);
+    const int64_t height =
+        spread(product->height, product->block_height, product->has_large_tiles, rows);
     if (!(taken->values = hm_allocate(width * height, sizeof(double), error)))
         return false;
     const hm_request request = {.window = {0, 0, product->width, product->height},

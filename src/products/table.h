@@ -22,6 +22,7 @@ HM_BEGIN_C
     ROW(building_probability)                                                                      \
     ROW(buildings)                                                                                 \
     ROW(density)                                                                                   \
+    ROW(network)                                                                                   \
     ROW(components)                                                                                \
     ROW(psrm)
 

@@ -88,6 +88,7 @@ struct hm_stage {
     /* Up to this many neighbours in a row may be computed in one call, as one wide tile. Only for
      * a stage whose bits do not depend on the tile's shape. At most HM_MAX_BATCH. */
     int batch;
+    int most_running; /* how many of its tiles may be computed at once; 0 for any number */
     bool masked;
     bool serial;   /* one worker makes its tiles, one at a time, in the order of asking */
     hm_digest key; /* stages of equal key and shape share their tiles, process-wide */

@@ -60,7 +60,8 @@ static void release(hm_tile *tile, hm_lru lru)
 
 static bool can_run(hm_tile *tile)
 {
-    return hm_tile_has_inputs(tile) && !(tile->stage->serial && tile->stage->running);
+    const int most = tile->stage->serial ? 1 : tile->stage->most_running;
+    return hm_tile_has_inputs(tile) && (most == 0 || tile->stage->running < most);
 }
 
 static bool is_ready(hm_job *job)

@@ -183,7 +183,9 @@ static bool train(void *context, hm_call *call, hm_error *error)
     return ok;
 }
 
-static const char *const without[] = {"pixel_size", "product", "model", "preview", NULL};
+static const char *const without[] = {
+    "pixel_size", "product", "model",      "preview", "model_pixel_size", "tile", "halo",
+    "mean",       "std",     "activation", NULL};
 const hm_command hm_train_command = {
     .name = "train",
     .summary = "train a model on images and their labels",

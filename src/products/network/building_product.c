@@ -2,6 +2,7 @@
 
 #include "formats/builtin_models.h"
 #include "products/network/inference.h"
+#include "products/onnx/model.h"
 
 bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error)
 {
@@ -9,6 +10,8 @@ bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error)
     const char *name = hm_model_for_maps(product->options.model);
     if (!hm_open_on_working_grid(product, name, unit, error))
         return false;
+    if (hm_onnx_of(state->model))
+        return hm_onnx_require_classes(state->model, error);
     return state->model->network ||
            hm_fail(error,
                    "product=%s needs a model with a network, and %s has none: leave model out, or "
@@ -27,6 +30,12 @@ hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int un
                           : NULL;
     hm_inference_end(&inference);
     return stage;
+}
+
+bool hm_finds_single_buildings(const hm_product *product)
+{
+    const hm_onnx_model *onnx = hm_onnx_of(((const hm_scene_state *)product->state)->model);
+    return !onnx || onnx->description.finds_buildings;
 }
 
 double hm_working_pixel_size(const hm_product *product)

@@ -5,7 +5,7 @@
 #include "products/network/decode.h"
 #include "products/texture/scene_product.h"
 
-#define HM_BUILDING_OPTIONS HM_IMAGE_OPTIONS "model pixel_factor pixel_size "
+#define HM_BUILDING_OPTIONS HM_IMAGE_OPTIONS "model pixel_factor pixel_size " HM_ONNX_OPTIONS
 
 /* For open(): describes a grid of `unit` x `unit` working pixels, and fails unless the model has a
  * network. */
@@ -14,6 +14,9 @@ bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error);
 /* For start(): the estimates on that grid, as hm_pool_estimates() gives them. */
 hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int unit,
                              const hm_progress *progress, hm_error *error);
+
+/* Whether the model gives cores and counts. Other people's give only a class. */
+bool hm_finds_single_buildings(const hm_product *product);
 
 /* Metres along a working pixel's side: true, or as the network takes them to be. */
 double hm_working_pixel_size(const hm_product *product);

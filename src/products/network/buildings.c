@@ -23,9 +23,9 @@ static hm_stage *start(hm_product *product, const hm_progress *progress, hm_erro
 {
     const hm_scene_state *state = product->state;
     const hm_estimates estimates = {2, {HM_ROOF_PROBABILITY, HM_CORE_PROBABILITY}};
-    const hm_parting parting = {product->resolved.threshold.value,
-                                state->model->network->core_threshold,
-                                hm_working_pixel_size(product)};
+    const hm_parting parting = {
+        product->resolved.threshold.value, state->model->network->core_threshold,
+        hm_finds_single_buildings(product) ? hm_working_pixel_size(product) : 0};
     hm_stage *probabilities = hm_start_estimates(product, estimates, 1, progress, error);
     return probabilities ? hm_parting_stage(probabilities, &parting, error) : NULL;
 }

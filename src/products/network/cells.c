@@ -58,6 +58,11 @@ static bool find_probabilities(const cell_stage *self, hm_lane *lane, const hm_r
                                size_t count, float *planes, hm_error *error)
 {
     const hm_model *model = self->model;
+    if (!self->plan && model->class_count > 2) {
+        for (int k = 0; k < model->class_count; k++)
+            hm_region_copy(inputs, k, inputs->window, planes + k * count);
+        return true;
+    }
     if (!self->plan) {
         float *near = planes + model->settlement * count,
               *rest = planes + !model->settlement * count;
@@ -193,8 +198,10 @@ hm_stage *hm_model_cell_stage(hm_stage *pixels, const hm_scene *scene, hm_model 
     const bool classifies = !gives_features && model->layer_count > 0;
     const bool uses_features = gives_features || classifies;
     /* In the order of the network's statistics. */
-    const hm_estimates estimates = {
-        uses_features ? 3 : 1, {HM_NEAR_PROBABILITY, HM_ROOF_PROBABILITY, HM_CORE_PROBABILITY}};
+    hm_estimates estimates = {3, {HM_NEAR_PROBABILITY, HM_ROOF_PROBABILITY, HM_CORE_PROBABILITY}};
+    if (!uses_features)
+        estimates = (hm_estimates){
+            1, {model->class_count > 2 ? HM_CLASS_PROBABILITIES : HM_NEAR_PROBABILITY}};
     hm_inference inference = {.scene = scene,
                               .model = model,
                               .with_features = uses_features && hm_model_reads_hidden_layers(model),

@@ -27,15 +27,20 @@ static double probability(int code)
     return odds(code) / (1 + odds(code));
 }
 
-static decoder make_decoder(const hm_network *network, hm_estimate estimate)
+hm_network_output hm_output_behind(hm_estimate estimate)
 {
     static const hm_network_output outputs[] = {[HM_NEAR_PROBABILITY] = HM_OUTPUT_NEAR,
                                                 [HM_ROOF_PROBABILITY] = HM_OUTPUT_ROOF,
                                                 [HM_CORE_PROBABILITY] = HM_OUTPUT_CORE,
                                                 [HM_BUILDING_COUNT] = HM_OUTPUT_DENSITY,
                                                 [HM_IS_ROOF] = HM_OUTPUT_ROOF};
+    return outputs[estimate];
+}
+
+static decoder make_decoder(const hm_network *network, hm_estimate estimate)
+{
     const double side = network->pixel_size * HM_NETWORK_CELL / HM_RECORD_SIDE;
-    decoder made = {.output = outputs[estimate]};
+    decoder made = {.output = hm_output_behind(estimate)};
     for (int code = 0; code < CODES; code++) {
         double value = probability(code);
         if (estimate == HM_BUILDING_COUNT) {

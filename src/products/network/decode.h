@@ -11,9 +11,12 @@ typedef enum hm_estimate {
     HM_NEAR_PROBABILITY,
     HM_ROOF_PROBABILITY,
     HM_CORE_PROBABILITY,
-    HM_BUILDING_COUNT, /* in that pixel */
-    HM_IS_ROOF         /* 1 from the network's threshold up, else 0 */
+    HM_BUILDING_COUNT,     /* in that pixel */
+    HM_IS_ROOF,            /* 1 from the network's threshold up, else 0 */
+    HM_CLASS_PROBABILITIES /* of an ONNX model: a plane for each class */
 } hm_estimate;
+
+hm_network_output hm_output_behind(hm_estimate estimate);
 
 typedef struct hm_estimates {
     int count;

@@ -1,6 +1,8 @@
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 
+#include "geo/areas.h"
 #include "products/network/building_product.h"
 #include "products/table.h"
 
@@ -9,8 +11,23 @@ enum { COUNT = 0, ROOF_AREA = 1, BANDS = 2 };
 /* It turns roof areas from source pixels into square metres. */
 typedef struct density_stage {
     hm_stage stage;
-    double pixel_area;
+    hm_window source;
+    double cell_span;  /* source pixels along a cell */
+    double usual_area; /* of a source pixel, where it has no size on the ground */
+    hm_areas *areas;   /* NULL if the source has none */
 } density_stage;
+
+/* Areas are for one thread at a time. */
+static pthread_mutex_t areas_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static double pixel_area(const density_stage *self, int64_t column, int64_t row)
+{
+    const int64_t x =
+        hm_min((int64_t)(((double)column + 0.5) * self->cell_span), self->source.width - 1);
+    const int64_t y =
+        hm_min((int64_t)(((double)row + 0.5) * self->cell_span), self->source.height - 1);
+    return self->areas ? hm_area_of_run(self->areas, x, x + 1, y) : self->usual_area;
+}
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *tile, hm_error *error)
@@ -21,30 +38,51 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     float *areas = hm_view_at(tile, ROOF_AREA, w.x, w.y);
     hm_region_copy(input, COUNT, w, hm_view_at(tile, COUNT, w.x, w.y));
     hm_region_copy(input, ROOF_AREA, w, areas);
+    pthread_mutex_lock(&areas_lock);
     for (int64_t i = 0; i < hm_window_area(w); i++)
-        areas[i] = (float)(areas[i] * self->pixel_area);
+        if (areas[i] > 0)
+            areas[i] = (float)(areas[i] * pixel_area(self, w.x + i % w.width, w.y + i / w.width));
+    pthread_mutex_unlock(&areas_lock);
     return true;
+}
+
+static void destroy(hm_stage *stage)
+{
+    hm_areas_free(((density_stage *)stage)->areas);
 }
 
 static bool open_density(hm_product *product, hm_error *error)
 {
     product->band_count = BANDS;
-    return hm_open_for_buildings(product, HM_CELL, error);
+    return hm_open_for_buildings(product, HM_CELL, error) &&
+           (hm_finds_single_buildings(product) ||
+            hm_fail(error,
+                    "the model %s does not count buildings: use product=buildings, and components "
+                    "of that",
+                    product->options.model));
 }
 
 static hm_stage *start(hm_product *product, const hm_progress *progress, hm_error *error)
 {
-    static const hm_stage_type type = {.name = "density", .compute = compute, .costly = true};
+    static const hm_stage_type type = {
+        .name = "density", .compute = compute, .destroy = destroy, .costly = true};
     const hm_estimates estimates = {BANDS, {[COUNT] = HM_BUILDING_COUNT, [ROOF_AREA] = HM_IS_ROOF}};
     hm_stage *sums = hm_start_estimates(product, estimates, HM_CELL, progress, error);
     density_stage *self = sums ? hm_stage_create(&type, sizeof *self, sums, error) : NULL;
     if (!self)
         return NULL;
-    self->pixel_area = pow(hm_working_pixel_size(product) * HM_CELL / product->pixel_span, 2);
+    self->source = hm_source_extent(product->source);
+    self->cell_span = product->pixel_span;
+    self->usual_area = pow(hm_working_pixel_size(product) * HM_CELL / product->pixel_span, 2);
     self->stage.planes = BANDS;
     self->stage.item_size = sizeof(float);
-    hm_stage_add_to_key(&self->stage, "%a", self->pixel_area);
-    return &self->stage;
+    hm_stage_add_to_key(&self->stage, "%a", self->usual_area);
+    const double size = product->resolved.pixel_size;
+    if (size == 0 ||
+        (self->areas = hm_areas_create(hm_source_dataset(product->source), size, error)))
+        return &self->stage;
+    hm_stage_release(&self->stage);
+    return NULL;
 }
 
 static void name_band(const hm_product *product, int band, char *name, size_t size)

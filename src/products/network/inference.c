@@ -6,6 +6,8 @@
 #include "products/network/input.h"
 #include "products/network/records.h"
 #include "products/network/seen.h"
+#include "products/onnx/blend.h"
+#include "products/onnx/estimates.h"
 
 /* Sides of tiles, in the network's input pixels. Its halo makes small tiles costly. */
 enum { TILE = 1024, INPUT_TILE = 512, SPARSE_TILE = 64, SPARSE_INPUT_TILE = 128 };
@@ -16,6 +18,12 @@ bool hm_inference_start(hm_inference *self, hm_stage *pixels, hm_device *device,
     hm_network *network = self->model->network;
     self->grid = hm_network_grid(self->scene, network->pixel_size, self->model->pixel_size);
     self->pixels = hm_stage_retain(hm_scene_source_pixels(self->scene, pixels));
+    if (network->onnx) {
+        self->records =
+            hm_onnx_output_stage(hm_stage_retain(self->pixels), &self->scene->radiometry,
+                                 &self->grid, self->model, self->sparse, error);
+        return self->records != NULL;
+    }
     hm_stage *input =
         hm_network_input_stage(hm_stage_retain(self->pixels), &self->scene->radiometry, &self->grid,
                                self->sparse ? SPARSE_INPUT_TILE : INPUT_TILE, error);
@@ -82,7 +90,7 @@ static bool pool(const hm_stage *stage, hm_lane *lane, const hm_region *input, c
 }
 
 /* `planes` has a pixel for each `step` x `step` of the network's input. */
-static pooled_stage *make_pooled(const hm_inference *inference, hm_stage *planes, int step,
+static pooled_stage *make_pooled(const hm_inference *inference, hm_stage *planes, double step,
                                  int unit, bool means, hm_error *error)
 {
     static const hm_stage_type type = {
@@ -122,10 +130,12 @@ static pooled_stage *make_pooled(const hm_inference *inference, hm_stage *planes
 hm_stage *hm_pool_estimates(const hm_inference *self, hm_estimates estimates, int unit,
                             hm_error *error)
 {
-    const int step = HM_NETWORK_CELL / HM_RECORD_SIDE;
+    const hm_onnx_model *onnx = hm_onnx_of(self->model);
+    const double step = onnx ? onnx->geometry.stride : (double)HM_NETWORK_CELL / HM_RECORD_SIDE;
     const bool sums = estimates.list[0] == HM_BUILDING_COUNT || estimates.list[0] == HM_IS_ROOF;
-    hm_stage *planes =
-        hm_estimate_stage(hm_stage_retain(self->records), self->model->network, estimates, error);
+    hm_stage *records = hm_stage_retain(self->records);
+    hm_stage *planes = onnx ? hm_onnx_estimate_stage(records, self->model, estimates, error)
+                            : hm_estimate_stage(records, self->model->network, estimates, error);
     pooled_stage *pooled = make_pooled(self, planes, step, unit, !sums, error);
     for (int i = 0; pooled && sums && i < estimates.count; i++)
         pooled->scales[i] = estimates.list[i] == HM_IS_ROOF

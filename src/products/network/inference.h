@@ -19,7 +19,8 @@ typedef struct hm_inference {
 
     /* hm_inference_start() sets these. */
     hm_regrid grid; /* from the source to the network's input */
-    hm_stage *pixels, *records;
+    hm_stage *pixels;
+    hm_stage *records; /* or an ONNX model's outputs */
 } hm_inference;
 
 /* `pixels` is the scene's stage of working pixels, and is borrowed. End it in any case. */

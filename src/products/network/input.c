@@ -19,8 +19,8 @@ static double snap(double span)
 hm_regrid hm_network_grid(const hm_scene *scene, double pixel_size, double working_size)
 {
     const hm_window extent = hm_source_extent(scene->source);
-    const double span =
-        snap(pixel_size / working_size * scene->factor.reduce / scene->factor.enlarge);
+    const double ratio = pixel_size > 0 ? pixel_size / working_size : 1;
+    const double span = snap(ratio * scene->factor.reduce / scene->factor.enlarge);
     hm_regrid grid = {{span, (double)extent.width}, {span, (double)extent.height}, true};
     if (hm_scene_suits(scene, pixel_size)) {
         const double stretch = sqrt(scene->pixel_aspect);

@@ -7,7 +7,7 @@
 
 /* From the source's grid to one whose pixels are `pixel_size` metres each way. Where the source's
  * size is unknown, or too far from that, its working pixels are taken to be `working_size` metres.
- */
+ * A `pixel_size` of 0 gives the working grid. */
 hm_regrid hm_network_grid(const hm_scene *scene, double pixel_size, double working_size);
 
 /* The stage of tensor 0 (kernels/network.h), from the source's pixels, whose reference it takes

@@ -140,7 +140,8 @@ hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, h
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;
-    const double size = fmax(parting->pixel_size, reach / MOST_RINGS);
+    const double size =
+        parting->pixel_size > 0 ? fmax(parting->pixel_size, reach / MOST_RINGS) : INFINITY;
     self->roof_threshold = (float)parting->roof_threshold;
     self->core_threshold = (float)parting->core_threshold;
     self->rings = (int)ceil(reach / size);

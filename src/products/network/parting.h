@@ -8,7 +8,7 @@ enum { HM_ROOF = 1, HM_UNSEEN_ROOF = 255 };
 
 typedef struct hm_parting {
     double roof_threshold, core_threshold;
-    double pixel_size; /* in metres */
+    double pixel_size; /* in metres; with 0, roofs are only thresholded */
 } hm_parting;
 
 /* A byte for each pixel: HM_ROOF, 0, or HM_UNSEEN_ROOF where the probabilities are NaN. Roofs with

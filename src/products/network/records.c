@@ -6,6 +6,9 @@
 
 enum { FOLDED_SIDE = HM_NETWORK_CELL / HM_NETWORK_FOLD /* of a record */ };
 
+/* Each needs a lane with 10 MB of pinned memory, which is slow to get. These keep a GPU busy. */
+enum { GPU_TILES_AT_ONCE = 6 };
+
 typedef struct record_stage {
     hm_stage stage;
     hm_network *network;
@@ -91,6 +94,7 @@ hm_stage *hm_network_record_stage(hm_stage *input, hm_network *network, bool wit
     self->network = hm_network_retain(network);
     self->with_features = with_features;
     stage->device = device;
+    stage->most_running = device->ordinal >= 0 ? GPU_TILES_AT_ONCE : 0;
     stage->width = hm_divide_up(input->width, FOLDED_SIDE);
     stage->height = hm_divide_up(input->height, FOLDED_SIDE);
     stage->tile_width = stage->tile_height = side / HM_NETWORK_CELL;

@@ -145,7 +145,7 @@ static void fill_line(float *grey, uint8_t *known, int64_t count, int64_t stride
 
 /* After this, all that a valid pixel's filters reach is filled. What lies beyond takes the mean,
  * which only keeps the kernels' rounding errors small. */
-static void fill_holes(float *grey, uint8_t *known, int64_t width, int64_t height)
+void hm_fill_holes(float *grey, uint8_t *known, int64_t width, int64_t height)
 {
     for (int64_t y = 0; y < height; y++)
         fill_line(grey + y * width, known + y * width, width, 1);
@@ -180,7 +180,7 @@ static bool convert_with_holes(const hm_radiometry *radiometry, const hm_region 
     wide.valid = (uint8_t *)wide.data + hm_window_area(around) * sizeof(float);
     convert(radiometry, region, to_grey, &wide);
     hm_region_copy_valid(region, around, wide.valid);
-    fill_holes((float *)wide.data, wide.valid, around.width, around.height);
+    hm_fill_holes((float *)wide.data, wide.valid, around.width, around.height);
     hm_region_copy(&(hm_region){around, 1, &wide}, 0, grey->window, grey->data);
     return true;
 }

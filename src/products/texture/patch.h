@@ -19,6 +19,10 @@ typedef struct hm_radiometry {
 /* Makes a stage's key depend on the radiometry. */
 void hm_radiometry_add_to_key(const hm_radiometry *radiometry, hm_stage *stage);
 
+/* Gives each value that is not `known` the nearest that is, within HM_HALO along its row and then
+ * its column, or else their mean. It overwrites `known`. */
+void hm_fill_holes(float *grey, uint8_t *known, int64_t width, int64_t height);
+
 /* For a valid pixel that is met when the range is still not given. */
 bool hm_fail_without_range(hm_error *error);
 

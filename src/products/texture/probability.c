@@ -17,7 +17,7 @@ static void name_band(const hm_product *product, int band, char *name, size_t si
 
 const hm_product_type hm_probability_product = {
     .name = "probability",
-    .options = HM_CELL_OPTIONS,
+    .options = HM_CELL_OPTIONS HM_ONNX_OPTIONS,
     .summary = "the probability of each class in each cell",
     .open = open_probability,
     .band_name = name_band,

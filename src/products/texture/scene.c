@@ -96,6 +96,12 @@ bool hm_scene_describe(hm_scene *scene, hm_source *source, const hm_options *opt
             "green and blue, or use a model for grey imagery",
             hm_source_name(source));
 
+    if (model && model->needs_one_band && radiometry->selection.grey_count != 1)
+        return hm_fail(error,
+                       "the model takes one band, and three of %s are being read: set bands= to "
+                       "the one that it should see",
+                       hm_source_name(source));
+
     GDALRasterBandH first =
         GDALGetRasterBand(hm_source_dataset(source), radiometry->selection.planes[0].band);
     scene->range_of_bytes = !radiometry->range.given && GDALGetRasterDataType(first) == GDT_Byte &&

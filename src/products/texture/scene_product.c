@@ -5,6 +5,7 @@
 #include "formats/builtin_models.h"
 #include "formats/model_file.h"
 #include "products/network/cells.h"
+#include "products/onnx/model.h"
 #include "products/reader.h"
 #include "products/texture/texture_stage.h"
 
@@ -39,7 +40,8 @@ bool hm_open_on_working_grid(hm_product *product, const char *model, int unit, h
 {
     hm_scene_state *state = product->state;
     const hm_options *options = &product->options;
-    if (!(state->model = hm_model_open(model, error)) || !hm_open_on_source_grid(product, error))
+    if (!(state->model = hm_open_any_model(model, options, error)) ||
+        !hm_open_on_source_grid(product, error))
         return false;
     if ((options->imagery.band_scale.given || options->imagery.band_offset.given) &&
         !state->model->needs_ndvi)
@@ -53,6 +55,7 @@ bool hm_open_on_working_grid(hm_product *product, const char *model, int unit, h
     product->height = hm_divide_up(scene->height, unit);
     product->pixel_span = (double)scene->factor.reduce / scene->factor.enlarge * unit;
     product->block_width = product->block_height = HM_TILE / unit;
+    product->has_large_tiles = state->model->network;
     product->resolved.pixel_factor = scene->factor;
     product->resolved.model_hash = state->model->hash;
     hm_product_resolve_pixel_size(product,
@@ -63,8 +66,15 @@ bool hm_open_on_working_grid(hm_product *product, const char *model, int unit, h
 bool hm_open_on_cells(hm_product *product, hm_cell_output output, hm_error *error)
 {
     hm_scene_state *state = product->state;
-    if (!hm_open_on_working_grid(product, product->options.model, HM_CELL, error))
+    const bool maps =
+        output.kind == HM_PROBABILITIES_OF_CELLS || output.kind == HM_CLASSES_OF_CELLS;
+    const char *model = maps ? hm_model_for_maps(product->options.model) : product->options.model;
+    if (!hm_open_on_working_grid(product, model, HM_CELL, error))
         return false;
+    if (hm_onnx_of(state->model) && !hm_onnx_require_classes(state->model, error))
+        return false;
+    if (output.kind == HM_FEATURES_OF_CELLS && state->model->feature_count == 0)
+        return hm_fail(error, "the model %s has no features: use product=network", model);
     state->output = output;
     product->band_count = hm_cell_output_bands(&output, state->model);
     return true;
@@ -94,6 +104,9 @@ bool hm_start_scene(hm_product *product, const hm_progress *progress, hm_error *
     release_stages(state);
     if (!(state->pixels = hm_scene_start(&state->scene, error)))
         return false;
+    if (hm_onnx_of(state->model))
+        return (product->device =
+                    hm_onnx_choose_device(state->model, product->options.device, error));
     hm_stage *early = state->model && state->model->network
                           ? hm_scene_source_pixels(&state->scene, state->pixels)
                           : state->pixels;

@@ -22,7 +22,7 @@ static bool open_settlement(hm_product *product, hm_error *error)
 
 const hm_product_type hm_settlement_product = {
     .name = "settlement",
-    .options = HM_CELL_OPTIONS "threshold",
+    .options = HM_CELL_OPTIONS HM_ONNX_OPTIONS "threshold",
     .summary = "the class of each cell",
     .open = open_settlement,
     HM_CELL_PRODUCT_HOOKS,
