@@ -21,7 +21,8 @@ DEVICE = "cuda" if GPU else "cpu"
 SUITES = {
     "gpu": ["gpu/run.py"],
     "cpu": ["cpu/run.py"],
-    "pipeline": [f"pipeline/run.py --device {DEVICE}"],
+    "pipeline": [f"pipeline/{name}.py --device {DEVICE}" for name in ("run", "models")],
+    "onnx": ["pipeline/onnx_loop.py"],
     "ndvi": ["ndvi/run.py"],
     "components": [
         "components/run.py cpu read large",
@@ -31,7 +32,8 @@ SUITES = {
     "detection": ["psrm/detect.py"],
     "polygons": ["polygons/run.py"],
     "accuracy": [
-        f"accuracy/{name}.py" for name in ("dubai", "formats", "training_time", "regions")
+        f"accuracy/{name}.py"
+        for name in ("buildings", "robustness", "dubai", "formats", "training_time", "regions")
     ],
 }
 USUAL = ["gpu", "cpu", "pipeline"] if GPU else ["cpu", "pipeline"]

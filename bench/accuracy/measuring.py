@@ -13,6 +13,8 @@ sys.path.insert(0, str(ROOT / "models"))
 
 import train_builtin as recipe  # noqa: E402
 
+VALIDATION = ("chateaugiron", "east_africa", "rio", "vegas")
+
 Pair = tuple[Path, Path]
 Figures = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""The built-in model's recipe, on each region in turn when that region is left out of training.
+"""The texture model's recipe, on each region in turn when that region is left out of training.
 
 Each model also maps the scenes that have no buildings, which no model is trained on.
 """
@@ -35,8 +35,8 @@ def main() -> None:
             alarms.append(settled_share(assess(empty, model)))
             print_row(region, *accuracy_cells(runs[-1:]), f"{alarms[-1]:.2%}")
     print_row("mean", *accuracy_cells(runs), f"{sum(alarms) / len(alarms):.2%}")
-    share = settled_share(assess(empty))
-    print(f"\nThe built-in model calls {share:.2%} of the empty land settlement.")
+    share = settled_share(assess(empty, "builtin:textures"))
+    print(f"\nbuiltin:textures calls {share:.2%} of the empty land settlement.")
 
 
 if __name__ == "__main__":
