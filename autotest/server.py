@@ -2,7 +2,7 @@
 
 While a file named FAIL is in the folder, all but the first 64 KiB of any file is an error.
 While there is one named SLOW, those requests take as many seconds as it says. While there is one
-named FLAKY, each of them fails the first time.
+named FLAKY, each of them fails the first time, and says so in that file.
 """
 
 import contextlib
@@ -41,6 +41,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             and (path, first) not in self.refused
         ):
             self.refused.add((path, first))
+            Path("FLAKY").write_text("refused")
             self.send_error(503)
             return b""
         self.send_response(206 if "Range" in self.headers else 200)

@@ -10,6 +10,7 @@ from osgeo import gdal
 from scenes import TILED, town, write_mosaic, write_town
 from support import Log, config, read, run, url, write_raster
 
+needs_netcdf = pytest.mark.skipif(not gdal.GetDriverByName("netCDF"), reason="no netCDF driver")
 NDVI = {"red": 1, "nir": 2}
 
 
@@ -66,8 +67,8 @@ def test_a_request_that_fails_once_is_repeated(tmp_path, server, width):
     source = write_town(tmp_path / "a.tif", 600, width, options=TILED)
     (tmp_path / "FLAKY").touch()
     name, saved = url(f"{server}/a.tif", "ndvi", **NDVI), tmp_path / "out.tif"
-    run("gdal_translate", name, saved, env={"GDAL_HTTP_MAX_RETRY": "0"}, fails=True)
     run("gdal_translate", name, saved)
+    assert (tmp_path / "FLAKY").read_text() == "refused"
     assert np.array_equal(gdal.Open(str(saved)).ReadAsArray(), read(source, "ndvi", **NDVI))
 
 
@@ -172,8 +173,8 @@ def test_a_mosaic_has_the_bits_of_its_members(tmp_path, bits, white):
     ("file", "name"),
     [
         ("a.gpkg", "GPKG:a.gpkg:a"),
-        ("a.nc", "NETCDF:a.nc:Band1"),
-        ("a.nc", 'NETCDF:"a.nc":Band1'),
+        pytest.param("a.nc", "NETCDF:a.nc:Band1", marks=needs_netcdf),
+        pytest.param("a.nc", 'NETCDF:"a.nc":Band1', marks=needs_netcdf),
         ("b.tif", "GTIFF_DIR:1:b.tif"),
         ("a.ntf", "NITF_IM:0:a.ntf"),
         ("b.tif", "vrt://b.tif?bands=1"),
@@ -192,6 +193,7 @@ def test_a_subdataset_opens_from_any_folder(tmp_path, monkeypatch, file, name):
     np.testing.assert_array_equal(gdal.Open("second/map.vrt").ReadAsArray(), expected)
 
 
+@needs_netcdf
 def test_a_file_of_several_variables_names_one(tmp_path):
     gdal.Translate(str(tmp_path / "a.nc"), write_town(tmp_path / "a.tif", 20, 20)).FlushCache()
     with pytest.raises(RuntimeError, match=r"name one of its subdatasets, such as NETCDF:.*Band1"):
