@@ -1,5 +1,7 @@
 """Downsampled reads, overviews, previews and approximate statistics."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from osgeo import gdal
@@ -202,16 +204,24 @@ def test_statistics_of_labels_are_true_or_absent(tmp_path, form):
 
 
 @pytest.mark.parametrize("product", ["components", "psrm", "settlement"])
-def test_what_no_sample_shows_is_absent(tmp_path, product):
+@pytest.mark.parametrize("form", ["string", "vrt"])
+def test_what_no_sample_shows_is_absent(tmp_path, product, form):
     member = write_town(tmp_path / "a.tif", 20, 20)
     empty = write_mosaic(tmp_path / "a.vrt", member, 100_000, 100_000, [(0, 0)])
+    options = {"psrm": {"projections": 1}, "settlement": {"model": "builtin:textures"}}
+    name = url(empty, product, nodata=0, **options.get(product, {}))
+    if form == "vrt":
+        run("hamlet", "vrt", name, "-o", tmp_path / "map.vrt")
+        name = str(tmp_path / "map.vrt")
     with Log() as log:
-        dataset = gdal.Open(url(empty, product, nodata=0))
+        dataset = gdal.Open(name)
         band = dataset.GetRasterBand(1)
-        band.ComputeStatistics(True)
+        with contextlib.suppress(RuntimeError):
+            band.ComputeStatistics(True)
     assert log.decoded() < 40e6
     assert not stored_statistics(dataset)
-    assert (band.GetMinimum(), band.GetMaximum()) == (None, None)
+    if form == "string":
+        assert (band.GetMinimum(), band.GetMaximum()) == (None, None)
 
 
 def test_statistics_of_a_small_raster_are_exact(tmp_path):

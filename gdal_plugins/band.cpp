@@ -1,6 +1,5 @@
 #include "gdal_plugins/dataset.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "products/description.h"
@@ -86,6 +85,14 @@ CPLErr HamletBand::AdviseRead(int nXOff, int nYOff, int nXSize, int nYSize, int 
                                  &nBand, papszOptions);
 }
 
+/* It must be a failure: a VRT takes anything less for statistics of zero. */
+static CPLErr RefuseStatistics()
+{
+    CPLError(CE_Failure, CPLE_AppDefined,
+             "a sample tells nothing of this product's values: ask for exact statistics");
+    return CE_Failure;
+}
+
 /* A sample of labels or squares can cost as much as all of them, and says nothing of their range.
  * So their statistics are exact, or else absent. */
 bool HamletBand::WithholdsStatistics(bool approximate) const
@@ -109,7 +116,7 @@ CPLErr HamletBand::ComputeStatistics(int bApproxOK, double *pdfMin, double *pdfM
                                      void *pProgressData)
 {
     if (WithholdsStatistics(bApproxOK))
-        return CE_Warning;
+        return RefuseStatistics();
     if (!bApproxOK || m_product->sampling_is_slow)
         return GDALRasterBand::ComputeStatistics(FALSE, pdfMin, pdfMax, pdfMean, pdfStdDev,
                                                  pfnProgress, pProgressData);
@@ -118,7 +125,7 @@ CPLErr HamletBand::ComputeStatistics(int bApproxOK, double *pdfMin, double *pdfM
     if (!hm_approximate_statistics(m_product, nBand, &found, &error))
         return HamletReport(false, error);
     if (!found.found)
-        return CE_Warning;
+        return RefuseStatistics();
     for (const auto &[to, value] :
          {std::pair(pdfMin, found.least), std::pair(pdfMax, found.most),
           std::pair(pdfMean, found.mean), std::pair(pdfStdDev, found.deviation)})
@@ -132,26 +139,16 @@ CPLErr HamletBand::ComputeRasterMinMax(int bApproxOK, double *adfMinMax)
 {
     if (!bApproxOK)
         return GDALRasterBand::ComputeRasterMinMax(FALSE, adfMinMax);
-    const CPLErr status =
-        GDALRasterBand::GetStatistics(TRUE, TRUE, &adfMinMax[0], &adfMinMax[1], nullptr, nullptr);
-    hm_error error;
-    return status == CE_Warning
-               ? HamletReport(
-                     hm_fail(
-                         &error,
-                         "a sample does not show this product's range: ask for exact statistics"),
-                     error)
-               : status;
+    return GDALRasterBand::GetStatistics(TRUE, TRUE, &adfMinMax[0], &adfMinMax[1], nullptr,
+                                         nullptr);
 }
 
 CPLErr HamletBand::GetHistogram(double dfMin, double dfMax, int nBuckets, GUIntBig *panHistogram,
                                 int bIncludeOutOfRange, int bApproxOK, GDALProgressFunc pfnProgress,
                                 void *pProgressData)
 {
-    if (WithholdsStatistics(bApproxOK)) {
-        std::fill_n(panHistogram, std::max(nBuckets, 0), 0);
-        return CE_Warning;
-    }
+    if (WithholdsStatistics(bApproxOK))
+        return RefuseStatistics();
     if (!bApproxOK || m_product->sampling_is_slow)
         return GDALRasterBand::GetHistogram(dfMin, dfMax, nBuckets, panHistogram,
                                             bIncludeOutOfRange, FALSE, pfnProgress, pProgressData);
