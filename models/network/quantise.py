@@ -15,7 +15,7 @@ from crops import Atlas, draw_places
 from lessons import StudentLesson, to_mosaics
 from reference import CODES_PER_LOGIT, WEIGHT_LIMIT, ZERO_CODE, Layer
 from scenes import read_scenes, training_regions
-from settings import DEFAULTS
+from settings import DEFAULTS, lean
 from spoil import Spoiler
 from student import CENTRING, FEATURES, SHAPES, Shape, Student, enlarge, fold
 from torch import Tensor, nn
@@ -139,7 +139,7 @@ def main() -> None:
     load(student, arguments.student)
     mosaics = [to_mosaics(spoiler(atlas(16).images).pixels) for _ in range(arguments.mosaics)]
     layers = quantise(student, torch.cat(mosaics))
-    reference.save(replace(DEFAULTS, features=FEATURES, layers=layers), arguments.output)
+    reference.save(lean(replace(DEFAULTS, features=FEATURES, layers=layers)), arguments.output)
 
 
 if __name__ == "__main__":
