@@ -35,7 +35,7 @@ def describe(layer):
     }
     if renderer.type() == "paletted":
         facts["classes"] = [entry.label for entry in renderer.classes()]
-    else:
+    elif renderer.type() != "singlebandpseudocolor":
         channels = ["red", "green", "blue"] if renderer.type() == "multibandcolor" else [None]
         methods = [f"{c}ContrastEnhancement" if c else "contrastEnhancement" for c in channels]
         stretches = [getattr(renderer, method)() for method in methods]

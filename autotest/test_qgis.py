@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command_support import NORTH, UTM, WEST, grid, hamlet, middle_threshold, write_scene
+from network_support import write_copying_network
 from osgeo import gdal
 from support import SANITIZED, pixels_computed, run, url, write_raster
 
@@ -142,3 +143,15 @@ def test_the_preview_of_a_province_is_bounded(tmp_path, province):
     assert pixels_computed(layer.log["load"] + layer.log["properties"], "network") <= 30e6
     assert 0 < pixels_computed("".join(layer.log.values()), "network") <= 150e6
     assert np.all(layer.view == RED)
+
+
+@pytest.mark.parametrize("product", ["density", "building_probability"])
+def test_building_products_load_styled(tmp_path, product):
+    image = np.zeros((3, 256, 256), np.uint8)
+    image[:, :, 128:] = 255
+    source = write_raster(tmp_path / "scene.tif", image, transform=grid(0.5), epsg=UTM)
+    string = url(source, product, model=write_copying_network(tmp_path / "model.json"))
+    layer = Layer(tmp_path, string, "vrt", (64, 64))
+    assert layer.facts["renderer"] == "singlebandpseudocolor"
+    assert (layer.view[:, :28, 3] == 0).all()
+    assert np.allclose(layer.view[:, 36:], (122, 0, 38, 255), atol=1)

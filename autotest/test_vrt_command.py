@@ -126,3 +126,12 @@ def test_info(tmp_path):
         assert line in lines
     assert ["range", product.GetMetadataItem("range")] in lines
     assert "--product components" in refusal("info", source, "--table", tmp_path / "a.csv")
+
+
+def test_a_style_is_written_beside_density_and_ones_own_is_kept(tmp_path):
+    source = write_scene(tmp_path / "scene.tif")
+    hamlet("vrt", source, "--product", "density", "-o", tmp_path / "a.vrt")
+    assert "singlebandpseudocolor" in (tmp_path / "a.qml").read_text()
+    (tmp_path / "a.qml").write_text("mine")
+    hamlet("vrt", source, "--product", "density", "-o", tmp_path / "a.vrt", "--overwrite")
+    assert (tmp_path / "a.qml").read_text() == "mine"

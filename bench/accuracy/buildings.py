@@ -5,6 +5,8 @@ hectare, in the scenes that have a polygon for each building.
 """
 
 import argparse
+import os
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -128,11 +130,7 @@ def print_figures(name: str, figures: list[float], sign: str = "+") -> None:
     print_row(name, *map(format, figures, formats))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=str(ROOT / "models/network/validation.json"))
-    model = parser.parse_args().model
-    gdal.UseExceptions()
+def report(model: str) -> None:
     counts = ("R2, density", "its total", "R2, buildings", "their total")
     print_header("region", "F1, cells", "F1, roofs", *counts)
     rows = []
@@ -144,6 +142,16 @@ def main() -> None:
     print_figures("mean", table.mean(0).tolist(), sign="")
     share = settled_share(assess(recipe.labelled_scenes(recipe.DATA / "empty"), model))
     print(f"\nIt calls {share:.2%} of the empty land settlement.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=str(ROOT / "models/network/validation.json"))
+    model = parser.parse_args().model
+    gdal.UseExceptions()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.setdefault("HAMLET_CACHE_DIR", folder)  # so that the model runs once
+        report(model)
 
 
 if __name__ == "__main__":

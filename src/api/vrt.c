@@ -14,6 +14,8 @@
 #include "geo/gdal_error.h"
 #include "products/product.h"
 #include "products/statistics.h"
+#include "products/style.h"
+#include "products/table.h"
 #include "source/paths.h"
 
 enum { LEAST_SAMPLE = 2500 }; /* pixels of an overview that GDAL takes for approximate statistics */
@@ -148,6 +150,22 @@ static bool write_files(const char *const paths[2], const char *const texts[2], 
     return ok;
 }
 
+/* A style that is there already is the user's. */
+static bool write_style(const char *vrt, const hm_recipe *recipe, hm_error *error)
+{
+    const hm_product_type *type =
+        hm_find_product_type(CSLFetchNameValue(recipe->options, "product"));
+    char *style = type ? hm_qgis_style(type) : NULL,
+         *path = CPLStrdup(CPLResetExtension(vrt, "qml"));
+    VSIStatBufL status;
+    const bool ok = !style || VSIStatL(path, &status) == 0 ||
+                    write_files((const char *[]){path, NULL}, (const char *[]){style, NULL}, false,
+                                NULL, error);
+    CPLFree(style);
+    CPLFree(path);
+    return ok;
+}
+
 static bool check_settings(const settings *s, const hm_call *call, hm_error *error)
 {
     if (call->has_open_rasters)
@@ -187,7 +205,8 @@ static bool run(void *context, hm_call *call, hm_error *error)
                                  has_recipe ? NULL : made.recipe_json};
     const char *const inputs[] = {source, CSLFetchNameValueDef(recipe.options, "model", source),
                                   nir, NULL};
-    ok = ok && write_files(paths, texts, call->overwrite, inputs, error);
+    ok = ok && write_files(paths, texts, call->overwrite, inputs, error) &&
+         (only_recipe || write_style(s->output, &recipe, error));
     hm_json_add_text(call->result, "output", s->output);
     hm_json_add_text(call->result, "recipe", made.recipe_json ? recipe_path : NULL);
     CPLFree(made.xml);

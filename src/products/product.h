@@ -45,6 +45,7 @@ typedef struct hm_product_type {
     const char *name;
     const char *options; /* the keys that it takes, separated by spaces */
     const char *summary; /* one line, for the list of subdatasets */
+    double ramp_top;     /* if not 0, QGIS is to draw band 1 as a ramp from 0 to this */
     size_t state_size;   /* of product->state, which starts zeroed */
 
     /* Checks the options against the source and describes the product. Reads no pixels, and never

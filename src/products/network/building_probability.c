@@ -17,6 +17,7 @@ const hm_product_type hm_building_probability_product = {
     .name = "building_probability",
     .options = HM_BUILDING_OPTIONS,
     .summary = "the probability that each pixel is a roof",
+    .ramp_top = 1,
     .state_size = sizeof(hm_scene_state),
     .open = open_probability,
     .start = start,

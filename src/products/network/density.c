@@ -95,6 +95,7 @@ const hm_product_type hm_density_product = {
     .name = "density",
     .options = HM_BUILDING_OPTIONS,
     .summary = "the buildings and the roof area in each cell",
+    .ramp_top = 1,
     .state_size = sizeof(hm_scene_state),
     .open = open_density,
     .start = start,
