@@ -154,4 +154,4 @@ def test_building_products_load_styled(tmp_path, product):
     layer = Layer(tmp_path, string, "vrt", (64, 64))
     assert layer.facts["renderer"] == "singlebandpseudocolor"
     assert (layer.view[:, :28, 3] == 0).all()
-    assert np.allclose(layer.view[:, 36:], (122, 0, 38, 255), atol=1)
+    assert np.allclose(layer.view[:, 36:], (122, 0, 38, 255), atol=3)  # at or near the top

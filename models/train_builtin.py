@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains the built-in model from the imagery in HAMLET_DATA, and writes models/builtin.json.
+"""Trains builtin:textures from the imagery in HAMLET_DATA, and writes models/builtin.json.
 
 It cuts random, altered views from every region and gives them to `hamlet train`. It needs GDAL's
 Python bindings, NumPy and OpenCV. HAMLET_BUILD names the build folder; by default, build/.

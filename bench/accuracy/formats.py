@@ -1,4 +1,4 @@
-"""The built-in model's F1 on one scene stored in several ways.
+"""The texture model's F1 on one scene stored in several ways.
 
 With --stretch, it instead tries percentiles for the range of imagery that is not Byte.
 """
@@ -18,6 +18,7 @@ SCENES = {
     "pardubice/southeast": [512, 0, 2048, 2048],
     "east_africa/zanzibar_1": [0, 0, 2048, 1024],
 }
+MODEL = "builtin:textures"
 LUMA = np.array([0.299, 0.587, 0.114])
 ELEVEN_BITS = [[0, 255, 0, 2047]]
 
@@ -54,7 +55,9 @@ def compare_formats(folder: Path) -> None:
         image = recipe.DATA / "scenes" / f"{scene}.tif"
         reference = image.with_stem(f"{image.stem}_reference")
         paths = variants(to_utm(image, window, folder / "byte.tif"), folder)
-        columns.append({name: assess([(path, reference)])["f1"] for name, path in paths.items()})
+        columns.append(
+            {name: assess([(path, reference)], MODEL)["f1"] for name, path in paths.items()}
+        )
     print_header("stored as", *SCENES)
     for name in columns[0]:
         print_row(name, *(f"{column[name]:.3f}" for column in columns))
@@ -74,7 +77,7 @@ def compare_stretches() -> None:
 
     def row(black: str, white: str, low: float | None, high: float | None) -> None:
         def measure(pair: Pair) -> dict[str, float]:
-            return assess([pair], options=percentile_range(pair[0], low, high) if high else "")
+            return assess([pair], MODEL, percentile_range(pair[0], low, high) if high else "")
 
         f1 = np.mean([np.mean([measure(pair)["f1"] for pair in town]) for town in towns])
         alarms = np.mean([settled_share(measure(pair)) for pair in empty])

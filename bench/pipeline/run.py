@@ -1,6 +1,6 @@
 """Times whole processes, from a compressed file to a map, beside only decoding that file.
 
-Prints the end-to-end table of docs/performance.md. Needs a build with -DHAMLET_BENCH=ON, real
+Prints the texture model's table of docs/performance.md. Needs a build with -DHAMLET_BENCH=ON, real
 imagery in HAMLET_DATA, and about 1 GB of temporary space.
 """
 
@@ -22,6 +22,7 @@ DATA = Path(os.environ.get("HAMLET_DATA", ROOT.parent / "shared" / "data"))
 SCENES = ["dubai/tile1", "dubai/tile5", "molndal/kvarnbyn", "pardubice/southeast"]
 MOSAIC = (5, 2)  # files across and down
 PIECE = 1024
+MODEL = "builtin:textures"
 
 
 @dataclass
@@ -100,13 +101,13 @@ def make_mosaic(scene: Path, side: int) -> Path:
 
 
 def translate(source: Path, device: str, *extra: str) -> list[str]:
-    name = f"hamlet://{source}?product=settlement&device={device}"
+    name = f"hamlet://{source}?product=settlement&model={MODEL}&device={device}"
     return ["gdal_translate", "-q", *extra, name, str(source.with_name(f"map_{device}.tif"))]
 
 
 def cold_window_seconds(scene: Path, device: str) -> float:
     """The median over 64 x 64 cell windows at odd places, no two of which share a tile."""
-    dataset = gdal.Open(f"hamlet://{scene}?product=settlement&device={device}")
+    dataset = gdal.Open(f"hamlet://{scene}?product=settlement&model={MODEL}&device={device}")
     places = range(7, dataset.RasterXSize - 64, 171)
     times = []
     for x, y in [(x, y) for y in places for x in places]:
