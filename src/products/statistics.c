@@ -12,11 +12,12 @@ typedef struct sample {
     size_t count;
 } sample;
 
-/* Pixels of up to GRID evenly spread stretches of a line, each within one block. */
-static int64_t spread(int64_t size, int64_t block, bool fewer, int64_t positions[GRID * MAX_SIDE])
+/* Pixels of `grid` evenly spread stretches of a line, each within one block; or all of a short one.
+ */
+static int64_t spread(int64_t size, int64_t block, int grid, int64_t positions[GRID * MAX_SIDE])
 {
     const int64_t side = hm_min(block, MAX_SIDE), stretches = hm_divide_up(size, side);
-    const int64_t taken = stretches <= GRID ? stretches : GRID - fewer;
+    const int64_t taken = stretches <= GRID ? stretches : grid;
     int64_t count = 0;
     for (int64_t i = 0; i < taken; i++) {
         const int64_t start = (2 * i + 1) * stretches / (2 * taken) * side;
@@ -26,14 +27,12 @@ static int64_t spread(int64_t size, int64_t block, bool fewer, int64_t positions
     return count;
 }
 
-static bool take_sample(hm_product *product, int band, sample *taken, hm_error *error)
+static bool sample_grid(hm_product *product, int band, int grid, sample *taken, hm_error *error)
 {
     *taken = (sample){NULL, 0};
     int64_t columns[GRID * MAX_SIDE], rows[GRID * MAX_SIDE];
-    const int64_t width =
-        spread(product->width, product->block_width, product->has_large_tiles, columns);
-    const int64_t height =
-        spread(product->height, product->block_height, product->has_large_tiles, rows);
+    const int64_t width = spread(product->width, product->block_width, grid, columns);
+    const int64_t height = spread(product->height, product->block_height, grid, rows);
     if (!(taken->values = hm_allocate(width * height, sizeof(double), error)))
         return false;
     const hm_request request = {.window = {0, 0, product->width, product->height},
@@ -58,6 +57,17 @@ static bool take_sample(hm_product *product, int band, sample *taken, hm_error *
             !(product->nodata.given && taken->values[i] == product->nodata.value))
             taken->values[taken->count++] = taken->values[i];
     return true;
+}
+
+/* Large tiles get a smaller grid. That misses the middle, which is tried if all else is nodata. */
+static bool take_sample(hm_product *product, int band, sample *taken, hm_error *error)
+{
+    if (!sample_grid(product, band, GRID - product->has_large_tiles, taken, error))
+        return false;
+    if (taken->count > 0 || !product->has_large_tiles)
+        return true;
+    free(taken->values);
+    return sample_grid(product, band, 1, taken, error);
 }
 
 bool hm_product_is_small(const hm_product *product)

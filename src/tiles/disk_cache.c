@@ -111,8 +111,9 @@ static void sweep(const hm_disk_cache *cache)
 {
     size_t count, kept = 0;
     hm_listed_file *files = hm_list_files(cache->folder, "hamlet-[0-9a-f][0-9a-f]/*.tile*", &count);
-    if (files)
-        qsort(files, count, sizeof *files, by_last_use);
+    if (!files)
+        return;
+    qsort(files, count, sizeof *files, by_last_use);
     for (size_t i = count; i-- > 0;) {
         bool unfinished;
         if (!is_entry(files[i].path, &unfinished))

@@ -178,8 +178,9 @@ static void pause_for_fork(void)
 /* The child has no workers. What they had queued is forgotten, with the parent's tiles. */
 static void start_afresh(void)
 {
-    while (queue.first)
-        hm_list_remove(queue.first);
+    for (hm_link *link = queue.first; link; link = link->next)
+        link->list = NULL;
+    queue = (hm_list){NULL, NULL};
     workers = pauses = ownable = 0;
     running = hm_is_in_job();
     generation++;
