@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from dask_support import PACKAGE, write_scene
+from onnx_models import write_convolution
 from osgeo import gdal
 from small_model import write_model
 from support import read, run, url
@@ -264,3 +265,14 @@ def test_the_command_starts_a_local_cluster(mosaic, options, tmp_path):
         f"{name}: {done} of 1 shards" for name in ("map", "labels") for done in (0, 1)
     ]
     assert_equals_one_process(tmp_path, mosaic, **options)
+
+
+@pytest.mark.parametrize("kind", ["builtin", "onnx"])
+def test_a_network_maps_as_in_one_process(tmp_path, client, mosaic, kind):
+    model = "builtin:network"
+    if kind == "onnx":
+        pytest.importorskip("onnxruntime")
+        model = write_convolution(tmp_path / "a.onnx")
+    median = float(np.nanmedian(read(mosaic, "probability", model=model)[1]))
+    map_mosaic(client, mosaic, tmp_path / "out", shard=SHARD, model=model, threshold=median)
+    assert_equals_one_process(tmp_path / "out", mosaic, model=model, threshold=median)

@@ -8,12 +8,12 @@
 
 constexpr unsigned hm_whole_warp = 0xffffffff;
 
-/* A mask in device memory. Each row is padded with zeros to whole words of 32 pixels. */
+/* A mask in device memory. Each row is padded with zeros to whole segments of 32 pixels. */
 struct hm_resident_mask {
     const uint8_t *pixels;
     int width, height, connectivity;
 
-    __host__ __device__ int words() const
+    __host__ __device__ int segments() const
     {
         return (width + 31) / 32;
     }
@@ -22,26 +22,26 @@ struct hm_resident_mask {
     __device__ bool operator()(int x, int y) const
     {
         return unsigned(x) < unsigned(width) && unsigned(y) < unsigned(height) &&
-               __ldg(pixels + y * words() * 32 + x);
+               __ldg(pixels + y * segments() * 32 + x);
     }
 };
 
-/* A labeller sets one bit for each component, in the word that holds its first pixel, such that
+/* A labeller sets one bit for each component, in the segment that holds its first pixel, such that
  * the bits are in raster order. A component's label is then the rank of its bit. */
 struct hm_numbering {
-    struct alignas(8) word {
+    struct alignas(8) segment {
         uint32_t firsts;
-        uint32_t before; /* bits set in the row's earlier words */
-    } * words;
+        uint32_t before; /* bits set in the row's earlier segments */
+    } * segments;
     uint32_t *begun; /* bits set above each row; one more entry holds the count */
-    int words_in_row, rows;
+    int segments_in_row, rows;
 
-    __device__ word &at(int row, int column) const
+    __device__ segment &at(int row, int column) const
     {
-        return words[row * words_in_row + column];
+        return segments[row * segments_in_row + column];
     }
 
-    __device__ uint32_t label(int row, word found, int bit) const
+    __device__ uint32_t label(int row, segment found, int bit) const
     {
         return begun[row] + found.before + __popc(found.firsts << (31 - bit));
     }
@@ -55,11 +55,11 @@ struct hm_labelling {
 };
 
 /* Queues the upload of a mask, and finds room for its labels. */
-bool hm_cuda_upload_mask(hm_lane *lane, const hm_binary_image *mask, hm_labelling *job,
+bool hm_cuda_upload_mask(hm_lane *lane, const hm_binary_image *mask, hm_labelling *labelling,
                          hm_error *error);
 
 /* Labellers queue their kernels, which fill in the labels and the numbering. */
-typedef bool hm_cuda_labeller(hm_lane *lane, const hm_labelling &job, hm_error *error);
+typedef bool hm_cuda_labeller(hm_lane *lane, const hm_labelling &labelling, hm_error *error);
 hm_cuda_labeller hm_label_by_runs, hm_label_sauf, hm_label_bbdt, hm_label_drag;
 
 /* Queues the sums that turn the bits into ranks. */
@@ -101,7 +101,7 @@ void hm_plant_forest(hm_lane *lane, const hm_forest &forest);
 
 /* Queues the labelling of a forest with one tree for each component. Nodes with no foreground are
  * their own parents. */
-bool hm_number_forest(hm_lane *lane, const hm_labelling &job, const hm_forest &forest,
+bool hm_number_forest(hm_lane *lane, const hm_labelling &labelling, const hm_forest &forest,
                       hm_error *error);
 
 /* Union-find as in the labelling literature. A stale read is harmless: it is still an ancestor. */

@@ -24,18 +24,18 @@ __global__ void rank_in_rows(hm_numbering numbering)
     if (row >= numbering.rows)
         return;
     uint32_t total = 0;
-    for (int start = 0; start < numbering.words_in_row; start += 32 * batch) {
+    for (int start = 0; start < numbering.segments_in_row; start += 32 * batch) {
         uint32_t firsts[batch];
 #pragma unroll
         for (int i = 0; i < batch; i++) {
             const int column = start + 32 * i + threadIdx.x;
-            firsts[i] = column < numbering.words_in_row ? numbering.at(row, column).firsts : 0;
+            firsts[i] = column < numbering.segments_in_row ? numbering.at(row, column).firsts : 0;
         }
 #pragma unroll
         for (int i = 0; i < batch; i++) {
             const int column = start + 32 * i + threadIdx.x;
             const uint32_t sum = warp_running_sum(__popc(firsts[i]));
-            if (column < numbering.words_in_row)
+            if (column < numbering.segments_in_row)
                 numbering.at(row, column) = {firsts[i], total + sum - __popc(firsts[i])};
             total += __shfl_sync(hm_whole_warp, sum, 31);
         }
@@ -99,25 +99,27 @@ __device__ uint32_t label_at(const hm_numbering &numbering, uint32_t place)
 }
 
 /* Among pixels, a root is its component's first pixel. */
-__global__ void mark_pixels(hm_labelling job, hm_forest forest)
+__global__ void mark_pixels(hm_labelling labelling, hm_forest forest)
 {
     int x, y;
     uint32_t node;
-    if (forest.locate(x, y, node) && job.mask(x, y) && hm_flatten(forest.parents, node) == node)
-        mark(job.numbering, place_of(x, y));
+    if (forest.locate(x, y, node) && labelling.mask(x, y) &&
+        hm_flatten(forest.parents, node) == node)
+        mark(labelling.numbering, place_of(x, y));
 }
 
-__global__ void paint_pixels(hm_labelling job, hm_forest forest)
+__global__ void paint_pixels(hm_labelling labelling, hm_forest forest)
 {
     int x, y;
     uint32_t node, label = 0;
     if (!forest.locate(x, y, node))
         return;
-    if (job.mask(x, y)) {
+    if (labelling.mask(x, y)) {
         const uint32_t root = forest.parents[node];
-        label = label_at(job.numbering, place_of(root % forest.columns, root / forest.columns));
+        label =
+            label_at(labelling.numbering, place_of(root % forest.columns, root / forest.columns));
     }
-    job.labels[node] = label;
+    labelling.labels[node] = label;
 }
 
 /* Among blocks, the first pixel may lie in any block of the root's row. */
@@ -147,18 +149,18 @@ __global__ void mark_blocks(hm_numbering numbering, hm_forest forest, const uint
         mark(numbering, first_pixels[node]);
 }
 
-__global__ void paint_blocks(hm_labelling job, hm_forest forest, const uint32_t *first_pixels)
+__global__ void paint_blocks(hm_labelling labelling, hm_forest forest, const uint32_t *first_pixels)
 {
     int column, row;
     uint32_t node;
     if (!forest.locate(column, row, node))
         return;
     const uint32_t place = first_pixels[forest.parents[node]];
-    const uint32_t label = place == nowhere ? 0 : label_at(job.numbering, place);
-    const int x = 2 * column, width = job.mask.width;
-    for (int y = 2 * row; y < min(2 * row + 2, job.mask.height); y++) {
-        const uint2 pair = {job.mask(x, y) ? label : 0, job.mask(x + 1, y) ? label : 0};
-        uint32_t *to = job.labels + y * width + x;
+    const uint32_t label = place == nowhere ? 0 : label_at(labelling.numbering, place);
+    const int x = 2 * column, width = labelling.mask.width;
+    for (int y = 2 * row; y < min(2 * row + 2, labelling.mask.height); y++) {
+        const uint2 pair = {labelling.mask(x, y) ? label : 0, labelling.mask(x + 1, y) ? label : 0};
+        uint32_t *to = labelling.labels + y * width + x;
         if (width % 2 == 0) {
             *reinterpret_cast<uint2 *>(to) = pair;
         } else {
@@ -197,18 +199,19 @@ void hm_plant_forest(hm_lane *lane, const hm_forest &forest)
     plant<<<forest.grid(), forest.block(), 0, hm_stream(lane)>>>(forest);
 }
 
-bool hm_number_forest(hm_lane *lane, const hm_labelling &job, const hm_forest &forest,
+bool hm_number_forest(hm_lane *lane, const hm_labelling &labelling, const hm_forest &forest,
                       hm_error *error)
 {
-    const hm_numbering &numbering = job.numbering;
+    const hm_numbering &numbering = labelling.numbering;
     const cudaStream_t stream = hm_stream(lane);
     const dim3 grid = forest.grid(), block = forest.block();
-    if (!fill(lane, numbering.words, 0, size_t(numbering.words_in_row) * numbering.rows, error))
+    if (!fill(lane, numbering.segments, 0, size_t(numbering.segments_in_row) * numbering.rows,
+              error))
         return false;
     if (forest.side == 1) {
-        mark_pixels<<<grid, block, 0, stream>>>(job, forest);
+        mark_pixels<<<grid, block, 0, stream>>>(labelling, forest);
         hm_rank_firsts(lane, numbering);
-        paint_pixels<<<grid, block, 0, stream>>>(job, forest);
+        paint_pixels<<<grid, block, 0, stream>>>(labelling, forest);
         return true;
     }
 
@@ -216,9 +219,9 @@ bool hm_number_forest(hm_lane *lane, const hm_labelling &job, const hm_forest &f
     uint32_t *first_pixels = hm_scratch<uint32_t>(lane, nodes, error);
     if (!first_pixels || !fill(lane, first_pixels, 0xff, nodes, error))
         return false;
-    find_first_pixels<<<grid, block, 0, stream>>>(job.mask, forest, first_pixels);
+    find_first_pixels<<<grid, block, 0, stream>>>(labelling.mask, forest, first_pixels);
     mark_blocks<<<grid, block, 0, stream>>>(numbering, forest, first_pixels);
     hm_rank_firsts(lane, numbering);
-    paint_blocks<<<grid, block, 0, stream>>>(job, forest, first_pixels);
+    paint_blocks<<<grid, block, 0, stream>>>(labelling, forest, first_pixels);
     return true;
 }

@@ -57,30 +57,30 @@ template <decision_tree decide> __global__ void merge(hm_resident_mask mask, hm_
 }
 
 template <decision_tree decide>
-bool label(hm_lane *lane, const hm_labelling &job, int side, hm_error *error)
+bool label(hm_lane *lane, const hm_labelling &labelling, int side, hm_error *error)
 {
     hm_forest forest;
-    if (!hm_make_forest(lane, job.mask, side, &forest, error))
+    if (!hm_make_forest(lane, labelling.mask, side, &forest, error))
         return false;
     hm_plant_forest(lane, forest);
-    merge<decide><<<forest.grid(), forest.block(), 0, hm_stream(lane)>>>(job.mask, forest);
-    return hm_number_forest(lane, job, forest, error);
+    merge<decide><<<forest.grid(), forest.block(), 0, hm_stream(lane)>>>(labelling.mask, forest);
+    return hm_number_forest(lane, labelling, forest, error);
 }
 
 } // namespace
 
-bool hm_label_sauf(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool hm_label_sauf(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
-    return job.mask.connectivity == 8 ? label<sauf>(lane, job, 1, error)
-                                      : label<sauf4>(lane, job, 1, error);
+    return labelling.mask.connectivity == 8 ? label<sauf>(lane, labelling, 1, error)
+                                            : label<sauf4>(lane, labelling, 1, error);
 }
 
-bool hm_label_bbdt(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool hm_label_bbdt(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
-    return label<bbdt>(lane, job, 2, error);
+    return label<bbdt>(lane, labelling, 2, error);
 }
 
-bool hm_label_drag(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool hm_label_drag(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
-    return label<drag>(lane, job, 2, error);
+    return label<drag>(lane, labelling, 2, error);
 }

@@ -1,21 +1,21 @@
-/* A block takes a square of 64 pixels, and a thread one of its 16 x 16 spots. The halved images
- * and each octave's terms stay in shared memory. The 16 spots of a cell are half a warp, which
+/* A block takes a square of 64 pixels, and a thread one of its 16 x 16 subcells. The halved images
+ * and each octave's terms stay in shared memory. The 16 subcells of a cell are half a warp, which
  * adds up their moments by shuffles. */
 #include "cuda/table.cuh"
-#include "kernels/spots.h"
+#include "kernels/subcells.h"
 
 namespace
 {
 
-constexpr int side = 64, spots = side / HM_SPOT, padded = spots + 2 * HM_SPOT_REACH;
-constexpr int block_size = spots * spots, cell_threads = HM_CELL_SPOTS * HM_CELL_SPOTS;
+constexpr int side = 64, subcells = side / HM_SUBCELL, padded = subcells + 2 * HM_SUBCELL_REACH;
+constexpr int block_size = subcells * subcells, cell_threads = HM_CELL_SUBCELLS * HM_CELL_SUBCELLS;
 constexpr int halved = side / 2 + 15; /* a halved square and its halo; odd, for the banks */
 
 struct square {
-    int columns, rows; /* in spots */
-    int x, y;          /* this thread's spot */
+    int columns, rows; /* in subcells */
+    int x, y;          /* this thread's subcell */
 
-    __device__ bool has_spot() const
+    __device__ bool has_subcell() const
     {
         return x < columns && y < rows;
     }
@@ -24,7 +24,7 @@ struct square {
 /* Both images are given by the first pixel of the square. */
 __device__ void halve(square s, int octave, const float *from, int row, float *to)
 {
-    const int halo = hm_octave_halo(octave), span = HM_SPOT >> octave;
+    const int halo = hm_octave_halo(octave), span = HM_SUBCELL >> octave;
     const int width = s.columns * span + 2 * halo, height = s.rows * span + 2 * halo;
     for (int i = threadIdx.x; i < width * height; i += block_size) {
         const int y = i / width - halo, x = i % width - halo;
@@ -37,7 +37,7 @@ template <int octave>
 __device__ void average_terms(square s, const float *pixels, int row,
                               float (&means)[HM_TERMS][padded][padded])
 {
-    constexpr int span = HM_SPOT >> octave, reach = HM_SPOT_REACH;
+    constexpr int span = HM_SUBCELL >> octave, reach = HM_SUBCELL_REACH;
     for (int i = threadIdx.x; i < padded * (s.rows + 2 * reach); i += block_size) {
         const int y = i / padded, x = i % padded;
         if (x >= s.columns + 2 * reach)
@@ -55,35 +55,36 @@ __device__ void average_terms(square s, const float *pixels, int row,
 
 template <int octave>
 __device__ void measure_octave(square s, const float *pixels, int row,
-                               float (&means)[HM_TERMS][padded][padded], float *spot)
+                               float (&means)[HM_TERMS][padded][padded], float *subcell)
 {
-    constexpr int reach = HM_SPOT_REACH;
+    constexpr int reach = HM_SUBCELL_REACH;
     average_terms<octave>(s, pixels, row, means);
     __syncthreads();
-    if (s.has_spot()) {
+    if (s.has_subcell()) {
 #pragma unroll
         for (int term = 0; term < HM_TERMS; term++) {
             float across[2 * reach + 1];
 #pragma unroll
             for (int y = 0; y <= 2 * reach; y++)
                 across[y] = hm_pool(octave, &means[term][s.y + y][s.x + reach], 1);
-            spot[HM_SPOT_POOLED + octave * HM_TERMS + term] = hm_pool(octave, across + reach, 1);
+            subcell[HM_SUBCELL_POOLED + octave * HM_TERMS + term] =
+                hm_pool(octave, across + reach, 1);
         }
-        spot[HM_SPOT_LENGTH + octave] = means[HM_TERM_LENGTH][s.y + reach][s.x + reach];
+        subcell[HM_SUBCELL_LENGTH + octave] = means[HM_TERM_LENGTH][s.y + reach][s.x + reach];
         if (octave == HM_FINE)
-            spot[HM_SPOT_GREY] = means[HM_TERM_GREY][s.y + reach][s.x + reach];
+            subcell[HM_SUBCELL_GREY] = means[HM_TERM_GREY][s.y + reach][s.x + reach];
     }
     __syncthreads();
 }
 
-/* Gives the number of valid pixels in the spot whose first pixel is `first`. */
+/* Gives the number of valid pixels in the subcell whose first pixel is `first`. */
 __device__ int measure_colour(const hm_patch &patch, int first, float *means)
 {
     const auto *colours = reinterpret_cast<const uchar4 *>(patch.colour);
     int count = 0, sums[4] = {};
 #pragma unroll
-    for (int k = 0; k < HM_SPOT * HM_SPOT; k++) {
-        const int at = first + k / HM_SPOT * patch.width + k % HM_SPOT;
+    for (int k = 0; k < HM_SUBCELL * HM_SUBCELL; k++) {
+        const int at = first + k / HM_SUBCELL * patch.width + k % HM_SUBCELL;
         const int valid = !patch.valid || patch.valid[at];
         const uchar4 c = colours ? colours[at] : uchar4{};
         count += valid;
@@ -105,10 +106,10 @@ __global__ void __launch_bounds__(block_size)
     const int left = blockIdx.x * side, top = blockIdx.y * side, row = patch.width + 2 * HM_HALO;
     const int cell = threadIdx.x / cell_threads, within = threadIdx.x % cell_threads;
     constexpr int cells = side / HM_CELL;
-    const square s = {min(side, patch.width - left) / HM_SPOT,
-                      min(side, patch.height - top) / HM_SPOT,
-                      cell % cells * HM_CELL_SPOTS + within % HM_CELL_SPOTS,
-                      cell / cells * HM_CELL_SPOTS + within / HM_CELL_SPOTS};
+    const square s = {min(side, patch.width - left) / HM_SUBCELL,
+                      min(side, patch.height - top) / HM_SUBCELL,
+                      cell % cells * HM_CELL_SUBCELLS + within % HM_CELL_SUBCELLS,
+                      cell / cells * HM_CELL_SUBCELLS + within / HM_CELL_SUBCELLS};
 
     const float *fine = patch.grey + (top + HM_HALO) * row + left + HM_HALO;
     float *medium = images[0] + hm_octave_halo(HM_MEDIUM) * (halved + 1);
@@ -116,14 +117,15 @@ __global__ void __launch_bounds__(block_size)
     halve(s, HM_MEDIUM, fine, row, medium);
     halve(s, HM_COARSE, medium, halved, coarse);
 
-    float spot[HM_SPOT_VALUES] = {}, moments[HM_MOMENTS];
-    measure_octave<HM_FINE>(s, fine, row, means, spot);
-    measure_octave<HM_MEDIUM>(s, medium, halved, means, spot);
-    measure_octave<HM_COARSE>(s, coarse, halved, means, spot);
-    const int x = left + s.x * HM_SPOT, y = top + s.y * HM_SPOT;
+    float subcell[HM_SUBCELL_VALUES] = {}, moments[HM_MOMENTS];
+    measure_octave<HM_FINE>(s, fine, row, means, subcell);
+    measure_octave<HM_MEDIUM>(s, medium, halved, means, subcell);
+    measure_octave<HM_COARSE>(s, coarse, halved, means, subcell);
+    const int x = left + s.x * HM_SUBCELL, y = top + s.y * HM_SUBCELL;
     const float weight =
-        s.has_spot() ? measure_colour(patch, y * patch.width + x, spot + HM_SPOT_COLOUR) : 0;
-    hm_spot_moments(spot, moments, 1);
+        s.has_subcell() ? measure_colour(patch, y * patch.width + x, subcell + HM_SUBCELL_COLOUR)
+                        : 0;
+    hm_subcell_moments(subcell, moments, 1);
 
     const size_t record = size_t(y / HM_CELL * (patch.width / HM_CELL) + x / HM_CELL) * length;
 #pragma unroll
@@ -132,7 +134,7 @@ __global__ void __launch_bounds__(block_size)
 #pragma unroll
         for (int distance = 1; distance < cell_threads; distance *= 2)
             sum += __shfl_xor_sync(~0u, sum, distance);
-        if (s.has_spot() && within == moment % cell_threads)
+        if (s.has_subcell() && within == moment % cell_threads)
             records[record + moment] = __float2int_rn(sum * hm_entry_unit(moment));
     }
 }

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "cuda/table.cuh"
-#include "kernels/contenders.h"
+#include "kernels/candidates.h"
 #include "kernels/lm_factors.h"
 
 struct hm_texture_plan {
@@ -99,18 +99,18 @@ void fill_tables(const hm_texture_plan &plan, const hm_codebook &codebook, int g
 {
     const hm_texture texture = plan.texture;
     const int length = hm_texture_length(texture), count = weight_count(texture);
-    const hm_contenders contenders = hm_find_contenders(texture, &codebook);
-    const float *squares = contenders.half_squares;
+    const hm_candidates candidates = hm_find_candidates(texture, &codebook);
+    const float *squares = candidates.half_squares;
     const int shortest =
-        contenders.words[std::min_element(squares, squares + contenders.count) - squares];
-    for (int i = 0; i < contenders.count; i++)
-        find_weights(texture, &codebook.centres[contenders.words[i] * length],
-                     &codebook.centres[shortest * length], &weights[contenders.words[i] * count]);
+        candidates.words[std::min_element(squares, squares + candidates.count) - squares];
+    for (int i = 0; i < candidates.count; i++)
+        find_weights(texture, &codebook.centres[candidates.words[i] * length],
+                     &codebook.centres[shortest * length], &weights[candidates.words[i] * count]);
 
     const float gain = gain_for(weights, size_t(codebook.words) * count);
     std::fill_n(tables->offsets, HM_COUNT(tables->offsets), -INFINITY);
-    for (int i = 0; i < contenders.count; i++)
-        tables->offsets[contenders.words[i]] = 0 - gain * squares[i]; /* never -0 */
+    for (int i = 0; i < candidates.count; i++)
+        tables->offsets[candidates.words[i]] = 0 - gain * squares[i]; /* never -0 */
     auto *packed = reinterpret_cast<mma::right *>(tables + 1);
     for (int group = 0; group < groups; group++, weights += hm_group_words * count) {
         const auto weight = [=](int i, int word) { return gain * weights[word * count + i]; };

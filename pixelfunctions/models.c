@@ -81,23 +81,23 @@ typedef struct classification {
 
 static bool fill_classes(const void *context, const hm_piece *piece, hm_error *error)
 {
-    const classification *job = context;
+    const classification *task = context;
     hm_lane *lane = piece->lane;
-    const size_t values = job->class_count * piece->count;
+    const size_t values = task->class_count * piece->count;
     const float *const *features = float_sources(piece, error);
     float *planes =
         features ? hm_lane_allocate(lane, HM_STAGING, values * sizeof *planes + piece->count, error)
                  : NULL;
-    if (!planes || !lane->device->kernels->classifier->classify(lane, job->plan, features,
+    if (!planes || !lane->device->kernels->classifier->classify(lane, task->plan, features,
                                                                 piece->count, planes, error))
         return false;
-    if (job->wanted != HM_NO_CLASS) {
-        hm_buffer_write(&piece->call->buffer, piece->window, planes + job->wanted * piece->count,
+    if (task->wanted != HM_NO_CLASS) {
+        hm_buffer_write(&piece->call->buffer, piece->window, planes + task->wanted * piece->count,
                         GDT_Float32);
         return true;
     }
     uint8_t *classes = (uint8_t *)(planes + values);
-    hm_decide_classes(planes, job->class_count, piece->count, job->settlement, job->threshold,
+    hm_decide_classes(planes, task->class_count, piece->count, task->settlement, task->threshold,
                       classes);
     hm_buffer_write(&piece->call->buffer, piece->window, classes, GDT_Byte);
     return true;
@@ -114,10 +114,10 @@ static bool classify(const hm_call *call, hm_cached_model *cached, int wanted, d
         return false;
     /* The products' choice, so that the bits are theirs. */
     hm_device *device = hm_choose_device(call->options.device, HM_PREFER_GPU, error);
-    const classification job = {device ? hm_cached_model_plan(cached, device, error) : NULL,
-                                model->class_count, model->settlement, wanted, threshold};
+    const classification task = {device ? hm_cached_model_plan(cached, device, error) : NULL,
+                                 model->class_count, model->settlement, wanted, threshold};
     const char *what = wanted == HM_NO_CLASS ? "hamlet_settlement" : "hamlet_probability";
-    return job.plan && hm_call_in_pieces(call, device, what, fill_classes, &job, error);
+    return task.plan && hm_call_in_pieces(call, device, what, fill_classes, &task, error);
 }
 
 static bool texton_word(const hm_call *call, hm_cached_model *cached, hm_error *error)

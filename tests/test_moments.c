@@ -1,5 +1,5 @@
 /* A cell's moments, against their definition in float64. The reference is written with angles and
- * whole windows, and shares no code with kernels/spots.h: saved models rely on these values. */
+ * whole windows, and shares no code with kernels/subcells.h: saved models rely on these values. */
 #include <complex.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +35,7 @@ typedef struct means {
     double complex first, second, fourth;
 } means;
 
-static void add_spot(int octave, int column, int row, double weight, means *m)
+static void add_subcell(int octave, int column, int row, double weight, means *m)
 {
     const int span = 4 >> octave, margin = MARGIN >> octave;
     weight /= span * span;
@@ -63,8 +63,8 @@ static means pool(int octave, int column, int row)
     means m = {0};
     for (int k = 0; k < 25; k++)
         if (taps[octave][k / 5] * taps[octave][k % 5] > 0)
-            add_spot(octave, column + k % 5 - 2, row + k / 5 - 2,
-                     taps[octave][k / 5] * taps[octave][k % 5] / 256, &m);
+            add_subcell(octave, column + k % 5 - 2, row + k / 5 - 2,
+                        taps[octave][k / 5] * taps[octave][k % 5] / 256, &m);
     return m;
 }
 
@@ -90,13 +90,13 @@ static void edge_moments(means own, means near, double *out)
     memcpy(out, values, sizeof values);
 }
 
-/* `colour` is the spot's mean red, green, blue and NDVI. */
-static void spot_moments(int column, int row, const double colour[4], double *out)
+/* `colour` is the subcell's mean red, green, blue and NDVI. */
+static void subcell_moments(int column, int row, const double colour[4], double *out)
 {
     means own[HM_OCTAVES] = {0}, near[HM_OCTAVES];
     double *edges[HM_OCTAVES];
     for (int o = 0; o < HM_OCTAVES; o++) {
-        add_spot(o, column, row, 1, &own[o]);
+        add_subcell(o, column, row, 1, &own[o]);
         near[o] = pool(o, column, row);
         edge_moments(own[o], near[o], edges[o] = out + HM_MOMENT_EDGES + o * HM_EDGE_MOMENTS);
     }
@@ -150,8 +150,8 @@ static void spot_moments(int column, int row, const double colour[4], double *ou
 
 static void cell_moments(const hm_patch *patch, int cell_x, int cell_y, double *sums)
 {
-    for (int spot = 0; spot < 16; spot++) {
-        const int column = 4 * cell_x + spot % 4, row = 4 * cell_y + spot / 4;
+    for (int subcell = 0; subcell < 16; subcell++) {
+        const int column = 4 * cell_x + subcell % 4, row = 4 * cell_y + subcell / 4;
         double colour[4] = {0}, count = 0, moments[HM_MOMENTS];
         for (int k = 0; k < 16; k++) {
             const int at = (4 * row + k / 4) * patch->width + 4 * column + k % 4;
@@ -161,7 +161,7 @@ static void cell_moments(const hm_patch *patch, int cell_x, int cell_y, double *
             for (int i = 0; i < 4 && patch->colour; i++)
                 colour[i] += (((const uint8_t *)&patch->colour[at])[i] - colour[i]) / count;
         }
-        spot_moments(column, row, colour, moments);
+        subcell_moments(column, row, colour, moments);
         for (int i = 0; i < HM_MOMENTS; i++)
             sums[i] += count * moments[i];
     }

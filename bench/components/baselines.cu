@@ -259,77 +259,77 @@ bool scan_until_stable(hm_lane *lane, Kernel scan, const hm_forest &forest, Inpu
     return false;
 }
 
-uint8_t *make_block_forest(hm_lane *lane, const hm_labelling &job, hm_forest *forest,
+uint8_t *make_block_forest(hm_lane *lane, const hm_labelling &labelling, hm_forest *forest,
                            hm_error *error)
 {
-    if (!hm_make_forest(lane, job.mask, 2, forest, error))
+    if (!hm_make_forest(lane, labelling.mask, 2, forest, error))
         return nullptr;
     return hm_scratch<uint8_t>(lane, forest->columns * forest->rows, error);
 }
 
 } // namespace
 
-bool label_uf(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool label_uf(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
     hm_forest forest;
-    if (!hm_make_forest(lane, job.mask, 1, &forest, error))
+    if (!hm_make_forest(lane, labelling.mask, 1, &forest, error))
         return false;
-    launch(lane, uf_tiles, forest, job.mask);
-    launch(lane, uf_borders, forest, job.mask);
-    return hm_number_forest(lane, job, forest, error);
+    launch(lane, uf_tiles, forest, labelling.mask);
+    launch(lane, uf_borders, forest, labelling.mask);
+    return hm_number_forest(lane, labelling, forest, error);
 }
 
-bool label_dlp(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool label_dlp(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
     hm_forest forest;
-    if (!hm_make_forest(lane, job.mask, 1, &forest, error))
+    if (!hm_make_forest(lane, labelling.mask, 1, &forest, error))
         return false;
-    launch(lane, dlp_tiles, forest, job.mask);
+    launch(lane, dlp_tiles, forest, labelling.mask);
     for (const bool bottom : {true, false})
-        launch(lane, dlp_borders, forest, job.mask, bottom);
-    return hm_number_forest(lane, job, forest, error);
+        launch(lane, dlp_borders, forest, labelling.mask, bottom);
+    return hm_number_forest(lane, labelling, forest, error);
 }
 
-bool label_ke(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool label_ke(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
     hm_forest forest;
-    if (!hm_make_forest(lane, job.mask, 1, &forest, error))
+    if (!hm_make_forest(lane, labelling.mask, 1, &forest, error))
         return false;
-    launch(lane, ke_point, forest, job.mask);
+    launch(lane, ke_point, forest, labelling.mask);
     launch(lane, flatten, forest);
-    launch(lane, ke_reduce, forest, job.mask);
-    return hm_number_forest(lane, job, forest, error);
+    launch(lane, ke_reduce, forest, labelling.mask);
+    return hm_number_forest(lane, labelling, forest, error);
 }
 
-bool label_ole(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool label_ole(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
     hm_forest forest;
-    if (!hm_make_forest(lane, job.mask, 1, &forest, error))
+    if (!hm_make_forest(lane, labelling.mask, 1, &forest, error))
         return false;
     hm_plant_forest(lane, forest);
-    return scan_until_stable(lane, ole_scan, forest, job.mask, error) &&
-           hm_number_forest(lane, job, forest, error);
+    return scan_until_stable(lane, ole_scan, forest, labelling.mask, error) &&
+           hm_number_forest(lane, labelling, forest, error);
 }
 
-bool label_be(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool label_be(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
     hm_forest forest;
-    uint8_t *links = make_block_forest(lane, job, &forest, error);
+    uint8_t *links = make_block_forest(lane, labelling, &forest, error);
     if (!links)
         return false;
-    launch(lane, be_find_links, forest, job.mask, links);
+    launch(lane, be_find_links, forest, labelling.mask, links);
     return scan_until_stable(lane, be_scan, forest, links, error) &&
-           hm_number_forest(lane, job, forest, error);
+           hm_number_forest(lane, labelling, forest, error);
 }
 
-bool label_bke(hm_lane *lane, const hm_labelling &job, hm_error *error)
+bool label_bke(hm_lane *lane, const hm_labelling &labelling, hm_error *error)
 {
     hm_forest forest;
-    uint8_t *other_links = make_block_forest(lane, job, &forest, error);
+    uint8_t *other_links = make_block_forest(lane, labelling, &forest, error);
     if (!other_links)
         return false;
-    launch(lane, bke_point, forest, job.mask, other_links);
+    launch(lane, bke_point, forest, labelling.mask, other_links);
     launch(lane, flatten, forest);
     launch(lane, bke_reduce, forest, other_links);
-    return hm_number_forest(lane, job, forest, error);
+    return hm_number_forest(lane, labelling, forest, error);
 }

@@ -27,12 +27,12 @@ __global__ void widen(const uchar4 *pixels, uint4 *labels, int count)
 }
 
 /* The memory floor: a byte read and a label written for each pixel, and nothing else. */
-bool copy_pixels(hm_lane *lane, const hm_labelling &job, hm_error *)
+bool copy_pixels(hm_lane *lane, const hm_labelling &labelling, hm_error *)
 {
-    const int count = job.mask.width * job.mask.height / 4;
+    const int count = labelling.mask.width * labelling.mask.height / 4;
     widen<<<hm_divide_up(count, 4 * threads), threads, 0, hm_stream(lane)>>>(
-        reinterpret_cast<const uchar4 *>(job.mask.pixels), reinterpret_cast<uint4 *>(job.labels),
-        count);
+        reinterpret_cast<const uchar4 *>(labelling.mask.pixels),
+        reinterpret_cast<uint4 *>(labelling.labels), count);
     return true;
 }
 

@@ -93,7 +93,7 @@ HM_INLINE void fill_plane(const tables *t, hm_feature feature, hm_form form, int
                 values[i] = hm_feature_value(form, f.floor, a[i], b[i], c[i]);
 
             const hm_ints empty = window_sums(t, HM_MOMENT_PIXELS, 0, y, x) == 0;
-            const hm_floats result = hm_select(empty, hm_splat(NAN), hm_load(values));
+            const hm_floats result = hm_blend(empty, hm_splat(NAN), hm_load(values));
             float *to = plane + (size_t)y * width + x;
             if (x + HM_WIDTH <= width)
                 hm_store(to, result);

@@ -15,9 +15,9 @@
 enum { SPARE = 8 }; /* entries around the runs' labels, which painting reads and discards */
 
 typedef struct labelling {
-    int width, height, words, strip_rows;
-    uint64_t *bits;      /* `words` for each row, and a row of zeros to complete the last strip */
-    uint32_t *runs;      /* each run's provisional label, strip after strip */
+    int width, height, segments, strip_rows;
+    uint64_t *bits; /* `segments` for each row, and a row of zeros to complete the last strip */
+    uint32_t *runs; /* each run's provisional label, strip after strip */
     uint32_t *first_run; /* of each strip; one more entry ends the last */
     uint32_t *parents;   /* of provisional labels, from 1; in the end, their final labels */
     uint32_t *begun;     /* labels handed out up to each row's end */
@@ -30,15 +30,15 @@ typedef struct strip {
     uint32_t *runs;
 } strip;
 
-static strip strip_at(const labelling *job, int index)
+static strip strip_at(const labelling *self, int index)
 {
-    const uint64_t *top = job->bits + (size_t)index * job->strip_rows * job->words;
-    return (strip){top, top + (job->strip_rows - 1) * job->words,
-                   job->runs + job->first_run[index]};
+    const uint64_t *top = self->bits + (size_t)index * self->strip_rows * self->segments;
+    return (strip){top, top + (self->strip_rows - 1) * self->segments,
+                   self->runs + self->first_run[index]};
 }
 
 /* Bit n: pixel n of 64 is not 0. */
-static inline uint64_t pack_word(const uint8_t *pixels)
+static inline uint64_t pack_segment(const uint8_t *pixels)
 {
     uint64_t zeros = 0;
 #if defined(__AVX2__)
@@ -62,22 +62,23 @@ static inline uint64_t pack_word(const uint8_t *pixels)
 static void pack_row(const uint8_t *pixels, int width, uint64_t *bits)
 {
     for (; width >= 64; width -= 64, pixels += 64)
-        *bits++ = pack_word(pixels);
+        *bits++ = pack_segment(pixels);
     if (width) {
         uint8_t padded[64] = {0};
-        *bits = pack_word(memcpy(padded, pixels, width));
+        *bits = pack_segment(memcpy(padded, pixels, width));
     }
 }
 
 /* Bit n: the pixel left of pixel n. */
-static inline uint64_t shifted(const uint64_t *row, int word)
+static inline uint64_t shifted(const uint64_t *row, int segment)
 {
-    return row[word] << 1 | (word ? row[word - 1] >> 63 : 0);
+    return row[segment] << 1 | (segment ? row[segment - 1] >> 63 : 0);
 }
 
-static inline uint64_t starts_of(strip of, int word)
+static inline uint64_t starts_of(strip of, int segment)
 {
-    return (of.top[word] | of.bottom[word]) & ~(shifted(of.top, word) | shifted(of.bottom, word));
+    return (of.top[segment] | of.bottom[segment]) &
+           ~(shifted(of.top, segment) | shifted(of.bottom, segment));
 }
 
 /* How many of the bits are set, up to and including x. */
@@ -86,7 +87,7 @@ static inline int count_to(uint64_t bits, int x)
     return __builtin_popcountll(bits << (63 - x));
 }
 
-/* Keeps the first of `bits` at or after each of `starts`, and after the word's start. */
+/* Keeps the first of `bits` at or after each of `starts`, and after the segment's start. */
 static inline uint64_t first_after(uint64_t starts, uint64_t bits)
 {
     starts |= 1;
@@ -105,17 +106,18 @@ static inline uint32_t unite(uint32_t *parents, uint32_t a, uint32_t b)
     return parents[a];
 }
 
-static void join_above(const labelling *job, strip above, strip own)
+static void join_above(const labelling *self, strip above, strip own)
 {
     const uint32_t *upper_runs = above.runs - 1;
     uint32_t *lower_runs = own.runs - 1;
-    for (int word = 0; word < job->words; word++) {
-        const uint64_t upper = above.bottom[word], upper_left = shifted(above.bottom, word);
-        const uint64_t lower = own.top[word], lower_left = shifted(own.top, word);
-        const uint64_t upper_starts = starts_of(above, word), lower_starts = starts_of(own, word);
+    for (int segment = 0; segment < self->segments; segment++) {
+        const uint64_t upper = above.bottom[segment], upper_left = shifted(above.bottom, segment);
+        const uint64_t lower = own.top[segment], lower_left = shifted(own.top, segment);
+        const uint64_t upper_starts = starts_of(above, segment),
+                       lower_starts = starts_of(own, segment);
         /* Two runs meet where the later one starts. */
         uint64_t contacts = upper & lower & ~(upper_left & lower_left);
-        if (job->strip_rows == 2)
+        if (self->strip_rows == 2)
             contacts = first_after(upper_starts | lower_starts,
                                    (lower & ~lower_left & (upper | upper_left)) |
                                        (upper & ~upper_left & (lower | lower_left)));
@@ -123,7 +125,7 @@ static void join_above(const labelling *job, strip above, strip own)
             const int x = __builtin_ctzll(contacts);
             const uint32_t touched = upper_runs[count_to(upper_starts, x)];
             uint32_t *run = &lower_runs[count_to(lower_starts, x)];
-            *run = unite(job->parents, touched, *run ? *run : touched);
+            *run = unite(self->parents, touched, *run ? *run : touched);
         }
         upper_runs += __builtin_popcountll(upper_starts);
         lower_runs += __builtin_popcountll(lower_starts);
@@ -139,96 +141,96 @@ static inline uint32_t offer_label(uint32_t *parents, uint32_t *run, uint32_t ne
     return next + is_new;
 }
 
-static void label_new_runs(labelling *job, strip own, int count, int y)
+static void label_new_runs(labelling *self, strip own, int count, int y)
 {
-    uint32_t next = job->provisional + 1;
-    if (job->strip_rows == 2) {
+    uint32_t next = self->provisional + 1;
+    if (self->strip_rows == 2) {
         uint32_t *runs = own.runs - 1;
-        for (int word = 0; word < job->words; word++) {
-            const uint64_t starts = starts_of(own, word);
-            for (uint64_t tops = first_after(starts, own.top[word]); tops; tops &= tops - 1)
-                next =
-                    offer_label(job->parents, runs + count_to(starts, __builtin_ctzll(tops)), next);
+        for (int segment = 0; segment < self->segments; segment++) {
+            const uint64_t starts = starts_of(own, segment);
+            for (uint64_t tops = first_after(starts, own.top[segment]); tops; tops &= tops - 1)
+                next = offer_label(self->parents, runs + count_to(starts, __builtin_ctzll(tops)),
+                                   next);
             runs += __builtin_popcountll(starts);
         }
-        job->begun[y++] = next - 1;
+        self->begun[y++] = next - 1;
     }
     for (int run = 0; run < count; run++)
-        next = offer_label(job->parents, own.runs + run, next);
-    job->begun[y] = job->provisional = next - 1;
+        next = offer_label(self->parents, own.runs + run, next);
+    self->begun[y] = self->provisional = next - 1;
 }
 
-static void label_strip(labelling *job, const uint8_t *pixels, int index)
+static void label_strip(labelling *self, const uint8_t *pixels, int index)
 {
-    const int first_row = index * job->strip_rows;
-    for (int y = first_row; y < first_row + job->strip_rows; y++) {
-        uint64_t *bits = job->bits + (size_t)y * job->words;
-        if (y < job->height)
-            pack_row(pixels + (size_t)y * job->width, job->width, bits);
+    const int first_row = index * self->strip_rows;
+    for (int y = first_row; y < first_row + self->strip_rows; y++) {
+        uint64_t *bits = self->bits + (size_t)y * self->segments;
+        if (y < self->height)
+            pack_row(pixels + (size_t)y * self->width, self->width, bits);
         else
-            memset(bits, 0, job->words * sizeof *bits);
+            memset(bits, 0, self->segments * sizeof *bits);
     }
-    const strip own = strip_at(job, index);
+    const strip own = strip_at(self, index);
     int count = 0;
-    for (int word = 0; word < job->words; word++)
-        count += __builtin_popcountll(starts_of(own, word));
+    for (int segment = 0; segment < self->segments; segment++)
+        count += __builtin_popcountll(starts_of(own, segment));
     memset(own.runs, 0, (count + SPARE) * sizeof *own.runs);
-    job->first_run[index + 1] = job->first_run[index] + count;
+    self->first_run[index + 1] = self->first_run[index] + count;
 
     if (index > 0)
-        join_above(job, strip_at(job, index - 1), own);
-    label_new_runs(job, own, count, first_row);
+        join_above(self, strip_at(self, index - 1), own);
+    label_new_runs(self, own, count, first_row);
 }
 
 /* Replaces parents by final labels, and makes `begun` count those. */
-static void number_roots(labelling *job, const hm_renaming *renaming)
+static void number_roots(labelling *self, const hm_renaming *renaming)
 {
-    uint32_t *parents = job->parents, count = 0, label = 1;
-    for (int y = 0; y < job->height; y++) {
-        for (const uint32_t last = job->begun[y]; label <= last; label++) {
+    uint32_t *parents = self->parents, count = 0, label = 1;
+    for (int y = 0; y < self->height; y++) {
+        for (const uint32_t last = self->begun[y]; label <= last; label++) {
             const uint32_t parent = parents[label];
             count += parent == label;
             parents[label] = count;
             parents[label] = parents[parent];
         }
-        job->begun[y] = count;
+        self->begun[y] = count;
     }
-    job->count = count;
+    self->count = count;
     if (renaming)
-        for (label = 1; label <= job->provisional; label++)
+        for (label = 1; label <= self->provisional; label++)
             parents[label] =
                 renaming->names[parents[label] <= renaming->count ? parents[label] : 0];
 }
 
 static bool label_runs(hm_lane *lane, const hm_binary_image *mask, const hm_renaming *renaming,
-                       labelling *job, hm_error *error)
+                       labelling *self, hm_error *error)
 {
-    *job = (labelling){.width = mask->width,
-                       .height = mask->height,
-                       .words = hm_divide_up(mask->width, 64),
-                       .strip_rows = mask->connectivity == 8 ? 2 : 1};
-    const size_t strips = hm_divide_up(job->height, job->strip_rows), rows = job->height + 1;
-    const size_t runs = (strips * hm_divide_up(job->width, 2) + 2 * SPARE) * sizeof(uint32_t);
-    const size_t bits = rows * job->words * sizeof(uint64_t);
-    if (!(job->bits = hm_lane_allocate(lane, HM_SCRATCH, bits, error)) ||
-        !(job->runs = hm_lane_allocate(lane, HM_SCRATCH, runs, error)) ||
-        !(job->parents = hm_lane_allocate(lane, HM_SCRATCH, runs, error)) ||
-        !(job->begun = hm_lane_allocate(lane, HM_SCRATCH, 2 * rows * sizeof(uint32_t), error)))
+    *self = (labelling){.width = mask->width,
+                        .height = mask->height,
+                        .segments = hm_divide_up(mask->width, 64),
+                        .strip_rows = mask->connectivity == 8 ? 2 : 1};
+    const size_t strips = hm_divide_up(self->height, self->strip_rows), rows = self->height + 1;
+    const size_t runs = (strips * hm_divide_up(self->width, 2) + 2 * SPARE) * sizeof(uint32_t);
+    const size_t bits = rows * self->segments * sizeof(uint64_t);
+    if (!(self->bits = hm_lane_allocate(lane, HM_SCRATCH, bits, error)) ||
+        !(self->runs = hm_lane_allocate(lane, HM_SCRATCH, runs, error)) ||
+        !(self->parents = hm_lane_allocate(lane, HM_SCRATCH, runs, error)) ||
+        !(self->begun = hm_lane_allocate(lane, HM_SCRATCH, 2 * rows * sizeof(uint32_t), error)))
         return false;
-    memset(job->runs, 0, SPARE * sizeof *job->runs);
-    job->first_run = job->begun + rows;
-    job->first_run[0] = SPARE;
+    memset(self->runs, 0, SPARE * sizeof *self->runs);
+    self->first_run = self->begun + rows;
+    self->first_run[0] = SPARE;
 
     for (size_t index = 0; index < strips; index++)
-        label_strip(job, mask->pixels, index);
-    number_roots(job, renaming);
-    for (size_t run = SPARE, end = job->first_run[strips]; run < end; run++)
-        job->runs[run] = job->parents[job->runs[run]];
+        label_strip(self, mask->pixels, index);
+    number_roots(self, renaming);
+    for (size_t run = SPARE, end = self->first_run[strips]; run < end; run++)
+        self->runs[run] = self->parents[self->runs[run]];
     return true;
 }
 
 /* Writes the labels of 64 pixels. runs[0] is the label of the last run that started before them. */
-static inline void paint_word(const uint32_t *runs, uint64_t starts, uint64_t bits, uint32_t *to)
+static inline void paint_segment(const uint32_t *runs, uint64_t starts, uint64_t bits, uint32_t *to)
 {
 #ifdef __AVX2__
     const __m256i lanes = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
@@ -252,20 +254,20 @@ static inline void paint_word(const uint32_t *runs, uint64_t starts, uint64_t bi
 #endif
 }
 
-static void paint_row(const labelling *job, int y, uint32_t *labels)
+static void paint_row(const labelling *self, int y, uint32_t *labels)
 {
-    const strip own = strip_at(job, y / job->strip_rows);
-    const uint64_t *bits = job->bits + (size_t)y * job->words;
+    const strip own = strip_at(self, y / self->strip_rows);
+    const uint64_t *bits = self->bits + (size_t)y * self->segments;
     const uint32_t *runs = own.runs - 1;
-    for (int word = 0; word < job->words; word++, labels += 64) {
-        const uint64_t starts = starts_of(own, word);
-        const int left = job->width - 64 * word;
+    for (int segment = 0; segment < self->segments; segment++, labels += 64) {
+        const uint64_t starts = starts_of(own, segment);
+        const int left = self->width - 64 * segment;
         if (left < 64) {
             uint32_t last[64];
-            paint_word(runs, starts, bits[word], last);
+            paint_segment(runs, starts, bits[segment], last);
             memcpy(labels, last, left * sizeof *labels);
-        } else if (bits[word]) {
-            paint_word(runs, starts, bits[word], labels);
+        } else if (bits[segment]) {
+            paint_segment(runs, starts, bits[segment], labels);
         } else {
             memset(labels, 0, 64 * sizeof *labels);
         }
@@ -276,18 +278,18 @@ static void paint_row(const labelling *job, int y, uint32_t *labels)
 static bool border(hm_lane *lane, const hm_binary_image *mask, uint32_t *result, hm_error *error)
 {
     HM_LANE_SCOPE(lane);
-    labelling job;
-    if (!label_runs(lane, mask, NULL, &job, error))
+    labelling self;
+    if (!label_runs(lane, mask, NULL, &self, error))
         return false;
-    const hm_border_layout layout = hm_border_layout_for(job.width, job.height);
-    paint_row(&job, 0, result + layout.top);
-    paint_row(&job, job.height - 1, result + layout.bottom);
-    for (int y = 0; y < job.height; y++) {
-        const uint8_t *row = mask->pixels + (size_t)y * job.width;
-        const uint32_t *first_run = job.first_run + y / job.strip_rows;
-        result[layout.left + y] = row[0] ? job.runs[first_run[0]] : 0;
-        result[layout.right + y] = row[job.width - 1] ? job.runs[first_run[1] - 1] : 0;
-        result[layout.begun + y] = job.begun[y];
+    const hm_border_layout layout = hm_border_layout_for(self.width, self.height);
+    paint_row(&self, 0, result + layout.top);
+    paint_row(&self, self.height - 1, result + layout.bottom);
+    for (int y = 0; y < self.height; y++) {
+        const uint8_t *row = mask->pixels + (size_t)y * self.width;
+        const uint32_t *first_run = self.first_run + y / self.strip_rows;
+        result[layout.left + y] = row[0] ? self.runs[first_run[0]] : 0;
+        result[layout.right + y] = row[self.width - 1] ? self.runs[first_run[1] - 1] : 0;
+        result[layout.begun + y] = self.begun[y];
     }
     return true;
 }
@@ -296,12 +298,12 @@ static bool label(hm_lane *lane, const hm_binary_image *mask, const hm_renaming 
                   uint32_t *labels, uint32_t *count, hm_error *error)
 {
     HM_LANE_SCOPE(lane);
-    labelling job;
-    if (!label_runs(lane, mask, renaming, &job, error))
+    labelling self;
+    if (!label_runs(lane, mask, renaming, &self, error))
         return false;
-    for (int y = 0; y < job.height; y++)
-        paint_row(&job, y, labels + (size_t)y * job.width);
-    *count = job.count;
+    for (int y = 0; y < self.height; y++)
+        paint_row(&self, y, labels + (size_t)y * self.width);
+    *count = self.count;
     return true;
 }
 

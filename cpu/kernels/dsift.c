@@ -46,15 +46,15 @@ typedef struct sweep {
 } sweep;
 
 struct hm_dsift_plan {
-    hm_contenders contenders;
+    hm_candidates candidates;
     float step; /* of the rounded codewords */
-    /* The contenders less their mean, which changes all scores alike. */
+    /* The candidates less their mean, which changes all scores alike. */
     int32_t pairs[(HM_MAX_WORDS + 1) / GROUP_WORDS][PAIRS][GROUP_WORDS];
 };
 
 HM_INLINE hm_floats root(hm_floats square)
 {
-    return hm_select(square < HM_DSIFT_LEAST_SQUARE, hm_splat(0), hm_square_root(square));
+    return hm_blend(square < HM_DSIFT_LEAST_SQUARE, hm_splat(0), hm_square_root(square));
 }
 
 HM_INLINE hm_floats normaliser(hm_floats square)
@@ -71,8 +71,8 @@ static void orient(const float *grey, int stride, int count, float (*restrict pl
         const hm_floats a = hm_magnitude(gy) + HM_DSIFT_EPSILON, b = hm_magnitude(gx);
         const hm_floats r = (b - a) / (b + a);
         const hm_floats acute = 1 + (HM_DSIFT_ANGLE_CUBIC * r * r + HM_DSIFT_ANGLE_LINEAR) * r;
-        const hm_floats unsigned_angle = hm_select(gx < 0, 4 - acute, acute);
-        const hm_floats angle = hm_select(gy < 0, -unsigned_angle, unsigned_angle);
+        const hm_floats unsigned_angle = hm_blend(gx < 0, 4 - acute, acute);
+        const hm_floats angle = hm_blend(gy < 0, -unsigned_angle, unsigned_angle);
         HM_UNROLL
         for (int plane = 0; plane < PLANES; plane++) {
             const float centre = (float)(plane <= PLANES / 2 ? plane : plane - PLANES);
@@ -225,19 +225,19 @@ bool HM_AT_LEVEL(hm_descriptors)(hm_lane *lane, const hm_patch *patch, float *pl
     return true;
 }
 
-/* Finds the contenders' mean, and gives the distance of the furthest from it. */
-static double spread_about_mean(const float *centres, const hm_contenders *contenders,
+/* Finds the candidates' mean, and gives the distance of the furthest from it. */
+static double spread_about_mean(const float *centres, const hm_candidates *candidates,
                                 double mean[HM_DSIFT_VALUES])
 {
     double squares[HM_MAX_WORDS] = {0}, furthest = 0;
     for (int value = 0; value < HM_DSIFT_VALUES; value++) {
         double sum = 0;
-        for (int at = 0; at < contenders->count; at++)
-            sum += centres[contenders->words[at] * HM_DSIFT_VALUES + value];
-        mean[value] = sum / contenders->count;
-        for (int at = 0; at < contenders->count; at++) {
+        for (int at = 0; at < candidates->count; at++)
+            sum += centres[candidates->words[at] * HM_DSIFT_VALUES + value];
+        mean[value] = sum / candidates->count;
+        for (int at = 0; at < candidates->count; at++) {
             const double away =
-                centres[contenders->words[at] * HM_DSIFT_VALUES + value] - mean[value];
+                centres[candidates->words[at] * HM_DSIFT_VALUES + value] - mean[value];
             squares[at] += away * away;
             furthest = fmax(furthest, squares[at]);
         }
@@ -245,7 +245,7 @@ static double spread_about_mean(const float *centres, const hm_contenders *conte
     return sqrt(furthest);
 }
 
-hm_dsift_plan *HM_AT_LEVEL(hm_plan_dsift)(const float *centres, const hm_contenders *contenders,
+hm_dsift_plan *HM_AT_LEVEL(hm_plan_dsift)(const float *centres, const hm_candidates *candidates,
                                           hm_error *error)
 {
     hm_dsift_plan *plan = hm_allocate(1, sizeof *plan, error);
@@ -254,11 +254,11 @@ hm_dsift_plan *HM_AT_LEVEL(hm_plan_dsift)(const float *centres, const hm_contend
     /* No codeword is longer than INT16_MAX steps, so its product with a descriptor fits an int32.
      */
     double mean[HM_DSIFT_VALUES];
-    const double step = fmax(spread_about_mean(centres, contenders, mean), 1e-3) / INT16_MAX;
-    plan->contenders = *contenders;
+    const double step = fmax(spread_about_mean(centres, candidates, mean), 1e-3) / INT16_MAX;
+    plan->candidates = *candidates;
     plan->step = (float)step;
-    for (int at = 0; at < hm_round_up(contenders->count, GROUP_WORDS); at++) {
-        const float *centre = centres + contenders->words[at] * HM_DSIFT_VALUES;
+    for (int at = 0; at < hm_round_up(candidates->count, GROUP_WORDS); at++) {
+        const float *centre = centres + candidates->words[at] * HM_DSIFT_VALUES;
         for (int value = 0; value < HM_DSIFT_VALUES; value += 2) {
             const long low = lrint((centre[value] - mean[value]) / step);
             const long high = lrint((centre[value + 1] - mean[value + 1]) / step);
@@ -320,7 +320,7 @@ HM_INLINE void multiply(const hm_ints (*pixels)[GROUP_VECTORS], const int32_t (*
 
 static void assign_group(const sweep *run, const hm_dsift_plan *plan, int x, uint8_t *words)
 {
-    const hm_contenders *contenders = &plan->contenders;
+    const hm_candidates *candidates = &plan->candidates;
     hm_ints pixels[PAIRS][GROUP_VECTORS];
     hm_floats scales[GROUP_VECTORS];
     hm_choice choices[GROUP_VECTORS];
@@ -328,7 +328,7 @@ static void assign_group(const sweep *run, const hm_dsift_plan *plan, int x, uin
         scales[at] = plan->step * round_descriptors(run, x + at * HM_WIDTH, (hm_ints *)pixels + at);
         choices[at] = hm_offer(hm_splat(INFINITY), 0);
     }
-    for (int first = 0; first < contenders->count; first += GROUP_WORDS) {
+    for (int first = 0; first < candidates->count; first += GROUP_WORDS) {
         hm_ints products[GROUP_WORDS][GROUP_VECTORS] = {0};
         multiply(pixels, plan->pairs[first / GROUP_WORDS], products);
         HM_UNROLL
@@ -337,9 +337,9 @@ static void assign_group(const sweep *run, const hm_dsift_plan *plan, int x, uin
             for (int at = 0; at < GROUP_VECTORS; at++) {
                 const hm_floats product = __builtin_convertvector(products[word][at], hm_floats);
                 const hm_floats score =
-                    contenders->half_squares[first + word] - product * scales[at];
+                    candidates->half_squares[first + word] - product * scales[at];
                 choices[at] =
-                    hm_better(choices[at], hm_offer(score, contenders->words[first + word]));
+                    hm_better(choices[at], hm_offer(score, candidates->words[first + word]));
             }
         }
     }

@@ -35,7 +35,7 @@ HM_INLINE hm_floats hm_lesser(hm_floats a, hm_floats b)
 #ifdef HM_X86
     return HM_X86(min_ps)(a, b);
 #else
-    return hm_select(a < b, a, b);
+    return hm_blend(a < b, a, b);
 #endif
 }
 
@@ -44,7 +44,7 @@ HM_INLINE hm_floats hm_greater(hm_floats a, hm_floats b)
 #ifdef HM_X86
     return HM_X86(max_ps)(a, b);
 #else
-    return hm_select(a > b, a, b);
+    return hm_blend(a > b, a, b);
 #endif
 }
 
@@ -72,7 +72,7 @@ HM_INLINE hm_ints hm_if_less(hm_floats a, hm_floats b, hm_ints yes, hm_ints no)
     return (hm_ints)_mm256_blendv_ps((hm_floats)no, (hm_floats)yes,
                                      _mm256_cmp_ps(a, b, _CMP_LT_OQ));
 #else
-    return (hm_ints)hm_select(a < b, (hm_floats)yes, (hm_floats)no);
+    return (hm_ints)hm_blend(a < b, (hm_floats)yes, (hm_floats)no);
 #endif
 }
 

@@ -57,7 +57,7 @@ static void run_in_floats(const hm_ndvi_input *input, size_t count, float *ndvi)
     for (size_t i = 0; i < count; i += HM_WIDTH) {
         const hm_floats red = hm_load(reds + i), nir = hm_load(nirs + i), sum = nir + red;
         const hm_ints defined = (red != red_nodata) & (nir != nir_nodata) & (sum != 0);
-        hm_store(ndvi + i, hm_select(defined, (nir - red) / sum, hm_splat(NAN)));
+        hm_store(ndvi + i, hm_blend(defined, (nir - red) / sum, hm_splat(NAN)));
     }
 }
 

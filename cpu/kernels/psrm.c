@@ -170,7 +170,7 @@ static void fold_patches(const float *corner, int pitch, const folded_kernel *si
         static const int32_t order[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
         hm_ints position;
         memcpy(&position, order, sizeof position);
-        patches[0][slot] = hm_select(position < wanted, patches[0][slot], hm_splat(NAN));
+        patches[0][slot] = hm_blend(position < wanted, patches[0][slot], hm_splat(NAN));
     }
 }
 

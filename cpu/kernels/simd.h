@@ -43,7 +43,7 @@ static inline hm_floats hm_splat(float value)
 }
 
 /* `mask` is the result of a comparison. */
-static inline hm_floats hm_select(hm_ints mask, hm_floats yes, hm_floats no)
+static inline hm_floats hm_blend(hm_ints mask, hm_floats yes, hm_floats no)
 {
     return (hm_floats)((mask & (hm_ints)yes) | (~mask & (hm_ints)no));
 }

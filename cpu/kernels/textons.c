@@ -62,14 +62,14 @@ hm_texton_plan *HM_AT_LEVEL(hm_plan_responses)(hm_error *error)
     return plan;
 }
 
-hm_texton_plan *HM_AT_LEVEL(hm_plan_textons)(const float *centres, const hm_contenders *contenders,
+hm_texton_plan *HM_AT_LEVEL(hm_plan_textons)(const float *centres, const hm_candidates *candidates,
                                              hm_error *error)
 {
-    hm_texton_plan *plan = allocate_plan(contenders->count, error);
+    hm_texton_plan *plan = allocate_plan(candidates->count, error);
     for (int index = 0; plan && index < 2 * plan->pairs; index++) {
         filter *folded = &plan->filters[index];
-        folded->word = contenders->words[index];
-        folded->bias = contenders->half_squares[index];
+        folded->word = candidates->words[index];
+        folded->bias = candidates->half_squares[index];
         double taps[HM_LM_TAPS];
         hm_lm_fold(centres + folded->word * HM_LM_FILTERS, taps);
         set_taps(folded, taps, -1);

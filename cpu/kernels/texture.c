@@ -25,11 +25,11 @@ static bool fill_plan(hm_texture_plan *plan, const hm_codebook *codebook, hm_err
 {
     if (!codebook)
         return plan->texture == HM_DSIFT || (plan->textons = HM_AT_LEVEL(hm_plan_responses)(error));
-    const hm_contenders contenders = hm_find_contenders(plan->texture, codebook);
+    const hm_candidates candidates = hm_find_candidates(plan->texture, codebook);
     if (plan->texture == HM_TEXTONS)
-        plan->textons = HM_AT_LEVEL(hm_plan_textons)(codebook->centres, &contenders, error);
+        plan->textons = HM_AT_LEVEL(hm_plan_textons)(codebook->centres, &candidates, error);
     else
-        plan->dsift = HM_AT_LEVEL(hm_plan_dsift)(codebook->centres, &contenders, error);
+        plan->dsift = HM_AT_LEVEL(hm_plan_dsift)(codebook->centres, &candidates, error);
     return plan->textons || plan->dsift;
 }
 

@@ -3,7 +3,7 @@
 #define HAMLET_CPU_KERNELS_TEXTURE_H
 
 #include "cpu/kernels/intrinsics.h"
-#include "kernels/contenders.h"
+#include "kernels/candidates.h"
 
 /* The least score that each lane has been offered, and the first word that had it. */
 typedef struct hm_choice {
@@ -35,7 +35,7 @@ HM_INLINE void hm_store_words(uint8_t *to, hm_ints words, size_t count)
 
 typedef struct hm_texton_plan hm_texton_plan;
 hm_texton_plan *HM_AT_LEVEL(hm_plan_responses)(hm_error *error);
-hm_texton_plan *HM_AT_LEVEL(hm_plan_textons)(const float *centres, const hm_contenders *contenders,
+hm_texton_plan *HM_AT_LEVEL(hm_plan_textons)(const float *centres, const hm_candidates *candidates,
                                              hm_error *error);
 void HM_AT_LEVEL(hm_free_texton_plan)(hm_texton_plan *plan);
 bool HM_AT_LEVEL(hm_responses)(hm_lane *lane, hm_texton_plan *plan, const hm_patch *patch,
@@ -45,7 +45,7 @@ bool HM_AT_LEVEL(hm_texton_words)(hm_lane *lane, hm_texton_plan *plan, const hm_
 
 /* Free the plan with free(). */
 typedef struct hm_dsift_plan hm_dsift_plan;
-hm_dsift_plan *HM_AT_LEVEL(hm_plan_dsift)(const float *centres, const hm_contenders *contenders,
+hm_dsift_plan *HM_AT_LEVEL(hm_plan_dsift)(const float *centres, const hm_candidates *candidates,
                                           hm_error *error);
 bool HM_AT_LEVEL(hm_descriptors)(hm_lane *lane, const hm_patch *patch, float *planes,
                                  hm_error *error);

@@ -1,4 +1,5 @@
-/* The sums over a cell's valid pixels that open its record. kernels/spots.h defines their values.
+/* The sums over a cell's valid pixels that open its record. kernels/subcells.h defines their
+ * values.
  */
 #ifndef HAMLET_KERNELS_MOMENTS_H
 #define HAMLET_KERNELS_MOMENTS_H

@@ -130,17 +130,17 @@ static bool reserve_pieces(hm_seams *seams, size_t count, hm_error *error)
 static void list_pieces(hm_seams *seams, hm_window window, const uint32_t *border, int edges)
 {
     const int64_t tile = seams->added;
-    const size_t words = line_at(seams, tile, window.y + window.height - 1)->begun / 64 + 1;
-    memset(seams->index, 0, words * sizeof *seams->index);
+    const size_t bitsets = line_at(seams, tile, window.y + window.height - 1)->begun / 64 + 1;
+    memset(seams->index, 0, bitsets * sizeof *seams->index);
     for (int i = 0; i < edges; i++)
         seams->index[border[i] / 64].bits |= (uint64_t)(border[i] != 0) << border[i] % 64;
 
     uint32_t next = seams->first_piece[tile], y = window.y;
     const line *row = line_at(seams, tile, y);
-    for (size_t word = 0; word < words; word++) {
-        seams->index[word].first = next;
-        for (uint64_t bits = seams->index[word].bits; bits; bits &= bits - 1, next++) {
-            const uint32_t label = 64 * word + __builtin_ctzll(bits);
+    for (size_t bitset = 0; bitset < bitsets; bitset++) {
+        seams->index[bitset].first = next;
+        for (uint64_t bits = seams->index[bitset].bits; bits; bits &= bits - 1, next++) {
+            const uint32_t label = 64 * bitset + __builtin_ctzll(bits);
             for (; row->begun < label; row++)
                 y++;
             seams->pieces[next] = (piece){label, y, next, 0};

@@ -1,14 +1,14 @@
 /* The formulas behind a cell's moments. Saved models depend on every constant here.
  *
- * A spot is 4 x 4 pixels. In each octave, the gradients' powers and harmonics are averaged over
- * each spot, then pooled over the spots around it. From these and the spot's mean colour come its
- * moments, which count once for each of its valid pixels.
+ * A subcell is 4 x 4 pixels. In each octave, the gradients' powers and harmonics are averaged over
+ * each subcell, then pooled over the subcells around it. From these and the subcell's mean colour
+ * come its moments, which count once for each of its valid pixels.
  *
  * Words tell one direction from another; the features made of these do not. A gradient
  * of length m at angle t adds m exp(i k t) to harmonic k: the second is long where edges are
  * parallel, and the fourth also where they are at right angles. */
-#ifndef HAMLET_KERNELS_SPOTS_H
-#define HAMLET_KERNELS_SPOTS_H
+#ifndef HAMLET_KERNELS_SUBCELLS_H
+#define HAMLET_KERNELS_SUBCELLS_H
 
 #include <math.h>
 #include <stddef.h>
@@ -17,14 +17,14 @@
 #include "kernels/patch.h"
 
 enum {
-    HM_SPOT = 4,       /* pixels along a side */
-    HM_SPOT_REACH = 2, /* spots pooled on every side */
-    HM_CELL_SPOTS = HM_CELL / HM_SPOT
+    HM_SUBCELL = 4,       /* pixels along a side */
+    HM_SUBCELL_REACH = 2, /* subcells pooled on every side */
+    HM_CELL_SUBCELLS = HM_CELL / HM_SUBCELL
 };
 
 #define HM_NOISE (1.0f / 256) /* a gradient that means nothing: one grey level of a Byte image */
 
-/* What is averaged over a spot in each octave. */
+/* What is averaged over a subcell in each octave. */
 enum {
     HM_TERM_GREY,
     HM_TERM_LENGTH,
@@ -38,16 +38,17 @@ enum {
     HM_TERMS
 };
 
-/* What a spot's moments are made from. */
+/* What a subcell's moments are made from. */
 enum {
-    HM_SPOT_POOLED,                                          /* HM_TERMS for each octave */
-    HM_SPOT_LENGTH = HM_SPOT_POOLED + HM_OCTAVES * HM_TERMS, /* not pooled; one for each octave */
-    HM_SPOT_GREY = HM_SPOT_LENGTH + HM_OCTAVES,              /* not pooled, of the fine octave */
-    HM_SPOT_COLOUR, /* the means of hm_colour's four values over valid pixels, 0..255 */
-    HM_SPOT_VALUES = HM_SPOT_COLOUR + 4
+    HM_SUBCELL_POOLED, /* HM_TERMS for each octave */
+    HM_SUBCELL_LENGTH =
+        HM_SUBCELL_POOLED + HM_OCTAVES * HM_TERMS,    /* not pooled; one for each octave */
+    HM_SUBCELL_GREY = HM_SUBCELL_LENGTH + HM_OCTAVES, /* not pooled, of the fine octave */
+    HM_SUBCELL_COLOUR, /* the means of hm_colour's four values over valid pixels, 0..255 */
+    HM_SUBCELL_VALUES = HM_SUBCELL_COLOUR + 4
 };
 
-/* The pixels of an octave that are needed on every side of some spots. */
+/* The pixels of an octave that are needed on every side of some subcells. */
 HM_INLINE int hm_octave_halo(int octave)
 {
     return (16 >> octave) - 1;
@@ -81,7 +82,7 @@ HM_INLINE void hm_add_terms(const float *at, ptrdiff_t row, float *sums, size_t 
     sums[HM_TERM_SIN4 * step] += 2 * cos2 * sin2 * inverse;
 }
 
-/* Pools along one axis, whose spots are `step` apart. Coarser octaves reach further. */
+/* Pools along one axis, whose subcells are `step` apart. Coarser octaves reach further. */
 HM_INLINE float hm_pool(int octave, const float *at, ptrdiff_t step)
 {
     const float near = octave == HM_COARSE ? 0.2f : 0.25f;
@@ -90,17 +91,18 @@ HM_INLINE float hm_pool(int octave, const float *at, ptrdiff_t step)
            far * (at[-2 * step] + at[2 * step]);
 }
 
-/* Below, a spot's values, and its moments, are each `step` apart. */
-HM_INLINE void hm_edge_moments(const float *spot, int octave, float *moments, size_t step)
+/* Below, a subcell's values, and its moments, are each `step` apart. */
+HM_INLINE void hm_edge_moments(const float *subcell, int octave, float *moments, size_t step)
 {
-    const float *term = spot + (HM_SPOT_POOLED + octave * HM_TERMS) * step;
+    const float *term = subcell + (HM_SUBCELL_POOLED + octave * HM_TERMS) * step;
     float *out = moments + (HM_MOMENT_EDGES + octave * HM_EDGE_MOMENTS) * step;
     const float cos1 = term[HM_TERM_COS1 * step], sin1 = term[HM_TERM_SIN1 * step];
     const float cos2 = term[HM_TERM_COS2 * step], sin2 = term[HM_TERM_SIN2 * step];
     const float cos4 = term[HM_TERM_COS4 * step], sin4 = term[HM_TERM_SIN4 * step];
     const float second = sqrtf(cos2 * cos2 + sin2 * sin2),
                 fourth = sqrtf(cos4 * cos4 + sin4 * sin4);
-    const float length = term[HM_TERM_LENGTH * step], own = spot[(HM_SPOT_LENGTH + octave) * step];
+    const float length = term[HM_TERM_LENGTH * step],
+                own = subcell[(HM_SUBCELL_LENGTH + octave) * step];
     const float inverse = 1 / (length + HM_NOISE);
     const float parallel = second * inverse, square = fourth * inverse;
     const float flat = hm_positive(1 - (own + HM_NOISE) * inverse);
@@ -125,17 +127,18 @@ HM_INLINE float hm_edge_moment(const float *moments, int octave, int moment, siz
     return moments[(HM_MOMENT_EDGES + octave * HM_EDGE_MOMENTS + moment) * step];
 }
 
-HM_INLINE float hm_pooled(const float *spot, int octave, int term, size_t step)
+HM_INLINE float hm_pooled(const float *subcell, int octave, int term, size_t step)
 {
-    return spot[(HM_SPOT_POOLED + octave * HM_TERMS + term) * step];
+    return subcell[(HM_SUBCELL_POOLED + octave * HM_TERMS + term) * step];
 }
 
-HM_INLINE void hm_tone_moments(const float *spot, float *moments, size_t step)
+HM_INLINE void hm_tone_moments(const float *subcell, float *moments, size_t step)
 {
-    const float grey = spot[HM_SPOT_GREY * step], own = spot[(HM_SPOT_LENGTH + HM_FINE) * step];
-    const float around = hm_pooled(spot, HM_COARSE, HM_TERM_GREY, step);
-    const float medium = hm_pooled(spot, HM_MEDIUM, HM_TERM_LENGTH, step) + HM_NOISE;
-    const float coarse = hm_pooled(spot, HM_COARSE, HM_TERM_LENGTH, step) + HM_NOISE;
+    const float grey = subcell[HM_SUBCELL_GREY * step],
+                own = subcell[(HM_SUBCELL_LENGTH + HM_FINE) * step];
+    const float around = hm_pooled(subcell, HM_COARSE, HM_TERM_GREY, step);
+    const float medium = hm_pooled(subcell, HM_MEDIUM, HM_TERM_LENGTH, step) + HM_NOISE;
+    const float coarse = hm_pooled(subcell, HM_COARSE, HM_TERM_LENGTH, step) + HM_NOISE;
     const float contrast = (grey - around) / (grey + around + 1.0f / 16);
     const float shadow = hm_positive(-contrast - 0.1f), highlight = hm_positive(contrast);
     const float line = sqrtf(hm_edge_moment(moments, HM_MEDIUM, HM_EDGE_SQUARE, step));
@@ -143,7 +146,8 @@ HM_INLINE void hm_tone_moments(const float *spot, float *moments, size_t step)
     const float smooth = hm_positive(1 - 2 * (own + HM_NOISE) / coarse);
     float aligned = 0; /* the two wider octaves agree on the axes of the edges */
     for (int term = HM_TERM_COS4; term <= HM_TERM_SIN4; term++)
-        aligned += hm_pooled(spot, HM_MEDIUM, term, step) * hm_pooled(spot, HM_COARSE, term, step);
+        aligned +=
+            hm_pooled(subcell, HM_MEDIUM, term, step) * hm_pooled(subcell, HM_COARSE, term, step);
 
     moments[HM_MOMENT_GREY * step] = grey;
     moments[HM_MOMENT_GREY_SQUARED * step] = grey * grey;
@@ -159,11 +163,11 @@ HM_INLINE void hm_tone_moments(const float *spot, float *moments, size_t step)
     moments[HM_MOMENT_SMOOTH_HIGHLIGHT * step] = smooth * highlight;
 }
 
-HM_INLINE void hm_colour_moments(const float *spot, float *moments, size_t step)
+HM_INLINE void hm_colour_moments(const float *subcell, float *moments, size_t step)
 {
-    const float *colour = spot + HM_SPOT_COLOUR * step;
+    const float *colour = subcell + HM_SUBCELL_COLOUR * step;
     const float r = colour[0], g = colour[step], b = colour[2 * step];
-    const float inverse = 1 / (r + g + b + 48); /* the hue of a dark spot is mostly noise */
+    const float inverse = 1 / (r + g + b + 48); /* the hue of a dark subcell is mostly noise */
     const float green = (2 * g - r - b) * inverse * 0.75f, warm = (r - b) * inverse * 1.25f;
     const float line = hm_edge_moment(moments, HM_MEDIUM, HM_EDGE_SQUARE, step);
     const float bare = 1 / (1 + 600 * green * hm_positive(green));
@@ -193,14 +197,14 @@ HM_INLINE void hm_colour_moments(const float *spot, float *moments, size_t step)
     moments[HM_MOMENT_VEGETATION * step] = hm_positive(ndvi - 0.2f);
 }
 
-HM_INLINE void hm_spot_moments(const float *spot, float *moments, size_t step)
+HM_INLINE void hm_subcell_moments(const float *subcell, float *moments, size_t step)
 {
     moments[HM_MOMENT_PIXELS * step] = 1;
-    hm_edge_moments(spot, HM_FINE, moments, step);
-    hm_edge_moments(spot, HM_MEDIUM, moments, step);
-    hm_edge_moments(spot, HM_COARSE, moments, step);
-    hm_tone_moments(spot, moments, step);
-    hm_colour_moments(spot, moments, step);
+    hm_edge_moments(subcell, HM_FINE, moments, step);
+    hm_edge_moments(subcell, HM_MEDIUM, moments, step);
+    hm_edge_moments(subcell, HM_COARSE, moments, step);
+    hm_tone_moments(subcell, moments, step);
+    hm_colour_moments(subcell, moments, step);
 }
 
 #endif

@@ -1,4 +1,4 @@
-#include "kernels/contenders.h"
+#include "kernels/candidates.h"
 
 #include <math.h>
 
@@ -23,7 +23,7 @@ static bool repeats_an_earlier(const hm_codebook *codebook, int word, int length
     return false;
 }
 
-hm_contenders hm_find_contenders(hm_texture texture, const hm_codebook *codebook)
+hm_candidates hm_find_candidates(hm_texture texture, const hm_codebook *codebook)
 {
     const int length = hm_texture_length(texture);
     const double longest_vector = texture == HM_TEXTONS ? sqrt(HM_LM_FILTERS) / 2 : 1;
@@ -32,17 +32,17 @@ hm_contenders hm_find_contenders(hm_texture texture, const hm_codebook *codebook
         lengths[word] = length_of(codebook->centres + word * length, length);
         shortest = fmin(shortest, lengths[word]);
     }
-    hm_contenders contenders = {0};
+    hm_candidates candidates = {0};
     for (int word = 0; word < codebook->words; word++) {
         if (lengths[word] > shortest + 2 * longest_vector ||
             repeats_an_earlier(codebook, word, length))
             continue;
-        for (size_t at = contenders.count; at < HM_COUNT(contenders.words); at++) {
-            contenders.words[at] = word;
-            contenders.half_squares[at] =
+        for (size_t at = candidates.count; at < HM_COUNT(candidates.words); at++) {
+            candidates.words[at] = word;
+            candidates.half_squares[at] =
                 (float)((lengths[word] - shortest) * (lengths[word] + shortest) / 2);
         }
-        contenders.count++;
+        candidates.count++;
     }
-    return contenders;
+    return candidates;
 }
