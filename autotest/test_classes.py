@@ -128,7 +128,7 @@ def test_names_are_gathered_from_all_files(tmp_path, scene):
 )
 def test_codes_of_every_type(tmp_path, scene, dtype, other, settled, nodata):
     values = np.array([other, settled, nodata])[THIRDS]
-    if dtype == "i1":
+    if dtype == "i1" and not hasattr(gdal, "GDT_Int8"):
         signed = {"options": ["PIXELTYPE=SIGNEDBYTE"], "nodata": nodata}
         labels = coded(tmp_path / "codes.tif", values % 256, "u1", **signed)
     else:

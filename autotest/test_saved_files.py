@@ -11,8 +11,8 @@ import pytest
 from osgeo import gdal
 from support import config
 
-FOLDERS = sorted((Path(__file__).parent / "fixtures").iterdir())
-every_version = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+FIXTURES = Path(__file__).parent / "fixtures"
+version_1 = pytest.mark.parametrize("folder", [FIXTURES / "v1"], ids=["v1"])
 
 
 def then_and_now(folder, name, device):
@@ -27,7 +27,7 @@ def is_close(then, now):
     return np.sqrt(np.mean((now - then) ** 2)) <= 5e-3 * np.sqrt(np.mean(then**2)) + 2e-4
 
 
-@every_version
+@version_1
 @pytest.mark.parametrize(
     ("name", "share"),
     [
@@ -44,13 +44,13 @@ def test_equal_values(folder, device, name, share):
     assert np.mean(now == then) >= share
 
 
-@every_version
+@version_1
 @pytest.mark.parametrize("name", ["mlp.hamlet", "svm.hamlet"])
 def test_probabilities(folder, device, name):
     assert is_close(*then_and_now(folder, name, device))
 
 
-@every_version
+@version_1
 def test_features(folder, device):
     """One word in a near tie moves a root of a share further than this, so words are left out."""
     names = json.loads((folder / "svm.json").read_text())["features"]
@@ -63,7 +63,18 @@ def test_features(folder, device):
             assert is_close(then, now), name
 
 
-@every_version
+@version_1
 def test_class_names(folder):
     dataset = gdal.Open(str(folder / "settlement.hamlet"))
     assert dataset.GetRasterBand(1).GetCategoryNames() == ["other", "settlement"]
+
+
+@pytest.mark.parametrize("name", ["alone", "features", "corrected"])
+def test_models_with_a_network(device, name):
+    assert is_close(*then_and_now(FIXTURES / "v2", f"{name}.hamlet", device))
+
+
+def test_a_corrected_models_buildings(device):
+    then, now = then_and_now(FIXTURES / "v2", "density.hamlet", device)
+    assert 0.1 < np.mean(then == 0) < 0.9
+    assert np.isclose(now, then, rtol=1e-4).mean() >= 0.99

@@ -70,7 +70,8 @@ def test_the_defaults_map_another_scene(tmp_path, pair, model, device):
     assert float(re.search(r"Hold-out: overall accuracy ([\d.]+)%", output)[1]) > 95
 
     saved = load(model)
-    assert saved["hamlet_model"] == 1 and saved["classifier"]["type"] == "mlp"
+    assert saved["hamlet_model"] == 2 and "network_near_1x1" in saved["features"]
+    assert saved["classifier"]["type"] == "mlp"
     assert np.shape(saved["textons"]["codebook"]) == (32, 48)
     assert np.shape(saved["dsift"]["codebook"]) == (32, 128)
     assert saved["pixel_size"] == pytest.approx(0.5, rel=1e-3)
@@ -317,3 +318,20 @@ def test_nothing_is_overwritten_unasked(pair, model):
     assert model.read_text() == "precious"
     assert "input" in refusal("train", *pair, "--overwrite", "-o", pair[1])
     assert "-o" in refusal("train", *pair)
+
+
+def test_the_network_is_a_default_only_where_it_suits(tmp_path, model):
+    classes = stripes(2)[:2, 14:22]
+    image = write_image(tmp_path / "coarse.tif", land(classes), 2.5)
+    words = ["train", image, write_labels(tmp_path / "labels.tif", classes, 40), "-o", model]
+    assert "four times coarser" in refusal(*words, "--features=network")
+    hamlet(*words, "--classifier=svm", "--words=2")
+    assert load(model)["hamlet_model"] == 1 and "network" not in load(model)
+
+
+def test_labels_far_from_all_edges_give_no_accuracy(tmp_path, pair, model):
+    classes = stripes(2)
+    classes[:, 16:20] = 255
+    labels = write_labels(tmp_path / "easy.tif", classes)
+    assert "too easy" in hamlet("train", pair[0], labels, *QUICK, "-o", model).stdout
+    assert load(model)["training"]["hold_out"] is None

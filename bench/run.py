@@ -35,6 +35,9 @@ SUITES = {
         f"accuracy/{name}.py"
         for name in ("buildings", "robustness", "dubai", "formats", "training_time", "regions")
     ],
+    "labels": [
+        f"accuracy/{name}.py" for name in ("correction", "rough_labels", "intervals", "features")
+    ],
 }
 USUAL = ["gpu", "cpu", "pipeline"] if GPU else ["cpu", "pipeline"]
 

@@ -7,6 +7,7 @@
 #include <cpl_string.h>
 
 #include "formats/inputs.h"
+#include "source/layout.h"
 
 enum { MOST_UNNAMED_CLASSES = 48 }; /* the largest common legend of land cover has 44 */
 
@@ -69,8 +70,7 @@ static bool read_bytes(GDALDatasetH dataset, hm_window window, const uint8_t *va
                        hm_codes *codes, uint8_t *places, hm_error *error)
 {
     GDALRasterBandH band = GDALGetRasterBand(dataset, 1);
-    const char *type = GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE");
-    const bool is_signed = type && EQUAL(type, "SIGNEDBYTE");
+    const bool is_signed = hm_has_signed_bytes(band);
     int has_nodata;
     const double nodata = GDALGetRasterNoDataValue(band, &has_nodata);
     bool known[256] = {false};

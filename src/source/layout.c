@@ -7,6 +7,15 @@
 
 enum { CHUNK_SIDE = 512, STRIP_CHUNK_PIXELS = 1 << 20 };
 
+bool hm_has_signed_bytes(GDALRasterBandH band)
+{
+    /* Later releases have a type for them, and warn if they are asked. */
+    const char *note = GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 7, 0)
+                           ? GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE")
+                           : NULL;
+    return GDALGetRasterDataType(band) == GDT_Byte && note && EQUAL(note, "SIGNEDBYTE");
+}
+
 int hm_declared_bits(GDALRasterBandH band)
 {
     const char *text = GDALGetMetadataItem(band, "NBITS", "IMAGE_STRUCTURE");

@@ -19,6 +19,9 @@ typedef struct hm_layout {
 /* 8, or fewer if the band says so. */
 int hm_declared_bits(GDALRasterBandH band);
 
+/* Whether a Byte band holds values from -128 to 127, as it can before GDAL 3.7. */
+bool hm_has_signed_bytes(GDALRasterBandH band);
+
 /* Reads no pixels, but opens a mosaic's first member. Call it under an hm_guard. */
 hm_layout hm_find_layout(GDALDatasetH dataset);
 

@@ -95,10 +95,7 @@ static bool add_plane(const choice *self, int number)
                                                            : GDALGetRasterScale(band, NULL),
                         .offset = options->band_offset.given ? options->band_offset.value
                                                              : GDALGetRasterOffset(band, NULL)};
-#if GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 7, 0)
-    const char *pixel_type = GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE");
-    plane->signed_bytes = type == GDT_Byte && pixel_type && EQUAL(pixel_type, "SIGNEDBYTE");
-#endif
+    plane->signed_bytes = hm_has_signed_bytes(band);
     plane->bits = hm_declared_bits(band);
     if (plane->signed_bytes)
         type = GDT_Int16;

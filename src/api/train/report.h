@@ -1,4 +1,4 @@
-/* What training tells the user, and what it records in the model file. */
+/* What training afresh tells: on the terminal, and in the result and the model file. */
 #ifndef HAMLET_API_TRAIN_REPORT_H
 #define HAMLET_API_TRAIN_REPORT_H
 
@@ -6,18 +6,12 @@
 
 #include <json-c/json.h>
 
-#include "learn/train/learn.h"
+#include "learn/train/afresh.h"
 
-typedef struct hm_report {
-    const hm_survey *survey;
-    const hm_samples *samples;
-    const hm_model *model;
-    const hm_outcome *outcome;
-} hm_report;
+void hm_print_training(FILE *to, const hm_training *training, const hm_survey *survey,
+                       const hm_model *model);
 
-void hm_print_report(FILE *to, const hm_report *report);
-
-/* The file's "training" object, for json_object_put(). It holds no path, date or device. */
-json_object *hm_describe_training(const hm_report *report);
+/* Adds members to an object. */
+void hm_describe_training(json_object *object, const hm_training *training, const hm_model *model);
 
 #endif

@@ -23,20 +23,12 @@ static const float *score_panel(const hm_model *model, float *in, float *out)
     return in;
 }
 
-bool hm_score(const hm_model *model, const hm_samples *samples, hm_subset subset, hm_scores *scores,
-              hm_error *error)
+/* Frees the list, which may be NULL after a failure. */
+static bool score_list(const hm_model *model, const hm_samples *samples, uint32_t *chosen,
+                       size_t count, hm_scores *scores, hm_error *error)
 {
     const int classes = model->class_count;
     const size_t size = (size_t)hm_model_widest_layer(model) * HM_PANEL;
-    size_t seen[HM_MAX_CLASSES] = {0}, count = 0;
-    uint32_t *chosen = hm_allocate(subset.count, sizeof *chosen, error);
-    /* Counting by class keeps the first of every class. */
-    for (size_t i = 0; chosen && i < subset.count; i++)
-        if (seen[samples->sites.list[subset.list[i]].label]++ %
-                hm_divide_up(subset.count * classes, MOST_SCORES) ==
-            0)
-            chosen[count++] = subset.list[i];
-
     *scores = (hm_scores){count, classes, NULL, NULL};
     float *panels = chosen ? hm_allocate(2 * size, sizeof *panels, error) : NULL;
     const bool ok = panels && (scores->labels = hm_allocate(count, 1, error)) &&
@@ -59,6 +51,28 @@ bool hm_score(const hm_model *model, const hm_samples *samples, hm_subset subset
     free(panels);
     free(chosen);
     return ok;
+}
+
+bool hm_score(const hm_model *model, const hm_samples *samples, hm_subset subset, hm_scores *scores,
+              hm_error *error)
+{
+    const size_t step = hm_divide_up(subset.count * model->class_count, MOST_SCORES);
+    size_t seen[HM_MAX_CLASSES] = {0}, count = 0;
+    uint32_t *chosen = hm_allocate(subset.count, sizeof *chosen, error);
+    /* Counting by class keeps the first of every class. */
+    for (size_t i = 0; chosen && i < subset.count; i++)
+        if (seen[samples->sites.list[subset.list[i]].label]++ % step == 0)
+            chosen[count++] = subset.list[i];
+    return score_list(model, samples, chosen, count, scores, error);
+}
+
+bool hm_score_all(const hm_model *model, const hm_samples *samples, hm_scores *scores,
+                  hm_error *error)
+{
+    uint32_t *all = hm_allocate(samples->sites.count, sizeof *all, error);
+    for (uint32_t i = 0; all && i < samples->sites.count; i++)
+        all[i] = i;
+    return score_list(model, samples, all, samples->sites.count, scores, error);
 }
 
 void hm_scores_free(hm_scores *scores)

@@ -16,6 +16,22 @@ static inline void hm_multiply(hm_matrix_product product)
     hm_best_cpu()->kernels->classifier->multiply(&product);
 }
 
+/* Separate running sums let the compiler vectorise it. */
+static inline float hm_dot(const float *a, const float *b, int length)
+{
+    enum { LANES = 16 };
+    float sums[LANES] = {0}, total = 0;
+    int i = 0;
+    for (; i + LANES <= length; i += LANES)
+        for (int lane = 0; lane < LANES; lane++)
+            sums[lane] += a[i + lane] * b[i + lane];
+    for (; i < length; i++)
+        total += a[i] * b[i];
+    for (int lane = 0; lane < LANES; lane++)
+        total += sums[lane];
+    return total;
+}
+
 /* The columns that a product's right and result must have, to hold so many. */
 static inline int hm_padded(int columns)
 {

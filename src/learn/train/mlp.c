@@ -4,27 +4,27 @@
 #include <string.h>
 
 #include "learn/random.h"
-#include "learn/train/fit.h"
 #include "learn/train/matrix.h"
+#include "learn/train/mlp.h"
 
 enum { LAYERS = 3, BATCH = 256, EPOCHS = 8, LEAST_STEPS = 600, MOST_STEPS = 8000, WARM_UP = 100 };
 static const int HIDDEN_UNITS[LAYERS - 1] = {64, 32};
-static const float RATE = 3e-3f, DECAY = 1, MOMENTUM = 0.9f, MEMORY = 0.99f;
+static const float RATE = 3e-3f, DECAY = 1, BETA1 = 0.9f, BETA2 = 0.99f;
 
 /* Matrices have a row for each input or sample, and a padded column for each output. */
 typedef struct layer {
     int inputs, outputs, columns;
     float *weights; /* with one more row, the biases; and likewise the next three */
-    float *gradients, *momenta, *energies;
-    float *turned;       /* the weights, transposed */
+    float *gradients, *first_moments, *second_moments;
+    float *transposed;   /* the weights, transposed */
     float *out, *errors; /* of the batch; an error is the loss's gradient by an output */
 } layer;
 
-typedef struct network {
+typedef struct perceptron {
     float *batch;
     uint8_t labels[BATCH];
     layer layers[LAYERS];
-} network;
+} perceptron;
 
 static bool make_layer(layer *l, int inputs, int outputs, uint64_t *random, hm_error *error)
 {
@@ -33,10 +33,10 @@ static bool make_layer(layer *l, int inputs, int outputs, uint64_t *random, hm_e
     if (!(l->weights = hm_allocate(5 * size + 2 * batch, sizeof(float), error)))
         return false;
     l->gradients = l->weights + size;
-    l->momenta = l->gradients + size;
-    l->energies = l->momenta + size;
-    l->turned = l->energies + size;
-    l->out = l->turned + size;
+    l->first_moments = l->gradients + size;
+    l->second_moments = l->first_moments + size;
+    l->transposed = l->second_moments + size;
+    l->out = l->transposed + size;
     l->errors = l->out + batch;
     for (int i = 0; i < inputs; i++)
         for (int o = 0; o < outputs; o++)
@@ -81,9 +81,9 @@ static void pass_back(const layer *l, const layer *before)
 {
     for (int i = 0; i < l->inputs; i++)
         for (int o = 0; o < l->outputs; o++)
-            l->turned[o * l->inputs + i] = l->weights[i * l->columns + o];
+            l->transposed[o * l->inputs + i] = l->weights[i * l->columns + o];
     hm_multiply((hm_matrix_product){BATCH, l->outputs, l->inputs, l->errors, l->columns, 1,
-                                    l->turned, before->errors});
+                                    l->transposed, before->errors});
     for (int i = 0; i < BATCH * l->inputs; i++)
         before->errors[i] = before->out[i] > 0 ? before->errors[i] : 0;
 }
@@ -91,21 +91,21 @@ static void pass_back(const layer *l, const layer *before)
 /* The tiny term keeps the sums of a unit that never fires from decaying to subnormal numbers. */
 static void update(const layer *l, int first, int end, float rate, float decay, float unbias)
 {
-    float *restrict weights = l->weights, *restrict momenta = l->momenta;
-    float *restrict energies = l->energies;
+    float *restrict weights = l->weights, *restrict first_moments = l->first_moments;
+    float *restrict second_moments = l->second_moments;
     for (int i = first; i < end; i++) {
         const float gradient = l->gradients[i] + 1e-15f;
-        momenta[i] += (1 - MOMENTUM) * (gradient - momenta[i]);
-        energies[i] += (1 - MEMORY) * (gradient * gradient - energies[i]);
-        weights[i] -=
-            rate * (momenta[i] / (sqrtf(energies[i] * unbias) + 1e-6f) + decay * weights[i]);
+        first_moments[i] += (1 - BETA1) * (gradient - first_moments[i]);
+        second_moments[i] += (1 - BETA2) * (gradient * gradient - second_moments[i]);
+        weights[i] -= rate * (first_moments[i] / (sqrtf(second_moments[i] * unbias) + 1e-6f) +
+                              decay * weights[i]);
     }
 }
 
-static void learn_batch(network *net, int step, int steps)
+static void learn_batch(perceptron *net, int step, int steps)
 {
     const float rate = RATE * fminf((step + 1.0f) / WARM_UP, 1) * (1 - (float)step / steps);
-    const float unbias = 1 / (1 - powf(MEMORY, step + 1));
+    const float unbias = 1 / (1 - powf(BETA2, step + 1));
     for (int i = 0; i < LAYERS; i++)
         forward(&net->layers[i], i ? net->layers[i - 1].out : net->batch, i == LAYERS - 1);
     find_errors(&net->layers[LAYERS - 1], net->labels);
@@ -120,7 +120,7 @@ static void learn_batch(network *net, int step, int steps)
     }
 }
 
-static bool learn(network *net, const hm_fit *fit, uint64_t random, hm_error *error)
+static bool learn(perceptron *net, const hm_fit *fit, uint64_t random, hm_error *error)
 {
     const int steps = (int)hm_clamp(EPOCHS * fit->subset.count / BATCH, LEAST_STEPS, MOST_STEPS);
     for (int step = 0; step < steps; step++) {
@@ -152,7 +152,7 @@ bool hm_fit_mlp(const hm_fit *fit, hm_error *error)
 {
     hm_model *model = fit->model;
     uint64_t random = fit->seed;
-    network net = {.batch = hm_allocate(BATCH, model->feature_count * sizeof(float), error)};
+    perceptron net = {.batch = hm_allocate(BATCH, model->feature_count * sizeof(float), error)};
     bool ok = net.batch;
     for (int i = 0; ok && i < LAYERS; i++)
         ok = make_layer(&net.layers[i], i ? HIDDEN_UNITS[i - 1] : model->feature_count,

@@ -4,17 +4,23 @@
 
 #include "learn/train/survey.h"
 
-/* Features lie within 8 of zero, and are kept in 16 bits. */
-enum { HM_SAMPLE_UNIT = 1 << 12 };
-
+/* Start from zeroes. */
 typedef struct hm_samples {
     hm_sites sites;
-    int16_t *values; /* a row of features for each site, in units of 1 / HM_SAMPLE_UNIT */
+    int16_t *values;               /* a row of features for each site */
+    float steps[HM_MAX_FEATURES];  /* what 1 stands for among each feature's values */
     int64_t cells[HM_MAX_CLASSES]; /* sites of each class */
 } hm_samples;
 
-/* Computes only the tiles that are near a site. Cells with no valid pixel are left out. It sets
- * the model's centres and scales, which give each feature a mean of 0 and like weight. */
+/* Computes the features at the samples' sites, and only the tiles that are near one. Sites with no
+ * valid pixel are dropped. */
+bool hm_compute_samples(hm_survey *survey, hm_model *model, hm_device *device, hm_samples *samples,
+                        const hm_progress *progress, hm_error *error);
+
+/* Sets the model's centres and scales, to give each feature a mean of 0 and like weight. */
+void hm_standardise(const hm_samples *samples, hm_model *model);
+
+/* Draws sites from the survey, and does both. */
 bool hm_take_samples(hm_survey *survey, hm_model *model, hm_device *device, hm_samples *samples,
                      const hm_progress *progress, hm_error *error);
 void hm_samples_free(hm_samples *samples);

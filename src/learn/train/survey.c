@@ -34,12 +34,22 @@ static void thin_out(collector *c)
     survey->tile_count = kept;
 }
 
+static bool differ(uint8_t a, uint8_t b)
+{
+    return a != b && a != HM_NO_CLASS && b != HM_NO_CLASS;
+}
+
 static void collect(collector *c, hm_labelled_tile *tile)
 {
     int counts[HM_NO_CLASS + 1] = {0};
-    for (int y = 0; y < HM_TILE_CELLS; y++)
-        for (int x = 0; x < HM_TILE_CELLS; x++)
-            counts[tile->classes[y][x]]++;
+    for (int y = 0; y < HM_TILE_CELLS; y++) {
+        for (int x = 0; x < HM_TILE_CELLS; x++) {
+            const uint8_t own = tile->classes[y][x];
+            counts[own]++;
+            c->survey->cells_at_edges += differ(own, tile->classes[y][x - (x > 0)]) ||
+                                         differ(own, tile->classes[y - (y > 0)][x]);
+        }
+    }
     if (counts[HM_NO_CLASS] == HM_TILE_CELLS * HM_TILE_CELLS)
         return;
     for (int k = 0; k < HM_MAX_CLASSES; k++) {
@@ -126,6 +136,7 @@ static bool choose_pixel_size(hm_survey *survey, hm_model *model, hm_error *erro
         hm_source_release(source);
         all_sized &= survey->images[i].has_size = size > 0;
         first = first > 0 ? first : size;
+        survey->coarsest_size = fmax(survey->coarsest_size, size > 0 ? size : survey->assumed_size);
     }
     model->pixel_size = !all_sized && survey->assumed_size > 0 ? survey->assumed_size : first;
     const hm_pixel_factor factor = survey->options.pixel_factor;
@@ -145,6 +156,21 @@ static bool choose_pixel_size(hm_survey *survey, hm_model *model, hm_error *erro
     return true;
 }
 
+static hm_cell_grid cells_of(const hm_survey *survey, const hm_scene *scene)
+{
+    return hm_cells_of_image(hm_source_dataset(scene->source), scene->factor, survey->assumed_size);
+}
+
+hm_source *hm_open_cells(const hm_survey *survey, int image, const hm_model *model,
+                         hm_cell_grid *grid, hm_error *error)
+{
+    hm_scene scene;
+    hm_source *source = open_image(survey, image, model, &scene, error);
+    if (source)
+        *grid = cells_of(survey, &scene);
+    return source;
+}
+
 static bool survey_image(collector *c, int index, const hm_model *model,
                          const hm_progress *progress, hm_error *error)
 {
@@ -153,17 +179,21 @@ static bool survey_image(collector *c, int index, const hm_model *model,
     if (!source)
         return false;
     c->survey->all_rgb &= scene.radiometry.selection.grey_count == 3;
-    const hm_cell_grid grid =
-        hm_cells_of_image(hm_source_dataset(source), scene.factor, c->survey->assumed_size);
+    const hm_cell_grid grid = cells_of(c->survey, &scene);
+    c->survey->images[index].width = grid.width;
+    c->survey->images[index].height = grid.height;
     const bool ok = read_labels(c, index, &grid, progress, error);
     hm_source_release(source);
     return ok;
 }
 
-static bool find_classes(hm_survey *survey, hm_error *error)
+static bool find_classes(hm_survey *survey, const hm_model *model, hm_error *error)
 {
     const hm_label_options *options = survey->label_options;
     char **files = NULL;
+    survey->classes.origin = survey->corrects ? HM_CLASSES_OF_MAP : HM_CLASSES_OF_LABELS;
+    for (int k = 0; k < model->class_count; k++)
+        survey->classes.names[k] = CPLStrdup(model->class_names[k]);
     for (int i = 0; i < survey->image_count; i++)
         files = CSLAddString(files, survey->images[i].labels);
     const bool ok =
@@ -179,7 +209,8 @@ bool hm_survey_labels(hm_survey *survey, hm_model *model, const hm_progress *pro
     collector c = {.survey = survey, .share = 1};
     survey->all_rgb = true;
     if (!(survey->tiles = hm_allocate(MOST_TILES, sizeof *survey->tiles, error)) ||
-        !choose_pixel_size(survey, model, error) || !find_classes(survey, error))
+        (!survey->corrects && !choose_pixel_size(survey, model, error)) ||
+        !find_classes(survey, model, error))
         return false;
     const double count = survey->image_count;
     for (int i = 0; i < survey->image_count; i++) {
@@ -188,7 +219,7 @@ bool hm_survey_labels(hm_survey *survey, hm_model *model, const hm_progress *pro
                           error))
             return false;
     }
-    return hm_check_class_counts(survey->cells, &survey->classes, error);
+    return survey->tile_count > 0 || hm_check_class_counts(survey->cells, &survey->classes, error);
 }
 
 void hm_survey_free(hm_survey *survey)
@@ -211,7 +242,7 @@ static size_t draw(const hm_survey *survey, const double *chances, double *count
                 continue;
             if (list)
                 list[count] = (hm_site){tile->image, tile->at.column * HM_TILE_CELLS + x,
-                                        tile->at.row * HM_TILE_CELLS + y, label};
+                                        tile->at.row * HM_TILE_CELLS + y, label, 0};
             counts[label]++;
             count++;
         }
@@ -243,7 +274,7 @@ static bool visit_image(hm_survey *survey, const hm_model *model, hm_visit visit
     hm_source *source = open_image(survey, index, model, &scene, error);
     if (!source)
         return false;
-    visit.radiometry = &scene.radiometry;
+    visit.scene = &scene;
     visit.pixels = hm_scene_start(&scene, error);
     survey->images[index].range = scene.radiometry.range;
     const bool ok = visit.pixels && visitor(context, &visit, error);

@@ -17,6 +17,7 @@ typedef struct hm_labelled_tile {
 typedef struct hm_training_image {
     const char *name, *labels;
     bool has_size;         /* on the ground, of its own */
+    int64_t width, height; /* in cells */
     struct hm_range range; /* once a pass has settled it */
 } hm_training_image;
 
@@ -28,10 +29,13 @@ typedef struct hm_survey {
     const hm_label_options *label_options;
     double assumed_size; /* of the pixels of an image with no CRS; 0 if unknown */
     uint64_t seed;
+    bool corrects; /* the model has its classes and its pixel size already */
 
     hm_classes classes;
     int64_t cells[HM_MAX_CLASSES]; /* all that are labelled */
+    int64_t cells_at_edges;        /* those beside a cell of another class */
     bool all_rgb;
+    double coarsest_size;    /* of any image's pixels; 0 if none has a size, and when correcting */
     hm_labelled_tile *tiles; /* by image; of a great many, a random few thousand */
     size_t tile_count;
 } hm_survey;
@@ -41,15 +45,20 @@ bool hm_survey_labels(hm_survey *survey, hm_model *model, const hm_progress *pro
                       hm_error *error);
 void hm_survey_free(hm_survey *survey);
 
+/* Opens an image, and describes its cells on the model's working grid. */
+hm_source *hm_open_cells(const hm_survey *survey, int image, const hm_model *model,
+                         hm_cell_grid *grid, hm_error *error);
+
 /* A cell that was drawn for training. */
 typedef struct hm_site {
     int image;
     int32_t x, y;
     uint8_t label;
+    int32_t mark; /* for a correction: the feature that labels it */
 } hm_site;
 
 typedef struct hm_sites {
-    hm_site *list; /* for free(); the sites of a tile are together, and tiles are in order */
+    hm_site *list; /* for free(); the sites of an image are together */
     size_t count;
 } hm_sites;
 
@@ -60,7 +69,7 @@ bool hm_draw_sites(const hm_survey *survey, size_t total, size_t least, hm_sites
 
 /* One image and its run of sites, for the length of a call. */
 typedef struct hm_visit {
-    const hm_radiometry *radiometry;
+    const hm_scene *scene;
     hm_stage *pixels; /* borrowed */
     const hm_site *sites;
     size_t first, count; /* of those that are in this image */

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "learn/random.h"
-#include "learn/train/fit.h"
+#include "learn/train/matrix.h"
+#include "learn/train/svm.h"
 
 /* Descent stops when no sample's gradient is this far from its optimum, or the work is spent. */
 static const double TOLERANCE = 0.02, MOST_VISITS = 2e7;
@@ -12,22 +13,6 @@ static const double TOLERANCE = 0.02, MOST_VISITS = 2e7;
 double hm_svm_cost(size_t count)
 {
     return 100.0 / (double)count;
-}
-
-/* Separate running sums let the compiler vectorise it. */
-static float dot(const float *a, const float *b, int length)
-{
-    enum { LANES = 16 };
-    float sums[LANES] = {0}, total = 0;
-    int i = 0;
-    for (; i + LANES <= length; i += LANES)
-        for (int lane = 0; lane < LANES; lane++)
-            sums[lane] += a[i + lane] * b[i + lane];
-    for (; i < length; i++)
-        total += a[i] * b[i];
-    for (int lane = 0; lane < LANES; lane++)
-        total += sums[lane];
-    return total;
 }
 
 typedef struct dual {
@@ -55,11 +40,11 @@ static float descend(const hm_fit *fit, int label, dual *duals, float *restrict 
     for (dual *d = duals; d < duals + fit->subset.count; d++) {
         hm_standard_features(fit->samples, d->sample, fit->model, x);
         const float y = fit->samples->sites.list[d->sample].label == label ? 1 : -1;
-        const float gradient = y * (dot(weights, x, length) + *bias) - 1 + diagonal * d->alpha;
+        const float gradient = y * (hm_dot(weights, x, length) + *bias) - 1 + diagonal * d->alpha;
         if (d->alpha == 0 && gradient >= 0)
             continue;
         worst = fmaxf(worst, fabsf(gradient));
-        const float alpha = fmaxf(d->alpha - gradient / (dot(x, x, length) + 1 + diagonal), 0);
+        const float alpha = fmaxf(d->alpha - gradient / (hm_dot(x, x, length) + 1 + diagonal), 0);
         const float change = (alpha - d->alpha) * y;
         d->alpha = alpha;
         for (int f = 0; f < length; f++)

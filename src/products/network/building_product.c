@@ -1,6 +1,8 @@
 #include "products/network/building_product.h"
 
 #include "formats/builtin_models.h"
+#include "products/network/cells.h"
+#include "products/network/gate.h"
 #include "products/network/inference.h"
 #include "products/onnx/model.h"
 
@@ -23,13 +25,23 @@ hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int un
                              const hm_progress *progress, hm_error *error)
 {
     hm_scene_state *state = product->state;
-    hm_inference inference = {.scene = &state->scene, .model = state->model};
+    hm_model *model = state->model;
+    const bool classifies = model->layer_count > 0;
+    /* With the classifier's features, so that the network runs once for both. */
+    hm_inference inference = {.scene = &state->scene,
+                              .model = model,
+                              .with_features = classifies && hm_model_reads_hidden_layers(model)};
     hm_stage *stage = hm_start_scene(product, progress, error) &&
                               hm_inference_start(&inference, state->pixels, product->device, error)
                           ? hm_pool_estimates(&inference, estimates, unit, error)
                           : NULL;
     hm_inference_end(&inference);
-    return stage;
+    if (!stage || !classifies)
+        return stage;
+    const hm_cell_output output = {.kind = HM_CLASSES_OF_CELLS, .threshold = model->threshold};
+    hm_stage *classes = hm_model_cell_stage(hm_stage_retain(state->pixels), &state->scene, model,
+                                            product->device, &output, NULL, error);
+    return hm_gate_stage(stage, classes, HM_CELL / unit, model->settlement, error);
 }
 
 bool hm_finds_single_buildings(const hm_product *product)

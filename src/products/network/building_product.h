@@ -11,7 +11,8 @@
  * network. */
 bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error);
 
-/* For start(): the estimates on that grid, as hm_pool_estimates() gives them. */
+/* For start(): the estimates on that grid, as hm_pool_estimates() gives them. If the model has a
+ * classifier, they are 0 wherever that finds no settlement. */
 hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int unit,
                              const hm_progress *progress, hm_error *error);
 

@@ -1,6 +1,6 @@
 /* The last pass of training: from samples to a calibrated classifier, and how good it is. */
-#ifndef HAMLET_LEARN_TRAIN_LEARN_H
-#define HAMLET_LEARN_TRAIN_LEARN_H
+#ifndef HAMLET_LEARN_TRAIN_CLASSIFIER_H
+#define HAMLET_LEARN_TRAIN_CLASSIFIER_H
 
 #include "learn/train/calibration.h"
 #include "learn/train/fit.h"
@@ -22,7 +22,8 @@ typedef struct hm_outcome {
 /* Fits the model's layers to all the samples. Beside it a trial classifier is fitted to most of
  * them, and its scores on the others tell how confident the model may be. With two classes, a
  * threshold of NaN is replaced by a fair one. */
-bool hm_learn(hm_classifier_type type, const hm_samples *samples, uint64_t seed, hm_model *model,
-              hm_outcome *outcome, const hm_progress *progress, hm_error *error);
+bool hm_learn_classifier(hm_classifier_type type, const hm_samples *samples, uint64_t seed,
+                         hm_model *model, hm_outcome *outcome, const hm_progress *progress,
+                         hm_error *error);
 
 #endif

@@ -1,9 +1,11 @@
-#include "learn/train/learn.h"
+#include "learn/train/classifier.h"
 
 #include <string.h>
 
 #include "kernels/classifier.h"
 #include "learn/train/holdout.h"
+#include "learn/train/mlp.h"
+#include "learn/train/svm.h"
 #include "tiles/pool.h"
 
 enum { FINAL, TRIAL, FITS };
@@ -84,8 +86,9 @@ static bool hold_trial(const hm_fit *fit, hm_subset held, hm_outcome *outcome, h
     return ok;
 }
 
-bool hm_learn(hm_classifier_type type, const hm_samples *samples, uint64_t seed, hm_model *model,
-              hm_outcome *outcome, const hm_progress *progress, hm_error *error)
+bool hm_learn_classifier(hm_classifier_type type, const hm_samples *samples, uint64_t seed,
+                         hm_model *model, hm_outcome *outcome, const hm_progress *progress,
+                         hm_error *error)
 {
     hm_holdout holdout = {0};
     hm_model *trial = copy_inputs(model, error);

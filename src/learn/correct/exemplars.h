@@ -1,0 +1,14 @@
+/* Making the labels that a broad correction leaves unmet come out as labelled. Each gets a unit
+ * that responds only to cells that look very like it. */
+#ifndef HAMLET_LEARN_CORRECT_EXEMPLARS_H
+#define HAMLET_LEARN_CORRECT_EXEMPLARS_H
+
+#include "learn/correct/graft.h"
+#include "learn/correct/targets.h"
+#include "learn/correct/whiten.h"
+
+/* Adds rows to the graft, until it has `most_rows`, and moves the targets' margins to suit. */
+bool hm_add_exemplars(const hm_whitened *whitened, hm_target *targets, hm_graft *graft,
+                      int most_rows, hm_error *error);
+
+#endif
