@@ -13,7 +13,19 @@ from command_support import hamlet, refusal, write_map, write_scene
 from osgeo import gdal, ogr
 from support import ROOT, run, url
 
-COMMANDS = ["train", "sample", "assess", "vrt", "polygons", "psrm", "info", "doctor"]
+COMMANDS = [
+    "train",
+    "sample",
+    "assess",
+    "vrt",
+    "polygons",
+    "buildings",
+    "extents",
+    "zones",
+    "psrm",
+    "info",
+    "doctor",
+]
 
 
 def names_in(folder):

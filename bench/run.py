@@ -31,6 +31,8 @@ SUITES = {
     "psrm": ["psrm/run.py --device cpu", *(["psrm/run.py --device cuda"] if GPU else [])],
     "detection": ["psrm/detect.py"],
     "polygons": ["polygons/run.py"],
+    "zones": ["zones/run.py"],
+    "objects": ["accuracy/objects.py"],
     "accuracy": [
         f"accuracy/{name}.py"
         for name in ("buildings", "robustness", "dubai", "formats", "training_time", "regions")

@@ -50,6 +50,9 @@ HamletCommand HamletSample;     /* hamlet sample */
 HamletCommand HamletAssess;     /* hamlet assess */
 HamletCommand HamletBuildVRT;   /* hamlet vrt */
 HamletCommand HamletPolygonize; /* hamlet polygons */
+HamletCommand HamletBuildings;  /* hamlet buildings */
+HamletCommand HamletExtents;    /* hamlet extents */
+HamletCommand HamletZones;      /* hamlet zones */
 HamletCommand HamletPSRM;       /* hamlet psrm */
 HamletCommand HamletInfo;       /* hamlet info */
 HamletCommand HamletDoctor;     /* hamlet doctor */

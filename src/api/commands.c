@@ -9,6 +9,9 @@
     ROW(assess, HamletAssess)                                                                      \
     ROW(vrt, HamletBuildVRT)                                                                       \
     ROW(polygons, HamletPolygonize)                                                                \
+    ROW(buildings, HamletBuildings)                                                                \
+    ROW(extents, HamletExtents)                                                                    \
+    ROW(zones, HamletZones)                                                                        \
     ROW(psrm, HamletPSRM)                                                                          \
     ROW(info, HamletInfo)                                                                          \
     ROW(doctor, HamletDoctor)

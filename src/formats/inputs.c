@@ -116,7 +116,7 @@ OGRLayerH hm_open_layer(const char *name, const char *layer, GDALDatasetH *datas
         hm_set_error(error, "%s has no layer '%s': its layers are %s", name, layer, names);
     else if (matches > 1)
         hm_set_error(error,
-                     "%s has several layers (%s): choose labels with --layer, and keep an --area "
+                     "%s has several layers (%s): choose one with --layer, and keep an --area "
                      "in a file of its own",
                      name, names);
     return matches == 1 ? found : NULL;

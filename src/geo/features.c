@@ -177,18 +177,27 @@ static void set_filter(OGRLayerH layer, hm_box region, hm_box extent, double per
         OGR_L_SetSpatialFilterRect(layer, region.minx, region.miny, region.maxx, region.maxy);
 }
 
+bool hm_next_feature(const char *name, OGRLayerH layer, OGRFeatureH *feature, hm_error *error)
+{
+    CPLErrorReset();
+    *feature = OGR_L_GetNextFeature(layer);
+    if (CPLGetLastErrorType() != CE_Failure)
+        return true;
+    OGR_F_Destroy(*feature);
+    *feature = NULL;
+    return hm_fail_gdal(error, "cannot read %s", name);
+}
+
 static bool import_features(importer *in, OGRLayerH layer)
 {
     const hm_feature_reader *reader = in->reader;
     OGR_L_ResetReading(layer);
     for (bool ok = true; ok;) {
-        CPLErrorReset();
-        OGRFeatureH feature = OGR_L_GetNextFeature(layer);
-        if (CPLGetLastErrorType() == CE_Failure)
-            ok = hm_fail_gdal(in->error, "cannot read %s", in->name);
-        else if (!feature)
-            return true;
-        OGRGeometryH geometry = ok ? OGR_F_GetGeometryRef(feature) : NULL;
+        OGRFeatureH feature;
+        ok = hm_next_feature(in->name, layer, &feature, in->error);
+        if (!feature)
+            return ok;
+        OGRGeometryH geometry = OGR_F_GetGeometryRef(feature);
         in->features++;
         if (geometry && (!reader->wants || reader->wants(reader->context, feature))) {
             in->feature = feature;
@@ -254,21 +263,47 @@ static OGRSpatialReferenceH crs_of_layer(const char *name, OGRLayerH layer, hm_b
     return NULL;
 }
 
+hm_box hm_extent_of_layer(OGRLayerH layer)
+{
+    OGREnvelope e;
+    if (OGR_L_GetExtent(layer, &e, TRUE) == OGRERR_NONE)
+        return (hm_box){e.MinX, e.MinY, e.MaxX, e.MaxY};
+    /* The OSM driver gives only the box that a file states. */
+    hm_box extent = HM_NO_BOX;
+    OGR_L_ResetReading(layer);
+    for (OGRFeatureH feature; !hm_cancelled() && (feature = OGR_L_GetNextFeature(layer));) {
+        if (OGR_F_GetGeometryRef(feature))
+            extent = hm_box_unite(extent, hm_box_of(OGR_F_GetGeometryRef(feature)));
+        OGR_F_Destroy(feature);
+    }
+    return extent;
+}
+
+/* QGIS hangs a raster that is not georeferenced below the x axis. */
+static bool negates_y(const hm_frame *frame, hm_box extent)
+{
+    return !frame->crs && frame->forward[3] == 0 && frame->forward[5] > 0 &&
+           extent.miny + extent.maxy < 0;
+}
+
+bool hm_placement_of_layer(hm_placement *placement, const char *name, OGRLayerH layer,
+                           const hm_canvas *canvas, OGRSpatialReferenceH *crs, hm_error *error)
+{
+    const hm_box extent = hm_extent_of_layer(layer);
+    *crs = crs_of_layer(name, layer, extent, canvas->frame);
+    return hm_placement_open(placement, canvas, *crs, negates_y(canvas->frame, extent),
+                             (double)canvas->cell + 1, error);
+}
+
 bool hm_read_features(const char *name, OGRLayerH layer, const hm_canvas *canvas,
                       hm_feature_reader *reader, hm_error *error)
 {
-    const hm_frame *frame = canvas->frame;
-    OGREnvelope e;
-    const hm_box extent = OGR_L_GetExtent(layer, &e, TRUE) == OGRERR_NONE
-                              ? (hm_box){e.MinX, e.MinY, e.MaxX, e.MaxY}
-                              : HM_NO_BOX;
-    OGRSpatialReferenceH crs = crs_of_layer(name, layer, extent, frame);
-    /* QGIS hangs a raster that is not georeferenced below the x axis. */
-    const bool counts_rows = !frame->crs && frame->forward[3] == 0 && frame->forward[5] > 0;
-
+    const hm_box extent = hm_extent_of_layer(layer);
+    OGRSpatialReferenceH crs = crs_of_layer(name, layer, extent, canvas->frame);
     importer in = {.canvas = canvas, .name = name, .reader = reader, .error = error};
-    const bool ok = begin(&in, crs, counts_rows && extent.miny + extent.maxy < 0) &&
-                    import_layer(&in, layer, extent) && check_overlap(&in, crs, extent);
+    bool ok = begin(&in, crs, negates_y(canvas->frame, extent)) && import_layer(&in, layer, extent);
+    if (ok && !check_overlap(&in, crs, extent) && (ok = reader->may_miss))
+        hm_warn_caller("%s", error->message);
     hm_placement_close(&in.placement);
     return ok;
 }

@@ -14,6 +14,7 @@ typedef struct hm_feature_reader {
     bool (*take)(void *context, OGRFeatureH feature, OGRGeometryH piece, double size,
                  hm_error *error);
     void *context;
+    bool may_miss; /* if no feature meets the canvas, that is only a warning */
 
     hm_box extent; /* becomes the box around all features, in pixels, without the buffer */
 } hm_feature_reader;
@@ -23,8 +24,19 @@ typedef struct hm_feature_reader {
 bool hm_read_features(const char *name, OGRLayerH layer, const hm_canvas *canvas,
                       hm_feature_reader *reader, hm_error *error);
 
-/* The same for a box in the raster's CRS, whose feature is NULL. One from 179 to -179 lies across
- * the antimeridian. */
+/* For those who place a layer's features themselves: opens the placement that hm_read_features()
+ * would use. `*crs` becomes the CRS that the features are taken to be in, which may be NULL. */
+bool hm_placement_of_layer(hm_placement *placement, const char *name, OGRLayerH layer,
+                           const hm_canvas *canvas, OGRSpatialReferenceH *crs, hm_error *error);
+
+/* The box around a layer's features. */
+hm_box hm_extent_of_layer(OGRLayerH layer);
+
+/* The layer's next feature, or NULL after the last. */
+bool hm_next_feature(const char *name, OGRLayerH layer, OGRFeatureH *feature, hm_error *error);
+
+/* hm_read_features() for a box in the raster's CRS, whose feature is NULL. One from 179 to -179
+ * lies across the antimeridian. */
 bool hm_read_box(const char *name, hm_box corners, const hm_canvas *canvas,
                  hm_feature_reader *reader, hm_error *error);
 

@@ -97,6 +97,17 @@ bool hm_frame_open(hm_frame *frame, GDALDatasetH dataset, double pixel_size, hm_
     return true;
 }
 
+void hm_frame_of_grid(hm_frame *frame, OGRSpatialReferenceH crs, const double geotransform[6],
+                      int width, int height, double pixel_size)
+{
+    *frame = (hm_frame){
+        .georeferenced = true, .pixel_size = pixel_size, .width = width, .height = height};
+    memcpy(frame->forward, geotransform, sizeof frame->forward);
+    frame->georeferenced = GDALInvGeoTransform(frame->forward, frame->inverse);
+    set_crs(frame, crs);
+    frame->centre_x = geotransform[0] + (geotransform[1] * width + geotransform[2] * height) / 2;
+}
+
 void hm_frame_close(hm_frame *frame)
 {
     if (frame->transformer)

@@ -28,6 +28,11 @@ typedef struct hm_frame {
 bool hm_frame_open(hm_frame *frame, GDALDatasetH dataset, double pixel_size, hm_error *error);
 void hm_frame_close(hm_frame *frame);
 
+/* The frame of a grid that is no raster's. `crs` may be NULL. The geotransform must be invertible.
+ */
+void hm_frame_of_grid(hm_frame *frame, OGRSpatialReferenceH crs, const double geotransform[6],
+                      int width, int height, double pixel_size);
+
 /* Both work in place. A point that has no image becomes NaN. Where the world repeats, a point goes
  * to the pixel that is nearest to the raster's middle. */
 void hm_frame_to_crs(const hm_frame *frame, int count, double *x, double *y);

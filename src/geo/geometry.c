@@ -107,14 +107,31 @@ void hm_add_polygons(OGRGeometryH multipolygon, OGRGeometryH geometry)
     hm_for_each_part(geometry, add_polygon, multipolygon);
 }
 
-static void wind_ring(OGRGeometryH ring, bool clockwise)
+void hm_drop_holes(OGRGeometryH polygon, double largest)
+{
+    OGRGeometryH kept = OGR_G_Clone(polygon);
+    OGR_G_Empty(polygon);
+    for (int i = 0; i < OGR_G_GetGeometryCount(kept); i++)
+        if (i == 0 || OGR_G_Area(OGR_G_GetGeometryRef(kept, i)) > largest)
+            OGR_G_AddGeometry(polygon, OGR_G_GetGeometryRef(kept, i));
+    OGR_G_DestroyGeometry(kept);
+}
+
+bool hm_is_clockwise(OGRGeometryH ring)
 {
     const int count = OGR_G_GetPointCount(ring);
     double area = 0;
     for (int i = 1; i + 1 < count; i++)
         area += (OGR_G_GetX(ring, i) - OGR_G_GetX(ring, 0)) *
                 (OGR_G_GetY(ring, i + 1) - OGR_G_GetY(ring, i - 1));
-    for (int i = 1, j = count - 2; (area < 0) != clockwise && i < j; i++, j--) {
+    return area < 0;
+}
+
+static void wind_ring(OGRGeometryH ring, bool clockwise)
+{
+    if (hm_is_clockwise(ring) == clockwise)
+        return;
+    for (int i = 1, j = OGR_G_GetPointCount(ring) - 2; i < j; i++, j--) {
         const double x = OGR_G_GetX(ring, i), y = OGR_G_GetY(ring, i);
         OGR_G_SetPoint_2D(ring, i, OGR_G_GetX(ring, j), OGR_G_GetY(ring, j));
         OGR_G_SetPoint_2D(ring, j, x, y);
@@ -136,6 +153,28 @@ OGRGeometryH hm_valid_copy(OGRGeometryH geometry)
     OGRGeometryH mended = OGR_G_IsValid(geometry) ? NULL : OGR_G_MakeValid(geometry);
     CPLPopErrorHandler();
     return mended ? mended : OGR_G_Clone(geometry);
+}
+
+static bool add_valid_polygons(void *multipolygon, OGRGeometryH part)
+{
+    OGRGeometryH valid = hm_valid_copy(part);
+    hm_add_polygons(multipolygon, valid);
+    OGR_G_DestroyGeometry(valid);
+    return true;
+}
+
+OGRGeometryH hm_valid_polygons(OGRGeometryH geometry)
+{
+    OGRGeometryH parts = OGR_G_CreateGeometry(wkbMultiPolygon);
+    hm_for_each_part(geometry, add_valid_polygons, parts);
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    const bool apart = OGR_G_GetGeometryCount(parts) < 2 || OGR_G_IsValid(parts);
+    CPLPopErrorHandler();
+    if (apart)
+        return parts;
+    OGRGeometryH joined = OGR_G_UnionCascaded(parts);
+    OGR_G_DestroyGeometry(parts);
+    return joined ? OGR_G_ForceToMultiPolygon(joined) : NULL;
 }
 
 OGRGeometryH hm_clip(OGRGeometryH geometry, hm_box box)

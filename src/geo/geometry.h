@@ -65,11 +65,21 @@ bool hm_for_each_part(OGRGeometryH geometry, hm_part_visitor *visit, void *conte
 /* Adds copies of a geometry's polygons to a MultiPolygon. */
 void hm_add_polygons(OGRGeometryH multipolygon, OGRGeometryH geometry);
 
+/* Removes a Polygon's holes of up to that area. */
+void hm_drop_holes(OGRGeometryH polygon, double largest);
+
+/* With y upwards. */
+bool hm_is_clockwise(OGRGeometryH ring);
+
 /* Makes the shells of a MultiPolygon run one way, and its holes the other. */
 void hm_wind_rings(OGRGeometryH multipolygon, bool clockwise);
 
 /* A copy in which outlines that cross themselves are mended. */
 OGRGeometryH hm_valid_copy(OGRGeometryH geometry);
+
+/* The land that a geometry's polygons cover, as a valid MultiPolygon, even if they overlap or
+ * cross themselves. NULL if GEOS fails. */
+OGRGeometryH hm_valid_polygons(OGRGeometryH geometry);
 
 /* What lies in the box, which may be empty or a collection. NULL if GEOS fails. */
 OGRGeometryH hm_clip(OGRGeometryH geometry, hm_box box);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "geo/gdal_error.h"
+#include "geo/reproject.h"
 
 typedef struct chords {
     double across[3], down[3]; /* in metres */
@@ -73,6 +74,46 @@ bool hm_ground_metres(const hm_frame *frame, double x, double y, double to_metre
     m[4] = 0, m[5] = area_of(&c) / m[1];
     m[0] = -m[1] * x - m[2] * y, m[3] = -m[5] * y;
     return isnormal(m[5]);
+}
+
+/* The y of the ellipsoid's cylindrical equal-area projection, in metres. */
+static double equal_area_y(const hm_frame *frame, double sine)
+{
+    const double e2 = frame->eccentricity_squared, e = sqrt(e2);
+    return frame->semi_major * (1 - e2) / 2 *
+           (sine / (1 - e2 * sine * sine) + (e > 0 ? atanh(e * sine) / e : sine));
+}
+
+static void to_equal_area(const void *context, int count, double *x, double *y)
+{
+    const hm_frame *frame = context;
+    hm_transform_points(frame->to_angles, count, x, y);
+    for (int i = 0; i < count; i++) {
+        x[i] *= frame->radians * frame->semi_major;
+        y[i] = equal_area_y(frame, sin(y[i] * frame->radians));
+    }
+}
+
+static double area_within(const hm_frame *frame, OGRGeometryH polygon, double tolerance)
+{
+    const hm_projection projection = {
+        to_equal_area,         frame, tolerance, frame->period, 2 * M_PI * frame->semi_major,
+        equal_area_y(frame, 1)};
+    OGRGeometryH moved = hm_reproject(polygon, &projection);
+    const double area = moved ? OGR_G_Area(moved) : NAN;
+    OGR_G_DestroyGeometry(moved);
+    return area;
+}
+
+double hm_ground_area(const hm_frame *frame, OGRGeometryH multipolygon)
+{
+    double sum = 0;
+    for (int i = 0; i < OGR_G_GetGeometryCount(multipolygon); i++) {
+        OGRGeometryH polygon = OGR_G_GetGeometryRef(multipolygon, i);
+        const double rough = area_within(frame, polygon, 1000);
+        sum += isnan(rough) ? NAN : area_within(frame, polygon, 1e-4 + 1e-6 * sqrt(rough));
+    }
+    return sum;
 }
 
 double hm_ground_pixel_size(GDALDatasetH dataset)

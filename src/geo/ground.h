@@ -15,6 +15,10 @@ double hm_ground_pixel_area(const hm_frame *frame, double x, double y);
  * no size on the ground. */
 bool hm_ground_metres(const hm_frame *frame, double x, double y, double to_metres[6]);
 
+/* The area on the ellipsoid of polygons of any size, in the frame's CRS, which is on Earth. Edges
+ * are straight in that CRS. NaN if a part has no place on Earth. */
+double hm_ground_area(const hm_frame *frame, OGRGeometryH multipolygon);
+
 /* The root of a pixel's area at the raster's centre, in metres; 0 if it has none. It leaves GDAL's
  * error state as it was. */
 double hm_ground_pixel_size(GDALDatasetH dataset);

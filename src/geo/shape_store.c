@@ -103,6 +103,30 @@ static bool load(hm_shape_store *store, intptr_t offset, loaded *item, hm_error 
     return ok;
 }
 
+static int compare_offsets(const void *a, const void *b)
+{
+    const intptr_t p = (intptr_t) * (void *const *)a, q = (intptr_t) * (void *const *)b;
+    return (p > q) - (p < q);
+}
+
+bool hm_shape_store_visit(hm_shape_store *store, hm_box box, hm_shape_visitor *visit, void *context,
+                          hm_error *error)
+{
+    int count;
+    void **offsets = CPLQuadTreeSearch(store->index, &box, &count);
+    if (count > 1)
+        qsort(offsets, (size_t)count, sizeof *offsets, compare_offsets);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        loaded item = {0};
+        ok = load(store, (intptr_t)offsets[i], &item, error) &&
+             visit(context, item.shape, item.style, error);
+        OGR_G_DestroyGeometry(item.shape);
+    }
+    CPLFree(offsets);
+    return ok;
+}
+
 static int compare_depths(const void *a, const void *b)
 {
     const hm_shape_style *p = &((const loaded *)a)->style, *q = &((const loaded *)b)->style;

@@ -28,6 +28,12 @@ bool hm_shape_store_add(hm_shape_store *store, OGRGeometryH shape, hm_shape_styl
 /* False if nothing can be drawn in the window. */
 bool hm_shape_store_meets(const hm_shape_store *store, hm_window window);
 
+/* Lends the visitor each shape whose box meets `box`, in the order that they were added. */
+typedef bool hm_shape_visitor(void *context, OGRGeometryH shape, hm_shape_style style,
+                              hm_error *error);
+bool hm_shape_store_visit(hm_shape_store *store, hm_box box, hm_shape_visitor *visit, void *context,
+                          hm_error *error);
+
 /* Sets each pixel of a dense window whose centre is in a shape. */
 bool hm_shape_store_draw(hm_shape_store *store, hm_window window, uint8_t *pixels, hm_error *error);
 

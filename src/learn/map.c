@@ -41,8 +41,14 @@ static void read_image_facts(hm_cell_grid *grid)
 bool hm_map_open(hm_map *map, const char *name, double pixel_size, hm_error *error)
 {
     *map = (hm_map){.dataset = hm_open_raster(name, error)};
-    if (!map->dataset || !hm_check_class_raster(map->dataset, error))
-        return false;
+    return map->dataset && hm_check_class_raster(map->dataset, error) &&
+           hm_map_adopt(map, map->dataset, name, pixel_size, error);
+}
+
+bool hm_map_adopt(hm_map *map, GDALDatasetH dataset, const char *name, double pixel_size,
+                  hm_error *error)
+{
+    *map = (hm_map){.dataset = dataset};
     hm_cell_grid *grid = &map->grid;
     *grid = (hm_cell_grid){.dataset = map->dataset,
                            .dataset_span = 1,

@@ -17,6 +17,10 @@ typedef struct hm_map {
 bool hm_map_open(hm_map *map, const char *name, double pixel_size, hm_error *error);
 void hm_map_close(hm_map *map);
 
+/* The same for an open raster with any bands, which the map takes over. `name` is for messages. */
+bool hm_map_adopt(hm_map *map, GDALDatasetH dataset, const char *name, double pixel_size,
+                  hm_error *error);
+
 /* The square metres of the cells [x, end) of row y; 0 if the map has no areas. It is quickest if
  * rows come in order. */
 double hm_map_area(hm_map *map, int64_t x, int64_t end, int64_t y);

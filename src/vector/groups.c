@@ -7,7 +7,7 @@
 
 typedef struct group {
     struct group *parent;
-    int64_t references, size;
+    int64_t references, size, top;
     double area;
     hm_runs runs;
 } group;
@@ -76,6 +76,7 @@ static bool join(const hm_grouper *grouper, group *a, group *b, hm_error *error)
     root->references++;
     root->size += child->size;
     root->area += child->area;
+    root->top = hm_min(root->top, child->top);
     bool ok = true;
     if (root->area > grouper->most_area)
         forget_runs(root);
@@ -111,7 +112,7 @@ static bool fill_row(recent_row *row, const hm_runs *runs, hm_error *error)
         group *g = hm_allocate(1, sizeof *g, error);
         if (!g)
             return false;
-        *g = (group){.references = 1, .size = 1, .area = run->area};
+        *g = (group){.references = 1, .size = 1, .top = run->y, .area = run->area};
         row->members[row->count++] = (member){run->x, run->end, g};
         if (!hm_runs_add(&g->runs, run, 1, error))
             return false;
@@ -152,6 +153,16 @@ bool hm_grouper_add_row(hm_grouper *grouper, const hm_runs *row, const hm_reach 
         ok = join_rows(grouper, latest, row_above(grouper, n), reach[n], error);
     grouper->rows_added++;
     return ok;
+}
+
+int64_t hm_grouper_top(const hm_grouper *grouper)
+{
+    int64_t top = INT64_MAX;
+    for (int64_t n = 0; n <= grouper->depth; n++)
+        for (size_t i = 0; i < grouper->rows[n].count; i++)
+            for (const group *g = grouper->rows[n].members[i].group; g; g = g->parent)
+                top = hm_min(top, g->top);
+    return top;
 }
 
 bool hm_grouper_end(hm_grouper *grouper, bool ok, hm_error *error)

@@ -41,6 +41,10 @@ hm_grouper *hm_grouper_create(int64_t depth, double most_area, hm_group_sink *si
 bool hm_grouper_add_row(hm_grouper *grouper, const hm_runs *row, const hm_reach *reach,
                         hm_error *error);
 
+/* The least y in the groups that are not finished; INT64_MAX if there are none. It is not for
+ * the sink to call. */
+int64_t hm_grouper_top(const hm_grouper *grouper);
+
 /* With `ok`, finishes the groups that are left. Frees the grouper, which may be NULL. */
 bool hm_grouper_end(hm_grouper *grouper, bool ok, hm_error *error);
 

@@ -22,12 +22,26 @@ typedef struct hm_field_value {
     const char *text;
 } hm_field_value;
 
-typedef struct hm_writer {
+/* Where a layer goes: to a file of its own, or into a dataset that the caller has created and will
+ * close. There it has the schema's name. */
+typedef struct hm_destination {
     hm_output *output;
-    const char *name; /* the user's, for messages */
+    const char *name;   /* the user's, for messages and for its extension */
+    const char *format; /* a driver's name, or NULL to go by the extension */
+    GDALDatasetH dataset;
+} hm_destination;
+
+/* Fails if GDAL cannot write its format. For work that is long before the layer is opened. */
+bool hm_check_destination(const hm_destination *to, hm_error *error);
+
+typedef struct hm_writer {
+    hm_output *output; /* NULL if the dataset is the caller's */
+    const char *name;  /* the user's, for messages */
     GDALDatasetH dataset;
     OGRLayerH layer;
-    int field_count, fields[HM_MOST_FIELDS];
+    int field_count, *fields; /* each one's place in the layer, or -1 */
+    bool is_table;            /* for a spreadsheet: it gets no geometries */
+    bool guards_formulas, warned_of_formulas;
     bool in_transaction;
     bool clockwise;  /* the format wants its shells so */
     bool in_degrees; /* it holds only longitudes and latitudes */
@@ -40,6 +54,18 @@ typedef struct hm_writer {
  * whether or not this succeeds; a zeroed one may be closed too. */
 bool hm_writer_open(hm_writer *writer, hm_output *output, const char *name, const char *format,
                     const hm_schema *schema, OGRSpatialReferenceH crs, hm_error *error);
+
+bool hm_writer_open_at(hm_writer *writer, const hm_destination *to, const hm_schema *schema,
+                       OGRSpatialReferenceH crs, hm_error *error);
+
+/* The same for polygons with any fields; the definition's name is as a schema's. CSV, XLSX and ODS
+ * get the fields alone, in a form that keeps text as text in a spreadsheet. */
+bool hm_writer_open_table(hm_writer *writer, const hm_destination *to, OGRFeatureDefnH fields,
+                          OGRSpatialReferenceH crs, hm_error *error);
+
+/* Takes over a geometry, which may be NULL, and copies the fields of a feature of that definition.
+ */
+bool hm_writer_add_row(hm_writer *writer, OGRGeometryH geometry, OGRFeatureH row, hm_error *error);
 
 /* Takes over a geometry in that CRS. There is a value for each field of the schema. */
 bool hm_writer_add(hm_writer *writer, OGRGeometryH geometry, const hm_field_value *values,

@@ -1,0 +1,81 @@
+/* An edge covers all that lies to its right, for the height that it spans, with a sign for its
+ * direction; over a closed ring that leaves the inside. Each piece of an edge notes how the
+ * coverage changes at its own pixel and at the next, and a running sum along each row gives the
+ * shares. */
+#include "geo/coverage.h"
+
+#include <string.h>
+
+static const double rounding = 1e-9; /* a running sum does not come back to exactly 0 */
+
+/* The part of an edge that spans `height` of one row, between two values of x. */
+static void add_to_row(double *row, int64_t width, double left, double right, double height)
+{
+    if (left >= (double)width)
+        return;
+    if (right <= 0) {
+        row[0] += height;
+        return;
+    }
+    const double span = right - left;
+    if (left < 0)
+        row[0] += height * -left / span;
+    for (int64_t x = (int64_t)fmax(left, 0); x < width && (double)x <= right; x++) {
+        const double from = fmax(left, (double)x), to = fmin(right, (double)x + 1);
+        const double part = span > 0 ? height * (to - from) / span : height;
+        const double before = (from + to) / 2 - (double)x;
+        row[x] += part * (1 - before);
+        if (x + 1 < width)
+            row[x + 1] += part * before;
+    }
+}
+
+/* From the upper end to the lower. */
+static void add_edge(double *changes, hm_window w, const double from[2], const double to[2],
+                     double sign)
+{
+    const double top = fmax(from[1], 0), bottom = fmin(to[1], (double)w.height);
+    if (top >= bottom)
+        return;
+    const double slope = (to[0] - from[0]) / (to[1] - from[1]);
+    for (int64_t y = (int64_t)top; (double)y < bottom; y++) {
+        const double upper = fmax(top, (double)y), lower = fmin(bottom, (double)y + 1);
+        const double a = from[0] + slope * (upper - from[1]),
+                     b = from[0] + slope * (lower - from[1]);
+        add_to_row(changes + y * w.width, w.width, fmin(a, b), fmax(a, b), sign * (lower - upper));
+    }
+}
+
+static void get_vertex(OGRGeometryH ring, int i, hm_window w, double vertex[2])
+{
+    OGR_G_GetPoint(ring, i, vertex, vertex + 1, NULL);
+    vertex[0] -= (double)w.x, vertex[1] -= (double)w.y;
+}
+
+static void add_ring(double *changes, hm_window w, OGRGeometryH ring, bool is_shell)
+{
+    const double sign = hm_is_clockwise(ring) == is_shell ? 1 : -1;
+    double from[2], to[2];
+    for (int i = 1, count = OGR_G_GetPointCount(ring); i < count; i++) {
+        get_vertex(ring, i - 1, w, from);
+        get_vertex(ring, i, w, to);
+        if (from[1] < to[1])
+            add_edge(changes, w, from, to, sign);
+        else
+            add_edge(changes, w, to, from, -sign);
+    }
+}
+
+void hm_cover(OGRGeometryH polygon, hm_window window, double *shares)
+{
+    memset(shares, 0, (size_t)hm_window_area(window) * sizeof *shares);
+    for (int i = 0; i < OGR_G_GetGeometryCount(polygon); i++)
+        add_ring(shares, window, OGR_G_GetGeometryRef(polygon, i), i == 0);
+    for (int64_t y = 0; y < window.height; y++) {
+        double sum = 0, *row = shares + y * window.width;
+        for (int64_t x = 0; x < window.width; x++) {
+            sum += row[x];
+            row[x] = sum < rounding ? 0 : sum > 1 - rounding ? 1 : sum;
+        }
+    }
+}

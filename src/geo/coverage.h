@@ -1,0 +1,12 @@
+/* The exact share of each pixel that polygons cover. */
+#ifndef HAMLET_GEO_COVERAGE_H
+#define HAMLET_GEO_COVERAGE_H
+
+#include "base/window.h"
+#include "geo/geometry.h"
+
+/* Fills a dense window with shares from 0 to 1, for a valid Polygon in pixel coordinates. Its time
+ * is linear in the vertices and in the window's area. */
+void hm_cover(OGRGeometryH polygon, hm_window window, double *shares);
+
+#endif

@@ -1,0 +1,72 @@
+/* The outline is the union of the convex hulls of the buildings in each block of 2 x 2 squares. Any
+ * two squares that touch share a block, so it is in one piece; and no hull spans more than a block,
+ * so it follows the settlement's bays. */
+#include "vector/extent_outline.h"
+
+#include "geo/gdal_error.h"
+
+/* In squares. A hole with another settlement in it is larger. */
+static const double largest_filled_hole = 4;
+
+/* The corners of the polygon that touches the square's buildings from each direction. */
+static void add_corners(const hm_count_grid *grid, const hm_square *square, double margin,
+                        OGRGeometryH points)
+{
+    for (int i = 0, j = HM_DIRECTIONS - 1; i < HM_DIRECTIONS; j = i++) {
+        const double *u = grid->directions[j], *v = grid->directions[i];
+        const double a = square->reach[j] + margin, b = square->reach[i] + margin;
+        const double determinant = u[0] * v[1] - u[1] * v[0];
+        const double x = (double)square->column * grid->side + (a * v[1] - b * u[1]) / determinant;
+        const double y = (double)square->row * grid->side + (b * u[0] - a * v[0]) / determinant;
+        /* In whole centimetres, so that corners that should be one are. */
+        OGR_G_AddPoint_2D(points, round(100 * x) / 100, round(100 * y) / 100);
+    }
+}
+
+/* Adds the hull of the block in which `own` has that place, if it is the block's first square. */
+static bool add_hull(const hm_count_grid *grid, const hm_square *own, int place, uint8_t mark,
+                     double margin, OGRGeometryH hulls)
+{
+    const hm_square *members[4];
+    int count = 0;
+    for (int i = 0; i < 4; i++) {
+        const hm_square *square =
+            hm_square_at(grid, own->column - place % 2 + i % 2, own->row - place / 2 + i / 2);
+        if (square && square->marks & mark)
+            members[count++] = square;
+    }
+    if (count == 0 || members[0] != own)
+        return true;
+    OGRGeometryH points = OGR_G_CreateGeometry(wkbLineString);
+    for (int i = 0; i < count; i++)
+        add_corners(grid, members[i], margin, points);
+    OGRGeometryH hull = OGR_G_ConvexHull(points);
+    const bool ok = hull != NULL;
+    hm_add_polygons(hulls, hull);
+    OGR_G_DestroyGeometry(hull);
+    OGR_G_DestroyGeometry(points);
+    return ok;
+}
+
+OGRGeometryH hm_outline_squares(const hm_count_grid *grid, hm_square *const *squares, size_t count,
+                                uint8_t mark, double margin, hm_error *error)
+{
+    OGRGeometryH hulls = OGR_G_CreateGeometry(wkbMultiPolygon);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        for (int place = 0; ok && place < (count == 1 ? 1 : 4); place++)
+            ok = add_hull(grid, squares[i], place, mark, margin, hulls);
+    OGRGeometryH joined = ok ? OGR_G_UnionCascaded(hulls) : NULL;
+    OGRGeometryH outline = joined ? OGR_G_SimplifyPreserveTopology(joined, margin / 20) : NULL;
+    OGR_G_DestroyGeometry(joined);
+    OGR_G_DestroyGeometry(hulls);
+    if (!outline) {
+        hm_set_gdal_error(error, "cannot outline a settlement");
+        return NULL;
+    }
+    outline = OGR_G_ForceToMultiPolygon(outline);
+    for (int i = 0; i < OGR_G_GetGeometryCount(outline); i++)
+        hm_drop_holes(OGR_G_GetGeometryRef(outline, i),
+                      largest_filled_hole * grid->side * grid->side);
+    return outline;
+}

@@ -1,0 +1,156 @@
+#include "vector/regular.h"
+
+#include <cpl_conv.h>
+#include <gdal.h>
+
+enum { ANGLES = 180 }; /* that are tried, in a quarter turn */
+
+/* A rectangle fits if it shares this much of its area with the outline, which a disc's does not
+ * (0.91), and no vertex is further from it than the gap. Distances are in metres. */
+static const double least_shared = 0.92, largest_gap = 1.75, least_tolerance = 0.6;
+
+/* The steps of a slanting side become a line through their middles. True corners lose only an
+ * eighth of a pixel. */
+static OGRGeometryH cut_corners(OGRGeometryH traced)
+{
+    OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
+    for (int r = 0; r < OGR_G_GetGeometryCount(traced); r++) {
+        OGRGeometryH from = OGR_G_GetGeometryRef(traced, r);
+        OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
+        for (int i = 1; i < OGR_G_GetPointCount(from); i++) {
+            const double x = OGR_G_GetX(from, i - 1), y = OGR_G_GetY(from, i - 1);
+            const double dx = OGR_G_GetX(from, i) - x, dy = OGR_G_GetY(from, i) - y;
+            const double half = 0.5 / hypot(dx, dy);
+            OGR_G_AddPoint_2D(ring, x + half * dx, y + half * dy);
+            if (half < 0.5)
+                OGR_G_AddPoint_2D(ring, x + (1 - half) * dx, y + (1 - half) * dy);
+        }
+        OGR_G_CloseRings(ring);
+        OGR_G_AddGeometryDirectly(polygon, ring);
+    }
+    return polygon;
+}
+
+static void turning(double angle, double geotransform[6])
+{
+    geotransform[0] = geotransform[3] = 0;
+    geotransform[1] = geotransform[5] = cos(angle);
+    geotransform[4] = sin(angle), geotransform[2] = -geotransform[4];
+}
+
+/* The direction of the smallest box around a ring. */
+static double main_direction(OGRGeometryH ring)
+{
+    const int count = OGR_G_GetPointCount(ring);
+    double(*points)[2] = CPLMalloc((size_t)count * sizeof *points);
+    OGR_G_GetPoints(ring, &points[0][0], sizeof *points, &points[0][1], sizeof *points, NULL, 0);
+    double best = 0, least = INFINITY;
+    for (int step = 0; step < ANGLES; step++) {
+        const double angle = M_PI_2 * step / ANGLES, c = cos(angle), s = sin(angle);
+        double low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
+        for (int i = 0; i < count; i++) {
+            const double along[] = {c * points[i][0] + s * points[i][1],
+                                    c * points[i][1] - s * points[i][0]};
+            for (int axis = 0; axis < 2; axis++) {
+                low[axis] = along[axis] < low[axis] ? along[axis] : low[axis];
+                high[axis] = along[axis] > high[axis] ? along[axis] : high[axis];
+            }
+        }
+        const double area = (high[0] - low[0]) * (high[1] - low[1]);
+        if (area < least)
+            least = area, best = angle;
+    }
+    CPLFree(points);
+    return best;
+}
+
+/* The upright box that has a ring's area and middle, and the same ratio of spreads along the axes.
+ */
+static hm_box equivalent_box(OGRGeometryH ring)
+{
+    double area = 0, x = 0, y = 0, xx = 0, yy = 0;
+    for (int i = 1; i < OGR_G_GetPointCount(ring); i++) {
+        const double x0 = OGR_G_GetX(ring, i - 1), y0 = OGR_G_GetY(ring, i - 1);
+        const double x1 = OGR_G_GetX(ring, i), y1 = OGR_G_GetY(ring, i), cross = x0 * y1 - x1 * y0;
+        area += cross / 2;
+        x += cross * (x0 + x1) / 6, xx += cross * (x0 * x0 + x0 * x1 + x1 * x1) / 12;
+        y += cross * (y0 + y1) / 6, yy += cross * (y0 * y0 + y0 * y1 + y1 * y1) / 12;
+    }
+    x /= area, y /= area;
+    const double ratio = sqrt((xx / area - x * x) / (yy / area - y * y));
+    const double width = sqrt(fabs(area) * ratio);
+    return hm_box_grow((hm_box){x, y, x, y}, width / 2, fabs(area) / width / 2);
+}
+
+static bool fits(OGRGeometryH outline, hm_box box, OGRGeometryH rectangle)
+{
+    OGRGeometryH ring = OGR_G_GetGeometryRef(outline, 0);
+    for (int i = 0; i < OGR_G_GetPointCount(ring); i++) {
+        const double x = OGR_G_GetX(ring, i), y = OGR_G_GetY(ring, i);
+        const double outside =
+            fmax(fmax(box.minx - x, x - box.maxx), fmax(box.miny - y, y - box.maxy));
+        if (fabs(outside) > largest_gap)
+            return false;
+    }
+    OGRGeometryH shared = OGR_G_Intersection(outline, rectangle);
+    const bool enough = shared && OGR_G_GetDimension(shared) == 2 &&
+                        OGR_G_Area(shared) >= least_shared * OGR_G_Area(rectangle);
+    OGR_G_DestroyGeometry(shared);
+    return enough;
+}
+
+/* NULL if none fits. Both outlines are in metres. */
+static OGRGeometryH fit_rectangle(OGRGeometryH stepped, OGRGeometryH smooth)
+{
+    const double angle = main_direction(OGR_G_GetGeometryRef(smooth, 0));
+    double upright[6], back[6];
+    turning(-angle, upright);
+    turning(angle, back);
+    stepped = OGR_G_Clone(stepped), smooth = OGR_G_Clone(smooth);
+    hm_move_geometry_by(stepped, upright);
+    hm_move_geometry_by(smooth, upright);
+    const hm_box box = equivalent_box(OGR_G_GetGeometryRef(stepped, 0));
+    OGRGeometryH rectangle = hm_box_polygon(box);
+    const bool ok = fits(smooth, box, rectangle) && hm_move_geometry_by(rectangle, back);
+    OGR_G_DestroyGeometry(stepped);
+    OGR_G_DestroyGeometry(smooth);
+    if (!ok)
+        OGR_G_DestroyGeometry(rectangle);
+    return ok ? rectangle : NULL;
+}
+
+/* Simplifying shaves a convex shape, so the tolerance is halved until the area holds. NULL if the
+ * result is not valid. */
+static OGRGeometryH simplify(OGRGeometryH smooth, double tolerance)
+{
+    for (int attempt = 0; attempt < 4; attempt++, tolerance /= 2) {
+        OGRGeometryH simple = OGR_G_SimplifyPreserveTopology(smooth, tolerance);
+        if (simple && fabs(OGR_G_Area(simple) / OGR_G_Area(smooth) - 1) < 0.08 &&
+            OGR_G_IsValid(simple))
+            return simple;
+        OGR_G_DestroyGeometry(simple);
+    }
+    return NULL;
+}
+
+OGRGeometryH hm_regular_shape(OGRGeometryH traced, const double to_metres[6])
+{
+    double to_pixels[6];
+    if (!GDALInvGeoTransform((double *)to_metres, to_pixels))
+        return OGR_G_Clone(traced);
+    OGRGeometryH stepped = OGR_G_Clone(traced), smooth = cut_corners(traced);
+    hm_move_geometry_by(stepped, to_metres);
+    hm_move_geometry_by(smooth, to_metres);
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    OGRGeometryH shape =
+        OGR_G_GetGeometryCount(traced) == 1 ? fit_rectangle(stepped, smooth) : NULL;
+    if (!shape)
+        shape = simplify(smooth, fmax(least_tolerance, fmax(to_metres[1], to_metres[5])));
+    CPLPopErrorHandler();
+    OGR_G_DestroyGeometry(stepped);
+    OGR_G_DestroyGeometry(smooth);
+    if (!shape)
+        return OGR_G_Clone(traced);
+    hm_move_geometry_by(shape, to_pixels);
+    return shape;
+}
