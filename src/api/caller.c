@@ -9,7 +9,8 @@ enum { POLL_MILLISECONDS = 20, MOST_GDAL_WARNINGS = 20 };
 static void add_warning(hm_caller *caller, const char *text)
 {
     pthread_mutex_lock(&caller->warnings_lock);
-    caller->warnings = CSLAddString(caller->warnings, text);
+    if (CSLFindStringCaseSensitive(caller->warnings, text) < 0) /* an input may be opened again */
+        caller->warnings = CSLAddString(caller->warnings, text);
     pthread_mutex_unlock(&caller->warnings_lock);
 }
 

@@ -52,7 +52,7 @@ typedef struct tally {
 static hm_source *open_image(const extractor *self, int64_t index, hm_selection *selection,
                              hm_error *error)
 {
-    hm_source *source = hm_source_open(self->images[index], error);
+    hm_source *source = hm_source_open(self->images[index], &self->options.imagery, error);
     if (!source || hm_psrm_select(source, &self->options, selection, error))
         return source;
     hm_source_release(source);

@@ -21,9 +21,10 @@ HM_BEGIN_C
 typedef enum hm_error_code {
     HM_ERROR_OTHER,
     HM_ERROR_CANCELLED,
-    HM_ERROR_ARGUMENT, /* a flag or an option is wrong */
-    HM_ERROR_OPEN,     /* an input does not open */
-    HM_ERROR_FILE,     /* a read or a write failed, or would replace a file */
+    HM_ERROR_ARGUMENT,  /* a flag or an option is wrong */
+    HM_ERROR_OPEN,      /* an input does not open */
+    HM_ERROR_FILE,      /* a read or a write failed, or would replace a file */
+    HM_ERROR_ELSEWHERE, /* no feature of a layer meets the raster */
     HM_ERROR_MEMORY
 } hm_error_code;
 

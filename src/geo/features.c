@@ -157,11 +157,12 @@ static bool check_overlap(const importer *in, OGRSpatialReferenceH crs, hm_box e
     double x[] = {0, (double)canvas->width / canvas->scale};
     double y[] = {(double)canvas->height / canvas->scale, 0};
     hm_frame_to_crs(canvas->frame, 2, x, y);
-    return hm_fail(in->error,
-                   "no feature of %s lies inside the image: they span %s, and the image %s; check "
-                   "that the files belong together, and their CRS",
-                   in->name, describe_place(crs, extent),
-                   describe_place(canvas->frame->crs, (hm_box){x[0], y[0], x[1], y[1]}));
+    return hm_fail_as(
+        in->error, HM_ERROR_ELSEWHERE,
+        "no feature of %s lies inside the image: they span %s, and the image %s; check "
+        "that the files belong together, and their CRS",
+        in->name, describe_place(crs, extent),
+        describe_place(canvas->frame->crs, (hm_box){x[0], y[0], x[1], y[1]}));
 }
 
 /* Near an end of the world, a feature that hm_rejoin() mends may lie anywhere along the row. */

@@ -6,9 +6,10 @@
 #include <cpl_string.h>
 
 static const CPLErrorNum gdal_numbers[] = {
-    [HM_ERROR_OTHER] = CPLE_AppDefined,    [HM_ERROR_CANCELLED] = CPLE_UserInterrupt,
-    [HM_ERROR_ARGUMENT] = CPLE_IllegalArg, [HM_ERROR_OPEN] = CPLE_OpenFailed,
-    [HM_ERROR_FILE] = CPLE_FileIO,         [HM_ERROR_MEMORY] = CPLE_OutOfMemory,
+    [HM_ERROR_OTHER] = CPLE_AppDefined,     [HM_ERROR_CANCELLED] = CPLE_UserInterrupt,
+    [HM_ERROR_ARGUMENT] = CPLE_IllegalArg,  [HM_ERROR_OPEN] = CPLE_OpenFailed,
+    [HM_ERROR_FILE] = CPLE_FileIO,          [HM_ERROR_MEMORY] = CPLE_OutOfMemory,
+    [HM_ERROR_ELSEWHERE] = CPLE_AppDefined,
 };
 
 void hm_set_gdal_error(hm_error *error, const char *format, ...)
@@ -20,7 +21,7 @@ void hm_set_gdal_error(hm_error *error, const char *format, ...)
     va_end(arguments);
     const char *cause = CPLGetLastErrorMsg();
     hm_set_error(error, "%s%s%s", text, *cause ? ": " : "", cause);
-    for (size_t code = 0; code < HM_COUNT(gdal_numbers); code++)
+    for (size_t code = HM_COUNT(gdal_numbers); code-- > 0;) /* the first that fits wins */
         if (gdal_numbers[code] == CPLGetLastErrorNo())
             error->code = (hm_error_code)code;
 }

@@ -31,7 +31,7 @@ static hm_source *open_source(hm_product *product, int depth, hm_error *error)
 {
     hm_recipe *recipe = &product->recipe;
     if (!recipe->inner && !hm_is_recipe_file(recipe->source))
-        return hm_source_open(recipe->source, error);
+        return hm_source_open(recipe->source, &product->options.imagery, error);
     if (depth + 1 >= HM_MAX_NESTING) {
         hm_set_error(error, HM_CIRCLE_MESSAGE, recipe->source, HM_MAX_NESTING);
         return NULL;
@@ -45,7 +45,9 @@ static hm_source *open_source(hm_product *product, int depth, hm_error *error)
     }
     GDALDatasetH description =
         describe(inner, depth + 1, error) ? hm_describe_product(inner, error) : NULL;
-    return description ? hm_source_nest(recipe->source, description, error) : NULL;
+    return description
+               ? hm_source_nest(recipe->source, description, &product->options.imagery, error)
+               : NULL;
 }
 
 /* The product has its recipe and, unless this is to open it, its source. `depth` products hold it.

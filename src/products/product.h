@@ -32,7 +32,7 @@ typedef struct hm_request {
 
 /* The options of every product; of those that read the source as an image; of those that apply a
  * model to it; and of those that do so for each cell. */
-#define HM_COMMON_OPTIONS "product device nodata "
+#define HM_COMMON_OPTIONS "product device nodata exclude "
 #define HM_IMAGE_OPTIONS HM_COMMON_OPTIONS "bands red nir range "
 #define HM_MODEL_OPTIONS HM_IMAGE_OPTIONS "band_scale band_offset model pixel_factor pixel_size "
 #define HM_CELL_OPTIONS HM_MODEL_OPTIONS "preview "

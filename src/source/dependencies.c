@@ -9,6 +9,7 @@
 
 #include "source/lent.h"
 #include "source/paths.h"
+#include "source/scenes.h"
 #include "source/vrt_members.h"
 #include "tiles/stage.h"
 
@@ -137,6 +138,20 @@ static bool is_plain_image(const char *name)
     return first == 'I' || first == 'M' || first == 0xFF || first == 0x89 || first == 0;
 }
 
+static bool add_name(walk self, const char *name, hm_member_kind kind, int open_flags);
+
+/* Leaves `*any` false for a folder of other things, which may be a vector dataset. */
+static bool add_scenes(walk self, const char *name, bool *any)
+{
+    hm_scene_list list = {0};
+    bool ok = hm_list_scenes(name, NULL, &list, self.error);
+    for (size_t i = 0; ok && i < list.count; i++)
+        ok = add_name(self, list.scenes[i].name, HM_OTHER_MEMBER, GDAL_OF_RASTER);
+    *any = list.count > 0;
+    hm_free_scene_list(&list);
+    return ok;
+}
+
 static bool add_name(walk self, const char *name, hm_member_kind kind, int open_flags)
 {
     hm_dependencies *found = self.found;
@@ -159,6 +174,12 @@ static bool add_name(walk self, const char *name, hm_member_kind kind, int open_
         return true;
     }
     if (CPLHashSetLookup(self.done, name))
+        return true;
+
+    bool has_scenes = false;
+    if (!is_remote(name) && hm_holds_scenes(name) && !add_scenes(self, name, &has_scenes))
+        return false;
+    if (has_scenes)
         return true;
 
     /* One that does not open is an error only for the reads that reach it. */

@@ -7,6 +7,7 @@
 
 #include <cpl_conv.h>
 
+#include "source/exclusion.h"
 #include "tiles/work_log.h"
 
 enum {
@@ -57,6 +58,8 @@ static CPLErr read_masks(GDALDatasetH dataset, const reading *self)
     CPLErr status = mask ? CE_None : CE_Failure;
     for (int m = 0; m < self->selection->mask_count && status == CE_None; m++) {
         const struct hm_mask *which = &self->selection->masks[m];
+        if (!which->band)
+            continue;
         GDALRasterBandH band = GDALGetRasterBand(dataset, which->band);
         if (!which->is_alpha)
             band = GDALGetMaskBand(band);
@@ -119,7 +122,8 @@ bool hm_selection_read(hm_source *source, const hm_selection *selection, hm_wind
     for (int i = 0; i < selection->count; i++)
         if (selection->planes[i].signed_bytes)
             restore_sign(selection->type, (char *)planes + i * count * size, count);
-    return true;
+    hm_exclusion *exclusion = hm_source_exclusion(source);
+    return !valid || !exclusion || hm_exclude(exclusion, window, valid, error);
 }
 
 /* Sets `is_data` where a value is not the plane's nodata; clears `valid` where it is not finite. */
@@ -179,7 +183,7 @@ static bool can_be_invalid(const hm_selection *selection)
 
 typedef struct pixel_stage {
     hm_stage stage;
-    hm_source *source; /* NULL if the pixels come from a nested product's stage */
+    hm_source *source; /* if it is a product, its pixels come from the stage's input */
     hm_selection selection;
     hm_dependencies dependencies;
     atomic_bool changed;
@@ -200,13 +204,17 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
 {
     (void)lane;
     const pixel_stage *self = (const pixel_stage *)stage;
-    if (!self->source)
+    if (stage->input) {
+        hm_exclusion *exclusion = hm_source_exclusion(self->source);
         copy_nested(&self->selection, input, tile);
-    else if (!hm_selection_read(self->source, &self->selection, tile->window, tile->data,
-                                tile->valid, error))
-        return false;
-    else
+        if (exclusion && !hm_exclude(exclusion, tile->window, tile->valid, error))
+            return false;
+    } else {
+        if (!hm_selection_read(self->source, &self->selection, tile->window, tile->data,
+                               tile->valid, error))
+            return false;
         hm_log_work(NULL, "source", hm_window_area(tile->window));
+    }
     if (tile->valid)
         hm_selection_mark_invalid(&self->selection, tile->data, hm_window_area(tile->window),
                                   tile->valid);
@@ -223,7 +231,7 @@ static void destroy(hm_stage *stage)
 static bool is_current(hm_stage *stage)
 {
     pixel_stage *self = (pixel_stage *)stage;
-    if (!self->source || self->changed)
+    if (self->dependencies.count == 0 || self->changed)
         return !self->changed;
     hm_guard guard;
     hm_source_guard(self->source, &guard);
@@ -255,21 +263,36 @@ static void add_selection_to_key(const hm_selection *selection, hm_stage *stage)
                      selection->palette_size * sizeof *selection->palette);
 }
 
-static bool attach_source(pixel_stage *self, hm_source *source, hm_error *error)
+static atomic_ullong unshared_count;
+static _Thread_local unsigned long long snapshot;
+
+void hm_assume_sources_unchanged(bool assume)
+{
+    snapshot = assume ? ++unshared_count : 0;
+}
+
+static bool add_files_to_key(pixel_stage *self, hm_error *error)
 {
     hm_stage *stage = &self->stage;
-    self->source = hm_source_retain(source);
+    hm_exclusion *exclusion = hm_source_exclusion(self->source);
     hm_dependencies *found = &self->dependencies;
     found->ask_servers = *CPLGetConfigOption("HAMLET_CACHE_DIR", "");
-    if (!hm_source_find_dependencies(source, found, error))
+    if ((!stage->input && !hm_source_find_dependencies(self->source, found, error)) ||
+        (exclusion && !hm_depend_on_exclusion(found, exclusion, error)))
         return false;
-    stage->key = found->digest;
-    stage->durable = !found->unsure;
-    if (found->unsure) { /* a key that nothing else has */
-        static atomic_ullong count;
-        hm_stage_add_to_key(stage, "unshared %llu", count++);
-    }
-    stage->slow_to_check = found->remote || found->count > FILES_CHECKED_PER_TILE;
+    hm_extend_digest(&stage->key, &found->digest, sizeof found->digest);
+    stage->durable = !found->unsure && (!stage->input || stage->durable);
+    if (found->unsure) /* a key that nothing else has */
+        hm_stage_add_to_key(stage, "unshared %llu", snapshot ? snapshot : ++unshared_count);
+    stage->slow_to_check |= found->remote || found->count > FILES_CHECKED_PER_TILE;
+    return true;
+}
+
+static void take_layout(pixel_stage *self)
+{
+    hm_stage *stage = &self->stage;
+    hm_source *source = self->source;
+    const hm_dependencies *found = &self->dependencies;
     /* GDAL's shutdown closes a mosaic's members before it tells any driver. */
     stage->patience = found->remote && found->vrt_depth ? REMOTE_MOSAIC_PATIENCE : 0;
 
@@ -280,7 +303,6 @@ static bool attach_source(pixel_stage *self, hm_source *source, hm_error *error)
     stage->tile_height = layout.chunk_height;
     stage->made_by_reader = hm_source_needs_reader(source) ? stage : NULL;
     stage->serial = layout.sequential || stage->made_by_reader;
-    return true;
 }
 
 hm_stage *hm_pixel_stage(hm_source *source, const hm_selection *selection, hm_error *error)
@@ -291,12 +313,15 @@ hm_stage *hm_pixel_stage(hm_source *source, const hm_selection *selection, hm_er
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;
-    if (input) {
-        stage->shift = input->shift;
-    } else if (!attach_source(self, source, error)) {
+    self->source = hm_source_retain(source);
+    if (!add_files_to_key(self, error)) {
         hm_stage_release(stage);
         return NULL;
     }
+    if (input)
+        stage->shift = input->shift;
+    else
+        take_layout(self);
     self->selection = *selection;
     stage->planes = selection->count;
     stage->item_size = GDALGetDataTypeSizeBytes(selection->type);

@@ -241,6 +241,10 @@ bool hm_choose_bands(const hm_source *source, const hm_band_options *options, in
         return false;
     if (options->nodata.kind != HM_NODATA_NONE)
         select_masks(&self);
+    else if (hm_source_mosaic(source)) /* there are no pixels between its scenes */
+        add_mask(selection, 1, false);
+    if (hm_source_exclusion(source))
+        selection->masks[selection->mask_count++] = (struct hm_mask){0};
 
     const bool one_grey = wanted & HM_SELECT_GREY && selection->grey_count == 1;
     GDALColorTableH table =

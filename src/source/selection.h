@@ -31,6 +31,7 @@ typedef struct hm_band_options {
     hm_band_list bands;
     int red, nir;
     hm_number band_scale, band_offset;
+    const char *exclude; /* NULL, or a file of land not to map */
 } hm_band_options;
 
 typedef struct hm_plane {
@@ -49,9 +50,9 @@ typedef struct hm_selection {
     GDALDataType type; /* holds every plane's values */
     int mask_count;    /* alpha bands and masks: a pixel is invalid where any is 0 */
     struct hm_mask {
-        int band;
+        int band;      /* 0 for the land that is excluded */
         bool is_alpha; /* the band itself, or else its mask band */
-    } masks[HM_MAX_PLANES];
+    } masks[HM_MAX_PLANES + 1];
     int palette_size; /* if not 0, the planes are one band's red, green and blue */
     uint8_t palette[256][4];
 } hm_selection;

@@ -6,10 +6,13 @@
 
 #include <cpl_string.h>
 
+#include "source/exclusion.h"
 #include "source/handles.h"
 #include "source/lent.h"
+#include "source/mosaic.h"
 #include "source/paths.h"
 #include "source/permits.h"
+#include "source/selection.h"
 #include "tiles/work_log.h"
 #include "tiles/workers.h"
 
@@ -19,6 +22,8 @@ struct hm_source {
     atomic_int references;
     enum { NAMED, LENT, NESTED } kind;
     char *name, *absolute_name;
+    hm_mosaic *mosaic;
+    hm_exclusion *exclusion;
     GDALDatasetH dataset;
     int generation; /* of the process that opened that */
     hm_window extent;
@@ -44,6 +49,11 @@ void hm_source_guard(hm_source *source, hm_guard *guard)
     CSLDestroy(config);
 }
 
+static const char *name_for_gdal(const hm_source *source)
+{
+    return source->mosaic ? source->mosaic->path : source->absolute_name;
+}
+
 static GDALDatasetH open_by_name(hm_source *source, hm_error *error)
 {
     hm_guard guard;
@@ -51,7 +61,7 @@ static GDALDatasetH open_by_name(hm_source *source, hm_error *error)
     const bool too_deep = hm_context_of_thread.nesting > HM_MAX_NESTING;
     GDALDatasetH dataset =
         too_deep ? NULL
-                 : GDALOpenEx(source->absolute_name,
+                 : GDALOpenEx(name_for_gdal(source),
                               GDAL_OF_RASTER | GDAL_OF_INTERNAL | GDAL_OF_VERBOSE_ERROR, NULL, NULL,
                               NULL);
     hm_guard_end(&guard);
@@ -66,6 +76,24 @@ static GDALDatasetH open_by_name(hm_source *source, hm_error *error)
         hm_set_error_as(error, HM_ERROR_OPEN, "cannot open the source %s: %s", source->name,
                         reason);
     return NULL;
+}
+
+static GDALDatasetH open_scenes(hm_source *source, const hm_band_options *options, hm_error *error)
+{
+    if (EQUAL(CPLGetExtension(source->name), HM_SCENE_LIST_EXTENSION)) {
+        CPLFree(source->name);
+        source->name = CPLStrdup("the set of scenes");
+    }
+    hm_guard guard;
+    hm_source_guard(source, &guard);
+    source->mosaic = hm_mosaic_create(source->absolute_name, source->name,
+                                      options ? options : &(hm_band_options){0}, error);
+    hm_guard_end(&guard);
+    if (!source->mosaic)
+        return NULL;
+    for (char **sentence = source->mosaic->list.left_out; sentence && *sentence; sentence++)
+        CPLError(CE_Warning, CPLE_AppDefined, "%s", *sentence);
+    return open_by_name(source, error);
 }
 
 static hm_source *create(const char *name, hm_error *error)
@@ -83,15 +111,17 @@ static hm_source *create(const char *name, hm_error *error)
 }
 
 /* Gives the source, or releases it. */
-static hm_source *describe(hm_source *source, GDALDatasetH dataset, hm_error *error)
+static hm_source *describe(hm_source *source, GDALDatasetH dataset, const hm_band_options *options,
+                           hm_error *error)
 {
     source->dataset = dataset;
     if (dataset && (source->band_count = GDALGetRasterCount(dataset)) > 0) {
         source->extent =
             (hm_window){0, 0, GDALGetRasterXSize(dataset), GDALGetRasterYSize(dataset)};
-        return source;
-    }
-    if (dataset) {
+        if (!options || !options->exclude ||
+            (source->exclusion = hm_exclusion_open(options->exclude, dataset, error)))
+            return source;
+    } else if (dataset) {
         const char *part =
             CSLFetchNameValue(GDALGetMetadata(dataset, "SUBDATASETS"), "SUBDATASET_1_NAME");
         hm_set_error_as(error, HM_ERROR_OPEN, "the source %s has no bands%s%s", source->name,
@@ -101,17 +131,22 @@ static hm_source *describe(hm_source *source, GDALDatasetH dataset, hm_error *er
     return NULL;
 }
 
-hm_source *hm_source_open(const char *name, hm_error *error)
+hm_source *hm_source_open(const char *name, const hm_band_options *options, hm_error *error)
 {
     hm_source *source = create(name, error);
     if (!source)
         return NULL;
     GDALDatasetH lent = hm_lent_dataset(name);
     source->kind = lent ? LENT : NAMED;
-    return describe(source, lent ? lent : open_by_name(source, error), error);
+    GDALDatasetH dataset = lent ? lent : open_by_name(source, error);
+    if (!dataset && hm_context_of_thread.nesting < HM_MAX_NESTING &&
+        hm_holds_scenes(source->absolute_name))
+        dataset = open_scenes(source, options, error);
+    return describe(source, dataset, options, error);
 }
 
-hm_source *hm_source_nest(const char *name, GDALDatasetH description, hm_error *error)
+hm_source *hm_source_nest(const char *name, GDALDatasetH description,
+                          const hm_band_options *options, hm_error *error)
 {
     hm_source *source = create(name, error);
     if (!source) {
@@ -119,7 +154,7 @@ hm_source *hm_source_nest(const char *name, GDALDatasetH description, hm_error *
         return NULL;
     }
     source->kind = NESTED;
-    return describe(source, description, error);
+    return describe(source, description, options, error);
 }
 
 hm_source *hm_source_retain(hm_source *source)
@@ -136,8 +171,10 @@ void hm_source_release(hm_source *source)
         next = source->idle->next;
         hm_close_handle(source->idle);
     }
+    hm_exclusion_close(source->exclusion);
     if (source->dataset && source->kind != LENT && source->generation == hm_fork_generation())
         GDALClose(source->dataset);
+    hm_mosaic_free(source->mosaic);
     CSLDestroy(source->warnings);
     CSLDestroy(source->config);
     CPLFree(source->absolute_name);
@@ -158,6 +195,16 @@ const char *hm_source_absolute_name(const hm_source *source)
 hm_window hm_source_extent(const hm_source *source)
 {
     return source->extent;
+}
+
+const hm_mosaic *hm_source_mosaic(const hm_source *source)
+{
+    return source->mosaic;
+}
+
+hm_exclusion *hm_source_exclusion(const hm_source *source)
+{
+    return source->exclusion;
 }
 
 GDALDatasetH hm_source_dataset(const hm_source *source)
@@ -229,7 +276,8 @@ bool hm_source_find_dependencies(hm_source *source, hm_dependencies *found, hm_e
     }
     hm_guard guard;
     hm_source_guard(source, &guard);
-    const bool ok = hm_depend_on_dataset(found, source->dataset, error);
+    const bool ok = source->mosaic ? hm_depend_on_mosaic(found, source->mosaic, error)
+                                   : hm_depend_on_dataset(found, source->dataset, error);
     hm_guard_end(&guard);
     source->runs_python = found->runs_python;
     hm_lock();
@@ -262,7 +310,7 @@ static bool try_to_read(hm_source *source, attempt *self)
     hm_guard *guard = &self->guard;
     if (source->kind == LENT)
         return self->read(source->dataset, self->context) == CE_None && !*guard->failure.message;
-    hm_handle *handle = hm_take_handle(&source->idle, source->absolute_name);
+    hm_handle *handle = hm_take_handle(&source->idle, name_for_gdal(source));
     if (!handle)
         return false;
     *guard->warning = '\0'; /* those of opening are about metadata, and come for every thread */

@@ -11,25 +11,33 @@
 HM_BEGIN_C
 
 typedef struct hm_source hm_source;
+struct hm_band_options;
 
 #define HM_CIRCLE_MESSAGE "%s refers to itself, or its sources are nested more than %d deep"
 
-/* Reads no pixels. The name may be one of source/lent.h. Sources are counted references, which any
- * thread may release. All else is for the thread that uses the product, unless it says otherwise.
+/* Reads no pixels. The name may be one of source/lent.h, or a folder of scenes, whose mosaic is
+ * shaped by `options`. Those may be NULL; their `exclude` is applied. Sources are counted
+ * references, which any thread may release. All else is for the thread that uses the product,
+ * unless it says otherwise.
  */
-hm_source *hm_source_open(const char *name, hm_error *error);
+hm_source *hm_source_open(const char *name, const struct hm_band_options *options, hm_error *error);
 hm_source *hm_source_retain(hm_source *source);
 void hm_source_release(hm_source *source);
 
 /* A source that is a product. It takes over a dataset with the product's bands and place but no
  * pixels, which come from the stage that is set once that product has started. It is borrowed. */
-hm_source *hm_source_nest(const char *name, GDALDatasetH description, hm_error *error);
+hm_source *hm_source_nest(const char *name, GDALDatasetH description,
+                          const struct hm_band_options *options, hm_error *error);
 void hm_source_set_stage(hm_source *source, hm_stage *stage);
 hm_stage *hm_source_stage(const hm_source *source); /* NULL for other sources */
 
 const char *hm_source_name(const hm_source *source);
 const char *hm_source_absolute_name(const hm_source *source);
 hm_window hm_source_extent(const hm_source *source);
+
+/* NULL unless it is a folder of scenes; NULL unless some land is excluded. */
+const struct hm_mosaic *hm_source_mosaic(const hm_source *source);
+struct hm_exclusion *hm_source_exclusion(const hm_source *source);
 
 /* For describing the source. Read no pixels through it. */
 GDALDatasetH hm_source_dataset(const hm_source *source);

@@ -24,8 +24,11 @@ typedef struct input {
 static bool open_input(input *self, const char *name, const char *vrt_path, bool preview,
                        hm_error *error)
 {
-    if (!(self->source = hm_source_open(name, error)))
+    if (!(self->source = hm_source_open(name, NULL, error)))
         return false;
+    if (hm_source_mosaic(self->source))
+        return hm_fail(
+            error, "a pixel function cannot read the folder %s: leave out --pixel-function", name);
     VSIStatBufL status;
     const bool plain = !STARTS_WITH(name, "/vsi") && VSIStatL(name, &status) == 0;
     self->name = plain ? hm_relative_name(name, vrt_path) : hm_recipe_absolute_name(name);
@@ -208,6 +211,11 @@ static CPLXMLNode *describe(input *red, input *nir, const char *device, hm_error
 CPLXMLNode *hm_derive_ndvi(const hm_recipe *recipe, const hm_options *options,
                            const char *nir_source, const char *vrt_path, hm_error *error)
 {
+    if (options->imagery.exclude) {
+        hm_set_error(error,
+                     "NDVI's pixel function cannot exclude land: leave out --pixel-function");
+        return NULL;
+    }
     input red = {0}, nir = {0};
     bool ok = open_input(&red, recipe->source, vrt_path, options->preview, error);
     if (nir_source)

@@ -114,7 +114,7 @@ static hm_source *open_image(const hm_survey *survey, int index, const hm_model 
         options.pixel_factor = (hm_pixel_factor){0, 0};
     if (image->range.given)
         options.range = image->range;
-    hm_source *source = hm_source_open(image->name, error);
+    hm_source *source = hm_source_open(image->name, &options.imagery, error);
     if (source && !hm_scene_describe(scene, source, &options, model, error)) {
         hm_source_release(source);
         return NULL;
@@ -129,7 +129,7 @@ static bool choose_pixel_size(hm_survey *survey, hm_model *model, hm_error *erro
     double first = 0;
     bool all_sized = true;
     for (int i = 0; i < survey->image_count; i++) {
-        hm_source *source = hm_source_open(survey->images[i].name, error);
+        hm_source *source = hm_source_open(survey->images[i].name, &survey->options.imagery, error);
         if (!source)
             return false;
         const double size = hm_ground_pixel_size(hm_source_dataset(source));

@@ -143,7 +143,8 @@ static bool is_preview(const hm_product *product, const hm_request *request)
     GDALRasterBandH band = GDALGetRasterBand(hm_source_dataset(product->source), red->band);
     return product->options.preview && request->buffer_width < request->window.width &&
            request->buffer_height < request->window.height && !red->signed_bytes &&
-           !nir->signed_bytes && GDALGetOverviewCount(band) > 0;
+           !nir->signed_bytes && !hm_source_exclusion(product->source) &&
+           GDALGetOverviewCount(band) > 0;
 }
 
 bool hm_read_ndvi_directly(hm_product *product, const hm_request *request, bool *done,

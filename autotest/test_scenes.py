@@ -1,0 +1,224 @@
+"""Folders of scenes, and land that is excluded."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from command_support import NORTH, UTM, WEST, box, grid, hamlet, refusal, write_layer
+from network_support import write_copying_network
+from osgeo import gdal
+from support import Log, config, read, url, write_raster
+
+RANDOM = np.random.default_rng(3).integers(1, 256, (3, 96, 160), np.uint8)
+NDVI = {"red": 1, "nir": 2}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "scenes").mkdir()
+    return tmp_path / "scenes"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return write_copying_network(tmp_path_factory.mktemp("model") / "copying.json")
+
+
+def scene(path, pixels, east=0, south=0, size=0.5, **options):
+    transform = (WEST + east, size, 0, NORTH - south, 0, -size)
+    return write_raster(path, pixels, transform=transform, epsg=UTM, **options)
+
+
+def plain(value, bands=3, height=96, width=96):
+    return np.full((bands, height, width), value, np.uint8)
+
+
+def assert_same(found, expected):
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("nodata", [None, 0])
+def test_overlapping_parts_give_the_whole(tmp_path, folder, model, nodata):
+    whole = scene(tmp_path / "whole.tif", RANDOM)
+    scene(folder / "b.tif", RANDOM[:, :, :100], nodata=nodata)
+    scene(folder / "a.tif", RANDOM[:, :, 70:], east=35, nodata=nodata)
+    assert gdal.Open(url(folder, "ndvi", **NDVI)).GetGeoTransform() == grid(0.5)
+    assert_same(read(folder, "ndvi", **NDVI), read(whole, "ndvi", **NDVI))
+    assert_same(read(folder, "density", model=model), read(whole, "density", model=model))
+
+
+@pytest.mark.parametrize("collar", ["nodata", "option", "alpha", "mask"])
+def test_a_collar_does_not_hide_the_scene_below(tmp_path, folder, collar):
+    pixels = RANDOM.copy()
+    pixels[0, :, 120] = 0  # one band at nodata is still a pixel
+    whole = scene(tmp_path / "whole.tif", pixels)
+    scene(folder / "a.tif", np.concatenate([pixels[:, :, :100], plain(9, width=60)], 2))
+    top = pixels.copy()
+    top[:, :, :100] = 0
+    seen = top.any(0).astype(np.uint8) * 255
+    if collar == "alpha":
+        scene(folder / "b.tif", [*top, seen], options=["PHOTOMETRIC=RGB", "ALPHA=YES"])
+    else:
+        scene(folder / "b.tif", top, nodata=0 if collar == "nodata" else None)
+    if collar == "mask":
+        dataset = gdal.Open(str(folder / "b.tif"), gdal.GA_Update)
+        dataset.CreateMaskBand(gdal.GMF_PER_DATASET)
+        dataset.GetRasterBand(1).GetMaskBand().WriteArray(seen)
+        del dataset
+    options = {"nodata": 0} if collar == "option" else {}
+    found = read(folder, "lm_responses", **options)
+    assert_same(found, read(whole, "lm_responses"))
+
+
+@pytest.mark.parametrize("options", [{}, {"nodata": "none"}])
+def test_land_between_scenes_is_unseen(folder, model, options):
+    scene(folder / "a.tif", plain(255))
+    scene(folder / "b.tif", plain(0), east=96)
+    assert_same(
+        read(folder, "settlement", model=model, **options), [[1] * 6 + [255] * 6 + [0] * 6] * 6
+    )
+
+
+def test_scenes_may_differ_in_crs_pixel_size_and_bands(tmp_path, folder, model):
+    scene(folder / "rgb.tif", plain(255, height=192, width=192))
+    scene(folder / "pan.tif", plain(255, 1, 96, 64), east=80, size=1)
+    bgrn = plain(0, 4, 384, 128)
+    bgrn[2] = 255
+    dataset = gdal.Open(scene(tmp_path / "bgrn.tif", bgrn, east=140, size=0.25), gdal.GA_Update)
+    for number, colour in enumerate([gdal.GCI_BlueBand, gdal.GCI_GreenBand, gdal.GCI_RedBand, 0]):
+        dataset.GetRasterBand(number + 1).SetColorInterpretation(colour)
+    gdal.Warp(str(folder / "degrees.tif"), dataset, dstSRS="EPSG:4326")
+    density = gdal.Open(url(folder, "density", model=model))
+    assert density.GetSpatialRef().GetAuthorityCode(None) == str(UTM)
+    assert density.GetGeoTransform()[1] == 8
+    assert np.nansum(density.ReadAsArray()[1]) == pytest.approx(172 * 96, rel=0.015)
+
+
+def test_scenes_meet_across_the_antimeridian(folder):
+    step = 2**-17
+    for name, west, pixels in [
+        ("a.tif", 180 - 80 * step, RANDOM[:, :, :80]),
+        ("b.tif", -180, RANDOM[:, :, 80:]),
+    ]:
+        transform = (west, step, 0, -16, 0, -step)
+        write_raster(folder / name, pixels, transform=transform, epsg=4326, nodata=0)
+    whole = write_raster(folder.parent / "whole.tif", RANDOM)
+    assert_same(read(folder, "ndvi", **NDVI), read(whole, "ndvi", **NDVI))
+
+
+def test_files_that_are_left_out_are_named(folder, model):
+    image = scene(folder / "a.tif", RANDOM)
+    expected = read(image, "density", model=model)
+    gdal.Open(image).BuildOverviews("NEAREST", [2])
+    gdal.Translate(str(folder / "density.tif"), url(folder, "density", model=model))
+    hamlet("vrt", folder, "-o", folder / "map.vrt")
+    hamlet("vrt", folder, "-o", folder / "map.vrt", "--overwrite")
+    write_raster(folder / "browse.tif", plain(7))
+    (folder / "cut.tif").write_bytes(b"II*\0\x08\0\0\0")
+    (folder / "notes.txt").write_text("cloudy")
+    (folder / ".DS_Store").write_text("")
+    with Log() as log:
+        assert_same(read(folder, "density", model=model), expected)
+    named = [os.path.basename(warning.split(" is left out: ")[0]) for warning in log.warnings]
+    assert named == ["browse.tif", "cut.tif", "density.tif", "map.hamlet", "map.vrt", "notes.txt"]
+
+
+def test_what_cannot_be_a_mosaic_is_refused(tmp_path, folder):
+    assert "no georeferenced image in" in refusal("info", folder)
+    image = scene(folder / "a.tif", RANDOM)
+    assert "is an input" in refusal("psrm", folder, "-o", link(image, tmp_path / "a.csv"))
+    scene(folder / "pan.tif", RANDOM[0])
+    assert "pan.tif has no band 3" in refusal("info", folder, "--bands", "3,2,1")
+    scene(folder / "pan.tif", RANDOM[0].astype(np.uint16))
+    assert "pan.tif is UInt16" in refusal("info", folder)
+
+
+def link(target, path):
+    os.link(target, path)
+    return path
+
+
+def test_a_folder_that_is_a_dataset_stays_one(tmp_path):
+    image = scene(tmp_path / "a.tif", RANDOM[0])
+    gdal.Translate(str(tmp_path / "a.zarr"), image, format="Zarr")
+    assert_same(read(tmp_path / "a.zarr", "components"), read(image, "components"))
+
+
+def test_caches_see_scenes_come_change_and_go(tmp_path, folder, model):
+    def settled():
+        with Log() as log:
+            return read(folder, "settlement", model=model).sum(), log.decoded() > 0
+
+    scene(folder / "a.tif", plain(0))
+    with config(HAMLET_CACHE_DIR=tmp_path / "cache"):
+        assert [settled(), settled()] == [(0, True), (0, False)]
+        scene(folder / "b.tif", plain(255, width=48))
+        assert settled() == (18, True)
+        scene(folder / "b.tif", plain(255, width=32))
+        assert settled() == (12, True)
+        (folder / "b.tif").unlink()
+        assert settled()[0] == 0
+
+
+def cloud(path, left=16):
+    """It covers the pixels from 2 * left to 96 across, and from 0 to 64 down."""
+    if path.suffix != ".tif":
+        path.unlink(missing_ok=True)
+        return write_layer(path, [box(left, -100, 48, 32)], epsg=4326)
+    mask = np.zeros((20, 30), np.uint8)
+    mask[:16, left // 2 : 24] = 4
+    mask[18] = 255
+    return scene(path, mask, size=2, nodata=255)
+
+
+@pytest.mark.parametrize("name", ["cloud.tif", "cloud.gpkg", "cloud.geojson"])
+@pytest.mark.parametrize("product", ["ndvi", "settlement", "density", "buildings", "texton_words"])
+def test_excluded_land_is_as_nodata(tmp_path, model, name, product):
+    options = {"ndvi": NDVI, "texton_words": {}}.get(product, {"model": model})
+    image = scene(tmp_path / "image.tif", RANDOM)
+    for left in (16, 32):  # the cache must see the change
+        holed = RANDOM.copy()
+        holed[:, :64, 2 * left : 96] = 0
+        expected = read(scene(tmp_path / "holed.tif", holed, nodata=0), product, **options)
+        assert_same(read(image, product, exclude=cloud(tmp_path / name, left), **options), expected)
+
+
+def test_a_mask_may_be_in_another_crs_or_have_none(tmp_path):
+    image = scene(tmp_path / "image.tif", RANDOM)
+    mask = np.zeros((96, 160), np.uint8)
+    mask[20:60, 30:90] = 1
+    bare = write_raster(tmp_path / "bare.tif", mask)
+    fine = scene(tmp_path / "fine.tif", mask.repeat(8, 0).repeat(8, 1), size=0.5 / 8)
+    gdal.Warp(str(tmp_path / "degrees.tif"), fine, dstSRS="EPSG:4326")
+    for name in (bare, tmp_path / "degrees.tif"):
+        assert_same(np.isnan(read(image, "ndvi", exclude=name, **NDVI)), mask)
+
+
+def test_land_is_excluded_from_a_nested_product(tmp_path):
+    ndvi = url(
+        scene(tmp_path / "image.tif", plain(9) * np.uint8([[[1]], [[2]], [[1]]])), "ndvi", **NDVI
+    )
+    labels = read(ndvi, "components", exclude=cloud(tmp_path / "cloud.gpkg"))
+    assert (labels == 1).sum() == 96 * 96 - 64 * 64
+
+
+def test_a_recipe_holds_the_mask_by_a_relative_path(tmp_path, folder, model):
+    scene(folder / "a.tif", plain(255))
+    cloud(folder / "cloud.tif")
+    words = ["scenes", "--exclude", "scenes/cloud.tif", "--model", model, "-o", "map.hamlet"]
+    assert hamlet("vrt", *words, cwd=tmp_path).stderr == ""
+    assert json.loads((tmp_path / "map.hamlet").read_text())["exclude"] == "scenes/cloud.tif"
+    classes = gdal.Open(str(tmp_path / "map.hamlet")).ReadAsArray()
+    assert ((classes == 255).sum(), (classes == 1).sum()) == (16, 20)
+
+
+def test_bad_masks_are_refused_and_distant_polygons_only_warn(tmp_path):
+    image = scene(tmp_path / "image.tif", RANDOM)
+    small = write_raster(tmp_path / "small.tif", plain(1, 1))
+    for mask, words in [(image, "has 3 bands"), (small, "is 96 x 96"), ("none.tif", "none.tif")]:
+        assert words in refusal("info", image, "--exclude", mask)
+    far = write_layer(tmp_path / "far.gpkg", [box(9000, 0, 9100, 100)])
+    with Log() as log:
+        assert not np.isnan(read(image, "ndvi", exclude=far, **NDVI)).any()
+    assert "nothing is excluded" in log.warnings[0]

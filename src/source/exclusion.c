@@ -1,0 +1,222 @@
+#include "source/exclusion.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cpl_string.h>
+
+#include "base/number.h"
+#include "geo/gdal_error.h"
+#include "geo/shapes.h"
+#include "geo/vector_file.h"
+#include "source/paths.h"
+#include "source/source.h"
+#include "source/warp.h"
+
+struct hm_exclusion {
+    char *name, *warped_name;
+    hm_source *raster; /* on the image's grid; NULL for polygons */
+    hm_number nodata;
+
+    hm_frame frame;
+    hm_shapes **layers;
+    int layer_count;
+    hm_digest digest;
+    pthread_mutex_t lock; /* shapes are for one thread at a time */
+};
+
+static bool warp_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image, hm_error *error)
+{
+    CPLErrorReset();
+    const hm_warp warp = {.dataset = mask,
+                          .transformer = GDALCreateGenImgProjTransformer2(mask, image, NULL),
+                          .width = self->frame.width,
+                          .height = self->frame.height,
+                          .method = GRA_NearestNeighbour,
+                          .band_count = 1,
+                          .bands = (int[]){1}};
+    if (!warp.transformer)
+        return hm_fail_gdal(error, "cannot lay exclude=%s over the image", self->name);
+    self->warped_name = hm_name_in_memory("vrt");
+    return hm_write_warp(&warp, self->warped_name, error);
+}
+
+static bool open_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image, hm_error *error)
+{
+    if (GDALGetRasterCount(mask) != 1)
+        return hm_fail(error,
+                       "exclude=%s has %d bands, and a mask has one: choose it with "
+                       "gdal_translate -b",
+                       self->name, GDALGetRasterCount(mask));
+    int found;
+    self->nodata.value = GDALGetRasterNoDataValue(GDALGetRasterBand(mask, 1), &found);
+    self->nodata.given = found;
+    hm_frame frame;
+    bool ok = hm_frame_open(&frame, mask, 0, error);
+    if (ok && frame.georeferenced && self->frame.georeferenced)
+        ok = warp_mask(self, mask, image, error);
+    else if (ok && (frame.width != self->frame.width || frame.height != self->frame.height))
+        ok = hm_fail(error,
+                     "exclude=%s is %d x %d pixels and the image %d x %d: make them equal, or "
+                     "georeference both",
+                     self->name, frame.width, frame.height, self->frame.width, self->frame.height);
+    hm_frame_close(&frame);
+    return ok && (self->raster = hm_source_open(self->warped_name ? self->warped_name : self->name,
+                                                NULL, error));
+}
+
+static int digest_feature(const void *context, OGRFeatureH feature)
+{
+    hm_exclusion *self = (hm_exclusion *)context;
+    OGRGeometryH geometry = OGR_F_GetGeometryRef(feature);
+    const size_t size = geometry ? OGR_G_WkbSizeEx(geometry) : 0;
+    unsigned char *bytes = CPLCalloc(size + 1, 1);
+    if (geometry)
+        OGR_G_ExportToIsoWkb(geometry, wkbNDR, bytes);
+    hm_extend_digest(&self->digest, bytes, size);
+    CPLFree(bytes);
+    return 1;
+}
+
+/* A clear scene has no cloud, so a layer may miss the image. */
+static bool read_layer(hm_exclusion *self, OGRLayerH layer, hm_error *missed, hm_error *error)
+{
+    char *crs = NULL;
+    if (OGR_L_GetSpatialRef(layer) &&
+        OSRExportToWktEx(OGR_L_GetSpatialRef(layer), &crs, NULL) == OGRERR_NONE)
+        hm_extend_digest(&self->digest, crs, strlen(crs));
+    CPLFree(crs);
+    const hm_canvas canvas = {&self->frame, 1, self->frame.width, self->frame.height, 1};
+    hm_shapes *shapes = hm_shapes_read(self->name, layer, &canvas, 0, digest_feature, self, error);
+    if (shapes)
+        self->layers[self->layer_count++] = shapes;
+    else if (error->code == HM_ERROR_ELSEWHERE)
+        *missed = *error;
+    return shapes || error->code == HM_ERROR_ELSEWHERE;
+}
+
+static bool read_polygons(hm_exclusion *self, hm_error *missed, hm_error *error)
+{
+    CPLErrorReset();
+    GDALDatasetH dataset = hm_open_vectors(self->name, GDAL_OF_VERBOSE_ERROR);
+    if (!dataset)
+        return hm_fail_as(error, HM_ERROR_OPEN,
+                          "exclude takes a raster mask or a file of polygons: %s",
+                          CPLGetLastErrorMsg());
+    const int count = GDALDatasetGetLayerCount(dataset);
+    self->layers = hm_allocate(count + 1, sizeof(hm_shapes *), error);
+    bool ok = self->layers != NULL;
+    int with_shapes = 0;
+    for (int i = 0; ok && i < count; i++) {
+        OGRLayerH layer = GDALDatasetGetLayer(dataset, i);
+        with_shapes += OGR_L_GetGeomType(layer) != wkbNone;
+        if (OGR_L_GetGeomType(layer) != wkbNone && OGR_L_GetFeatureCount(layer, TRUE) != 0)
+            ok = read_layer(self, layer, missed, error);
+    }
+    GDALClose(dataset);
+    return ok && (with_shapes || hm_fail(error,
+                                         "exclude=%s has no layer with geometries: name a "
+                                         "raster mask or a file of polygons",
+                                         self->name));
+}
+
+hm_exclusion *hm_exclusion_open(const char *name, GDALDatasetH image, hm_error *error)
+{
+    hm_exclusion *self = hm_allocate(1, sizeof *self, error);
+    if (!self)
+        return NULL;
+    pthread_mutex_init(&self->lock, NULL);
+    self->name = hm_resolve_name(name, NULL);
+    hm_error missed = {0};
+    hm_guard guard;
+    hm_guard_begin(&guard, NULL);
+    GDALDatasetH mask = GDALOpenEx(self->name, GDAL_OF_RASTER | GDAL_OF_INTERNAL, NULL, NULL, NULL);
+    const bool ok =
+        hm_frame_open(&self->frame, image, 0, error) &&
+        (mask ? open_mask(self, mask, image, error) : read_polygons(self, &missed, error));
+    if (mask)
+        GDALClose(mask);
+    hm_guard_end(&guard);
+    if (ok && *missed.message && self->layer_count == 0)
+        CPLError(CE_Warning, CPLE_AppDefined, "nothing is excluded: %s", missed.message);
+    if (!ok)
+        hm_exclusion_close(self);
+    return ok ? self : NULL;
+}
+
+void hm_exclusion_close(hm_exclusion *self)
+{
+    if (!self)
+        return;
+    hm_source_release(self->raster);
+    if (self->warped_name)
+        VSIUnlink(self->warped_name);
+    for (int i = 0; i < self->layer_count; i++)
+        hm_shapes_free(self->layers[i]);
+    free((void *)self->layers);
+    hm_frame_close(&self->frame);
+    pthread_mutex_destroy(&self->lock);
+    CPLFree(self->warped_name);
+    CPLFree(self->name);
+    free(self);
+}
+
+bool hm_depend_on_exclusion(hm_dependencies *found, hm_exclusion *self, hm_error *error)
+{
+    hm_extend_digest(&found->digest, &self->digest, sizeof self->digest);
+    if (!self->raster)
+        return true;
+    hm_dependencies own = {0}; /* its reads pace themselves by these */
+    hm_guard guard;
+    hm_source_guard(self->raster, &guard);
+    const bool ok = hm_source_find_dependencies(self->raster, &own, error) &&
+                    hm_depend_on_name(found, self->name, error);
+    hm_guard_end(&guard);
+    hm_free_dependencies(&own);
+    return ok;
+}
+
+typedef struct reading {
+    hm_window window;
+    double *values;
+} reading;
+
+static CPLErr read_mask(GDALDatasetH dataset, void *context)
+{
+    const reading *self = context;
+    const hm_window w = self->window;
+    return GDALRasterIO(GDALGetRasterBand(dataset, 1), GF_Read, w.x, w.y, w.width, w.height,
+                        self->values, w.width, w.height, GDT_Float64, 0, 0);
+}
+
+static bool exclude_by_mask(hm_exclusion *self, hm_window window, uint8_t *valid, hm_error *error)
+{
+    const size_t count = hm_window_area(window);
+    double *values = hm_allocate(count, sizeof *values, error);
+    const bool ok = values && hm_source_read(self->raster, window, read_mask,
+                                             &(reading){window, values}, error);
+    for (size_t i = 0; ok && i < count; i++)
+        valid[i] &= values[i] == 0 || isnan(values[i]) ||
+                    (self->nodata.given && (float)values[i] == (float)self->nodata.value);
+    free(values);
+    return ok;
+}
+
+bool hm_exclude(hm_exclusion *self, hm_window window, uint8_t *valid, hm_error *error)
+{
+    if (self->raster)
+        return exclude_by_mask(self, window, valid, error);
+    const size_t count = hm_window_area(window);
+    uint8_t *drawn = hm_allocate(count, 1, error);
+    bool ok = drawn != NULL;
+    pthread_mutex_lock(&self->lock);
+    for (int i = 0; ok && i < self->layer_count; i++)
+        ok = hm_shapes_draw(self->layers[i], window, drawn, error);
+    pthread_mutex_unlock(&self->lock);
+    for (size_t i = 0; ok && i < count; i++)
+        valid[i] &= !drawn[i];
+    free(drawn);
+    return ok;
+}

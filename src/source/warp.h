@@ -1,0 +1,26 @@
+/* Rasters on another grid, as warped VRTs in memory that any thread can open by name. */
+#ifndef HAMLET_SOURCE_WARP_H
+#define HAMLET_SOURCE_WARP_H
+
+#include <gdalwarper.h>
+
+#include "base/error.h"
+
+typedef struct hm_warp {
+    GDALDatasetH dataset; /* it must open by its description */
+    void *transformer;    /* GDAL's general one, from its pixels to the grid's; taken over */
+    int width, height;    /* of the grid */
+    GDALResampleAlg method;
+    int band_count;
+    const int *bands;
+    const double *nodata; /* NULL, or one for each band: a pixel that has them all is invalid */
+    int alpha;            /* a band, or 0 */
+} hm_warp;
+
+/* A name in /vsimem/ that nothing else has, for CPLFree(). */
+char *hm_name_in_memory(const char *extension);
+
+/* The VRT's bands are floats, and NaN where the raster is invalid or absent. */
+bool hm_write_warp(const hm_warp *warp, const char *path, hm_error *error);
+
+#endif
