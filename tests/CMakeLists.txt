@@ -20,7 +20,7 @@ target_link_libraries(test_threads PRIVATE hamlet_test_support hamlet_gdal Cmock
 add_test(NAME test_threads COMMAND test_threads)
 
 # The targets are always compiled, so that they stay in step; only Clang can link them.
-foreach(target string recipe model)
+foreach(target string recipe model onnx)
   add_library(fuzz_${target}_code OBJECT fuzz/${target}.c)
   target_link_libraries(fuzz_${target}_code PRIVATE GDAL::GDAL)
   if(HAMLET_SANITIZE MATCHES fuzzer)

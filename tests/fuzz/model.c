@@ -1,5 +1,6 @@
 /* libFuzzer target: model files. One that is accepted must be safe to run. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cpu/device.h"
 #include "formats/model_file.h"
@@ -31,6 +32,27 @@ static void classify_one_cell(const hm_model *model)
     free(records);
 }
 
+static void run_one_record(const hm_network *network)
+{
+    hm_error error;
+    const hm_network_layout layout = hm_lay_out_network(network, 1, 1, true);
+    const size_t pixels = (size_t)layout.places[0].width * layout.places[0].height;
+    uint8_t *input = hm_allocate(pixels, network->tensors[0].channels, &error);
+    uint8_t *record = hm_allocate(1, hm_network_record_size(network, true), &error);
+    hm_lane *lane = hm_lane_take(hm_cpu_device(0), &error);
+    if (!input || !record || !lane)
+        abort();
+    memset(input, UINT8_MAX, pixels * network->tensors[0].channels);
+    const hm_network_kernels *kernels = lane->device->kernels->network;
+    hm_network_plan *plan = kernels->plan(lane, network, &error);
+    if (!plan || !kernels->run(lane, plan, &layout, input, record, &error))
+        abort();
+    kernels->free_plan(plan);
+    hm_lane_give_back(lane);
+    free(input);
+    free(record);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     hm_error error;
@@ -39,7 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         char name[64];
         hm_model_feature_name(model, feature, name, sizeof name);
     }
-    if (model)
+    if (model && model->network)
+        run_one_record(model->network);
+    if (model && model->layer_count > 0)
         classify_one_cell(model);
     hm_model_release(model);
     return 0;
