@@ -28,7 +28,8 @@ install(FILES cmake/HamletConfig.cmake ${PROJECT_BINARY_DIR}/HamletConfigVersion
 install(FILES ${PROJECT_BINARY_DIR}/hamlet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES docs/hamlet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES models/builtin.json models/network.json models/large.onnx DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
+install(FILES models/builtin.json models/network.json models/large.onnx models/LICENSE-DINOv2
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet PATTERN *.1 EXCLUDE)

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from osgeo import gdal
+
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "models"))
 
@@ -19,6 +21,7 @@ Pair = tuple[Path, Path]
 Figures = dict[str, Any]
 
 os.environ["GDAL_DRIVER_PATH"] = str(recipe.BUILD / "gdalplugins")
+gdal.AllRegister()  # again, now that it can find the plugin
 
 
 def run(*command: object) -> str:

@@ -50,5 +50,5 @@ tests:
 
 about:
   summary: GDAL plugin that maps human settlements in high-resolution imagery
-  license: MIT
-  license_file: LICENSE
+  license: MIT AND Apache-2.0
+  license_file: [LICENSE, models/LICENSE-DINOv2]
