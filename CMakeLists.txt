@@ -25,7 +25,8 @@ include(cmake/Layers.cmake)
 add_library(hamlet_kernels INTERFACE)
 target_link_libraries(hamlet_kernels INTERFACE Threads::Threads m)
 add_library(hamlet_gdal INTERFACE)
-target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL JsonC ${CMAKE_DL_LIBS})
+target_link_libraries(hamlet_gdal INTERFACE hamlet_kernels GDAL::GDAL JsonC ${Iconv_LIBRARY}
+                      ${CMAKE_DL_LIBS})
 
 foreach(layer src/base src/kernels cpu cuda src/tiles src/geo src/source src/formats src/products
         src/learn src/vector include src/api pixelfunctions gdal_plugins apps)

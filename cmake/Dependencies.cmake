@@ -27,3 +27,9 @@ function(hamlet_find_library target library header)
 endfunction()
 
 hamlet_find_library(JsonC json-c json-c/json.h)
+
+# iconv is part of the C library, but conda has one of its own, whose header then comes first.
+find_library(Iconv_LIBRARY iconv)
+if(NOT Iconv_LIBRARY)
+  set(Iconv_LIBRARY "")
+endif()
