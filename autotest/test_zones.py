@@ -186,11 +186,12 @@ def test_names_stay_text_in_xlsx(zones, halves, tmp_path):
 
 def test_own_fields_are_kept_whatever_their_names(zones, halves, tmp_path):
     table = tmp_path / "z.csv"
-    table.write_text("fid,AREA_M2,WKT\n" + f'x,Łódź 水,"{box(0, 0, 8, 8)}"\n' * 2, "utf-8")
+    table.write_text("fid,AREA_M2,WKT\n" + f'x,Łódź 水,"{box(0, 0, 8, 8)}"\n,,\n  \n' * 2, "utf-8")
     for name in ("out.gpkg", "out.shp"):
         assert list(zones(halves, table, name=name)[1].values())[:2] == ["x", "Łódź 水"]
     assert list(features_of(tmp_path / "out.gpkg")[0])[:3] == ["fid", "zone_AREA_M2", "area_m2"]
     keyed = tmp_path / "keyed.gpkg"
+    table.write_text("AREA_M2,WKT\n" + f'x,"{box(0, 0, 8, 8)}"\n' * 2)
     gdal.VectorTranslate(
         str(keyed), str(table), options=["-select", "AREA_M2", "-lco", "FID=ward_id"]
     )

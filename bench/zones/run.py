@@ -1,4 +1,6 @@
-"""`hamlet zones` beside exactextract (pip install exactextract): agreement, time and memory.
+"""`hamlet zones` beside exactextract: agreement, time and memory.
+
+It needs `pip install exactextract`, and GNU time.
 
 Agreement is on Pardubice's roofs, in an equal-area CRS, under real outlines: its settlements, and
 its footprints, which cover few pixels and so are nearly all edge.
@@ -23,11 +25,10 @@ PEER = "import exactextract, sys; exactextract.exact_extract(*sys.argv[1:], 'sum
 
 def timed(*command: object) -> tuple[float, float]:
     """Seconds of processor time, and megabytes at the peak."""
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[0]} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    words = ["time", "--format", "%U %S %M", *map(str, command)]
+    result = subprocess.run(words, capture_output=True, text=True, check=True)
+    user, system, peak = map(float, result.stderr.split()[-3:])
+    return user + system, peak / 1024
 
 
 def print_agreement(name: str, roofs: Path, zones: Path) -> None:
@@ -45,9 +46,9 @@ def print_agreement(name: str, roofs: Path, zones: Path) -> None:
 
 def agreement(folder: Path) -> None:
     roofs, footprints = folder / "roofs.tif", folder / "footprints.gpkg"
-    source = str(SCENES / "southwest_buildings.tif")
+    source = str(SCENES / "northwest_buildings.tif")
     gdal.Warp(str(roofs), source, dstSRS=EQUAL_AREA, xRes=1, yRes=1, dstNodata=255)
-    source = f"/vsigzip/{SCENES}/southwest_buildings.geojson.gz"
+    source = f"/vsigzip/{SCENES}/northwest_buildings.geojson.gz"
     gdal.VectorTranslate(str(footprints), source, dstSRS=EQUAL_AREA)
     timed(HAMLET, "extents", footprints, "-q", "-o", folder / "settlements.gpkg")
     print("| zones | number | worst difference | of the total |\n|---|---|---|---|")

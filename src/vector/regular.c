@@ -1,13 +1,14 @@
 #include "vector/regular.h"
 
-#include <cpl_conv.h>
+#include <complex.h>
+
 #include <gdal.h>
 
-enum { ANGLES = 180 }; /* that are tried, in a quarter turn */
-
-/* A rectangle fits if it shares this much of its area with the outline, which a disc's does not
- * (0.91), and no vertex is further from it than the gap. Distances are in metres. */
-static const double least_shared = 0.92, largest_gap = 1.75, least_tolerance = 0.6;
+/* A rectangle fits if it shares this much of its area with the outline, and no vertex is further
+ * from it than the gap. A network rounds corners, so the share is low enough to let a disc pass;
+ * but an outline whose radius varies by less than the share below is taken to be round. */
+static const double least_shared = 0.89, roundness = 0.1;
+static const double largest_gap = 2, least_tolerance = 0.6; /* in metres */
 
 /* The steps of a slanting side become a line through their middles. True corners lose only an
  * eighth of a pixel. */
@@ -38,30 +39,28 @@ static void turning(double angle, double geotransform[6])
     geotransform[4] = sin(angle), geotransform[2] = -geotransform[4];
 }
 
-/* The direction of the smallest box around a ring. */
+/* The mean direction of the walls, where a quarter turn makes no difference. It is taken from
+ * chords of the outline, which are long enough not to follow the steps of the pixels. */
 static double main_direction(OGRGeometryH ring)
 {
+    enum { STEPS = 96, CHORD = 8 };
     const int count = OGR_G_GetPointCount(ring);
-    double(*points)[2] = CPLMalloc((size_t)count * sizeof *points);
-    OGR_G_GetPoints(ring, &points[0][0], sizeof *points, &points[0][1], sizeof *points, NULL, 0);
-    double best = 0, least = INFINITY;
-    for (int step = 0; step < ANGLES; step++) {
-        const double angle = M_PI_2 * step / ANGLES, c = cos(angle), s = sin(angle);
-        double low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
-        for (int i = 0; i < count; i++) {
-            const double along[] = {c * points[i][0] + s * points[i][1],
-                                    c * points[i][1] - s * points[i][0]};
-            for (int axis = 0; axis < 2; axis++) {
-                low[axis] = along[axis] < low[axis] ? along[axis] : low[axis];
-                high[axis] = along[axis] > high[axis] ? along[axis] : high[axis];
-            }
-        }
-        const double area = (high[0] - low[0]) * (high[1] - low[1]);
-        if (area < least)
-            least = area, best = angle;
+    const double step = OGR_G_Length(ring) / STEPS;
+    double complex points[STEPS] = {0}, from = CMPLX(OGR_G_GetX(ring, 0), OGR_G_GetY(ring, 0));
+    double ahead = 0;
+    for (int i = 1, done = 0; i < count; i++) {
+        const double complex to = CMPLX(OGR_G_GetX(ring, i), OGR_G_GetY(ring, i));
+        const double length = cabs(to - from);
+        for (; ahead < length && done < STEPS; ahead += step)
+            points[done++] = from + (to - from) * ahead / length;
+        ahead -= length, from = to;
     }
-    CPLFree(points);
-    return best;
+    double complex sum = 0;
+    for (int i = 0; i < STEPS; i++) {
+        const double complex chord = points[(i + CHORD) % STEPS] - points[i];
+        sum += chord * chord * chord * chord;
+    }
+    return carg(sum) / 4;
 }
 
 /* The upright box that has a ring's area and middle, and the same ratio of spreads along the axes.
@@ -85,14 +84,18 @@ static hm_box equivalent_box(OGRGeometryH ring)
 static bool fits(OGRGeometryH outline, hm_box box, OGRGeometryH rectangle)
 {
     OGRGeometryH ring = OGR_G_GetGeometryRef(outline, 0);
+    const double radius = sqrt(OGR_G_Area(rectangle) / M_PI);
+    bool is_round = true;
     for (int i = 0; i < OGR_G_GetPointCount(ring); i++) {
         const double x = OGR_G_GetX(ring, i), y = OGR_G_GetY(ring, i);
+        const double distance = hypot(x - (box.minx + box.maxx) / 2, y - (box.miny + box.maxy) / 2);
+        is_round = is_round && fabs(distance / radius - 1) < roundness;
         const double outside =
             fmax(fmax(box.minx - x, x - box.maxx), fmax(box.miny - y, y - box.maxy));
         if (fabs(outside) > largest_gap)
             return false;
     }
-    OGRGeometryH shared = OGR_G_Intersection(outline, rectangle);
+    OGRGeometryH shared = is_round ? NULL : OGR_G_Intersection(outline, rectangle);
     const bool enough = shared && OGR_G_GetDimension(shared) == 2 &&
                         OGR_G_Area(shared) >= least_shared * OGR_G_Area(rectangle);
     OGR_G_DestroyGeometry(shared);

@@ -27,13 +27,24 @@ struct hm_zones {
     hm_canvas canvas;
     hm_placement placement;
     hm_shape_store *shapes;
-    int64_t pieces, without_area;
+    int64_t pieces, with_area, without_area;
 
     /* For each zone: its area if it may reach outside the map, 0 if not, NaN if it has none. */
     double *whole_areas;
     size_t capacity, column_capacity;
     hm_zone_table table;
 };
+
+/* Spreadsheets leave rows with nothing in them. */
+static bool is_blank(OGRFeatureH feature)
+{
+    bool blank = !OGR_F_GetGeometryRef(feature);
+    for (int i = 0; blank && i < OGR_F_GetFieldCount(feature); i++) {
+        const char *text = OGR_F_GetFieldAsString(feature, i);
+        blank = !text[strspn(text, " \t")];
+    }
+    return blank;
+}
 
 /* `*feature` is NULL after the last. Numbers must come in order, from 0. */
 static bool read_zone(hm_zones *self, int64_t number, OGRFeatureH *feature, hm_error *error)
@@ -112,7 +123,8 @@ static bool store_zone(hm_zones *self, OGRFeatureH feature, double *area, hm_err
         all_inside = all_inside && inside;
     }
     *area = OGR_G_IsEmpty(polygons) ? NAN : all_inside ? 0 : whole_area(self, polygons);
-    self->without_area += isnan(*area);
+    self->with_area += !isnan(*area);
+    self->without_area += isnan(*area) && !is_blank(feature);
     OGR_G_DestroyGeometry(polygons);
     return ok;
 }
@@ -138,7 +150,7 @@ static bool store_zones(hm_zones *self, hm_error *error)
 
 static bool check_zones(const hm_zones *self, hm_error *error)
 {
-    if (self->without_area == self->table.zones)
+    if (self->with_area == 0)
         return hm_fail(error, "%s has no polygons, and zones must be polygons", self->name);
     if (self->pieces == 0)
         return hm_fail(error,
@@ -311,7 +323,8 @@ static bool write_zone(hm_zones *self, hm_writer *writer, const hm_zone_fields *
     OGRFeatureH row = hm_zone_row(fields, zone, &self->table, number);
     if (!self->layer)
         OGR_F_SetFieldInteger64(row, 0, writer->count + 1);
-    const bool ok = hm_writer_add_row(writer, polygons, row, error);
+    const bool ok =
+        (!polygons && is_blank(zone)) || hm_writer_add_row(writer, polygons, row, error);
     OGR_F_Destroy(row);
     OGR_F_Destroy(zone);
     return ok;

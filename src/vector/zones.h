@@ -41,7 +41,7 @@ const hm_zone_table *hm_zones_table(const hm_zones *zones);
 OGRLayerH hm_zones_layer(const hm_zones *zones);
 
 /* Writes each zone with its own fields and its figures. `*count` becomes the number written: a
- * grid's squares that miss the map are left out. */
+ * grid's squares that miss the map are left out, and so are blank rows. */
 bool hm_zones_write(hm_zones *zones, const hm_destination *to, int64_t *count,
                     const hm_progress *progress, hm_error *error);
 
