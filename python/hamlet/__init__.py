@@ -1,6 +1,11 @@
-"""Hamlet's products as lazy Dask and xarray arrays. `python -m hamlet.cluster` maps a mosaic."""
+"""Maps human settlements: Hamlet's commands as functions, and its products as lazy rasters.
 
+`python -m hamlet.cluster` maps a mosaic on a Dask cluster.
+"""
+
+import contextlib
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 if find_spec("osgeo") is None:
     raise ImportError(
@@ -8,7 +13,64 @@ if find_spec("osgeo") is None:
         "(and make a venv with --system-site-packages), or conda's gdal"
     )
 
-from hamlet.arrays import open_array, open_xarray
-from hamlet.product import HamletError
+from osgeo import gdal
 
-__all__ = ["HamletError", "open_array", "open_xarray"]
+from hamlet import library
+from hamlet.commands import (
+    assess,
+    buildings,
+    doctor,
+    extents,
+    info,
+    polygons,
+    psrm,
+    sample,
+    train,
+    vrt,
+    zones,
+)
+from hamlet.errors import HamletWarning
+from hamlet.library import HamletError, Result
+from hamlet.product import open as open
+
+if TYPE_CHECKING:
+    from hamlet.arrays import open_array, open_xarray
+
+# `open` and `map` are left out, so that `from hamlet import *` hides no built-in function.
+__all__ = [
+    "HamletError",
+    "HamletWarning",
+    "Result",
+    "assess",
+    "buildings",
+    "doctor",
+    "extents",
+    "info",
+    "open_array",
+    "open_xarray",
+    "polygons",
+    "psrm",
+    "sample",
+    "train",
+    "vrt",
+    "zones",
+]
+
+# Whatever needs the driver or the library says so when it is used.
+if gdal.GetDriverByName("HAMLET") is None:
+    with contextlib.suppress(HamletError):
+        library.load()
+
+
+def __getattr__(name: str) -> object:
+    """Dask is an extra, and slow to import."""
+    if name not in ("open_array", "open_xarray"):
+        raise AttributeError(f"module 'hamlet' has no attribute '{name}'")
+    if find_spec("dask") is None or (name == "open_xarray" and find_spec("xarray") is None):
+        raise ImportError(
+            f"hamlet.{name} needs Dask and xarray: install python3-distributed and "
+            "python3-xarray, or conda's dask and xarray"
+        )
+    from hamlet import arrays
+
+    return getattr(arrays, name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from osgeo import gdal, gdal_array
 
-from hamlet.product import HamletError, Product, checked
+from hamlet.errors import HamletError, checked
+from hamlet.inputs import Raster
+from hamlet.product import Product
 
 if TYPE_CHECKING:
     import xarray
@@ -60,7 +61,7 @@ def _lazy(
 
 
 def open_array(
-    source: str | os.PathLike[str],
+    source: Raster,
     product: str | None = None,
     *,
     chunks: int | tuple[int, int] | None = None,
@@ -99,7 +100,7 @@ def _coordinates(dataset: gdal.Dataset) -> dict[str, Any]:
 
 
 def open_xarray(
-    source: str | os.PathLike[str],
+    source: Raster,
     product: str | None = None,
     *,
     chunks: int | tuple[int, int] | None = None,

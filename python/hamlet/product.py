@@ -8,39 +8,16 @@ import threading
 import uuid
 import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from urllib.parse import quote
 
 from osgeo import gdal
 
+from hamlet.errors import HamletError, checked, gdal_errors
+from hamlet.inputs import MemoryFile, Raster, for_gdal
+
 PREFIX = "hamlet://"
 IDLE_HANDLES = 16
-
-T = TypeVar("T")
-
-
-class HamletError(RuntimeError):
-    """A product could not be opened, read or written. The message names the cause."""
-
-
-@contextlib.contextmanager
-def gdal_errors() -> Iterator[None]:
-    """Turns GDAL's errors into HamletError, and leaves the process's own setting as it is."""
-    manager = getattr(gdal, "ExceptionMgr", contextlib.nullcontext)
-    try:
-        with manager():
-            yield
-    except HamletError:
-        raise
-    except RuntimeError as error:
-        raise HamletError(str(error)) from None
-
-
-def checked(result: T | None) -> T:
-    """For GDAL 3.6, which returns None on failure unless the process has asked for exceptions."""
-    if result is None:
-        raise HamletError(gdal.GetLastErrorMsg())
-    return result
 
 
 def driver() -> gdal.Driver:
@@ -78,7 +55,7 @@ def _as_option(key: str, value: object) -> str:
         text = ",".join(map(str, value))
     else:
         text = str(value)
-    if key.lower() == "model" and text.lower().partition(":")[0] != "builtin":
+    if key.lower() in ("model", "exclude") and text.lower().partition(":")[0] != "builtin":
         text = _absolute(text)
     return f"{key.lower()}={text}"
 
@@ -91,19 +68,20 @@ class Product:
     name: str
     options: tuple[str, ...]
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    image: MemoryFile | None = field(default=None, compare=False)
 
     @classmethod
-    def of(
-        cls, source: str | os.PathLike[str], product: str | None, options: Mapping[str, object]
-    ) -> Product:
+    def of(cls, source: Raster, product: str | None, options: Mapping[str, object]) -> Product:
         """With no `product`, a recipe is opened itself, and imagery as its settlement map."""
         _check_keys(options)
-        name = _absolute(os.fspath(source))
+        opened = for_gdal(source)
+        image = None if isinstance(opened, str) else MemoryFile(opened)
+        name = image.name if image else _absolute(opened)
         if product or not is_recipe(name):
             name = f"{PREFIX}{name}?"
             options = {"product": product or "settlement", **options}
         given = (_as_option(key, value) for key, value in options.items() if value is not None)
-        return cls(name, tuple(given))
+        return cls(name, tuple(given), image=image)
 
     def open(self) -> gdal.Dataset:
         drivers = [driver().ShortName]
@@ -112,6 +90,7 @@ class Product:
             dataset = checked(gdal.OpenEx(self.name, flags, drivers, list(self.options)))
         if dataset.RasterCount == 0:
             raise HamletError(f"{self.name} names no product: add one, such as product=settlement")
+        dataset.hamlet_image = self.image
         return dataset
 
     @contextlib.contextmanager
@@ -128,6 +107,20 @@ class Product:
         with _lock:
             _idle.insert(0, (self, dataset))
             del _idle[IDLE_HANDLES:]
+
+
+def open(source: Raster, product: str | None = None, **options: object) -> gdal.Dataset:
+    """Opens a product as a GDAL dataset, and computes nothing.
+
+    With no `product`, a recipe file or hamlet:// string is opened as it is, and imagery as its
+    settlement map. `options` are the driver's. Raises HamletError if one is wrong.
+    """
+    lazy = Product.of(source, product, options)
+    if lazy.name.endswith("?"):
+        # A command finds a map's probabilities by its name, so that must hold the options.
+        query = "&".join(quote(option, safe="=/:,") for option in lazy.options)
+        lazy = replace(lazy, name=lazy.name + query, options=())
+    return lazy.open()
 
 
 _lock = threading.Lock()

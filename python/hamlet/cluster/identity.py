@@ -7,7 +7,7 @@ import json
 
 from osgeo import gdal
 
-from hamlet.product import checked, gdal_errors
+from hamlet.errors import checked, gdal_errors
 
 # These spell out a choice. Other items (device_name, model_hash) record what came of it.
 NOT_IDENTIFYING = ("device", "model", "algorithm")

@@ -12,7 +12,7 @@ from osgeo import gdal
 
 from hamlet.cluster.files import write_atomically
 from hamlet.cluster.layers import Layer
-from hamlet.product import checked, gdal_errors
+from hamlet.errors import checked, gdal_errors
 
 BLOCK = 512
 # Overviews of classes and labels must hold only values that exist.
