@@ -6,11 +6,17 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <hamlet.h>
 
-enum { MOST_WORKER_WARNINGS = 20, SECONDS_TO_STOP = 1 };
+enum {
+    MOST_WORKER_WARNINGS = 20,
+    SECONDS_TO_STOP = 1,
+    SECONDS_OF_FIRST_PACE = 5,
+    SECONDS_OF_PACE = 60
+};
 
 static atomic_int stop_signal, worker_warnings, exit_status = -1;
 static sem_t stop_asked;
@@ -24,13 +30,56 @@ static void on_stop_signal(int number)
     sem_post(&stop_asked);
 }
 
+typedef struct milestone {
+    double seconds, done;
+} milestone;
+
+/* By the pace of the last minute or two, since a resumed run starts fast. 0 if it is not known. */
+static double seconds_left(double done)
+{
+    static milestone older, newer;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    const milestone now = {(double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec, done};
+    if (older.seconds == 0)
+        older = newer = now;
+    if (now.seconds - newer.seconds > SECONDS_OF_PACE) {
+        older = newer;
+        newer = now;
+    }
+    const double span = now.seconds - older.seconds;
+    return span > SECONDS_OF_FIRST_PACE && done > older.done
+               ? (1 - done) * span / (done - older.done)
+               : 0;
+}
+
+/* The time left stands after the cursor, where the bar will overwrite it. */
+static void draw_bar(double done)
+{
+    static bool has_note;
+    if (has_note)
+        fputs("\033[K", stdout);
+    GDALTermProgress(done, NULL, NULL);
+    /* From 3.10, GDAL's bar has its own. */
+    const bool wanted = isatty(STDOUT_FILENO) && GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 10, 0);
+    const double left = wanted ? seconds_left(done) : 0;
+    has_note = left >= 1;
+    if (has_note)
+        for (int length = left < 100    ? printf(" %.0f s left", left)
+                          : left < 6000 ? printf(" %.0f min left", left / 60)
+                                        : printf(" %.1f h left", left / 3600);
+             length > 0; length--)
+            putchar('\b');
+    fflush(stdout);
+}
+
 int console_progress(double done, const char *message, void *draw)
 {
     if (stop_signal)
         return 0;
     if (message && *(const bool *)draw) {
         pthread_mutex_lock(&bar_lock);
-        GDALTermProgress(done, NULL, NULL);
+        draw_bar(done);
         bar_unfinished = done < 1;
         pthread_mutex_unlock(&bar_lock);
     }

@@ -130,7 +130,9 @@ def test_a_killed_run_resumes(tmp_path, cache):
     cache.output.unlink(missing_ok=True)
     actual, computed = cache.map(source, device="cpu")
     assert computed < 2500 * 1000
-    np.testing.assert_array_equal(actual, read(source, "probability", device="cpu"))
+    np.testing.assert_array_equal(
+        actual, read(source, "probability", device="cpu", model="builtin:textures")
+    )
 
 
 def test_several_processes_share_a_folder(tmp_path, cache):
@@ -140,7 +142,8 @@ def test_several_processes_share_a_folder(tmp_path, cache):
         list(pool.map(lambda output: run(*cache.command(source, output)), outputs))
     for output in outputs:
         np.testing.assert_array_equal(
-            gdal.Open(str(output)).ReadAsArray(), read(source, "probability")
+            gdal.Open(str(output)).ReadAsArray(),
+            read(source, "probability", model="builtin:textures"),
         )
     assert cache.map(source)[1] == 0
     assert sorted(cache.folder.glob("*/*")) == cache.entries()

@@ -14,6 +14,7 @@ from osgeo import gdal, ogr
 from support import ROOT, run, url
 
 COMMANDS = [
+    "map",
     "train",
     "sample",
     "assess",
@@ -42,7 +43,7 @@ def test_help_and_version():
     version = hamlet("--version").stdout
     assert re.fullmatch(rf"Hamlet [\d.]+, with GDAL {gdal.VersionInfo('RELEASE_NAME')}\n", version)
     assert "name a command" in refusal()
-    assert "no command 'map'" in refusal("map")
+    assert "no command 'draw'" in refusal("draw")
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])

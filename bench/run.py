@@ -30,6 +30,7 @@ SUITES = {
     ],
     "psrm": ["psrm/run.py --device cpu", *(["psrm/run.py --device cuda"] if GPU else [])],
     "detection": ["psrm/detect.py"],
+    "map": ["map/run.py"],
     "polygons": ["polygons/run.py"],
     "zones": ["zones/run.py"],
     "objects": ["accuracy/objects.py"],

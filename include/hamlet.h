@@ -45,6 +45,7 @@ typedef HamletResult *HamletCommand(int input_count, const HamletInput *inputs,
                                     CSLConstList options, GDALProgressFunc progress,
                                     void *progress_data);
 
+HamletCommand HamletMap;        /* hamlet map */
 HamletCommand HamletTrain;      /* hamlet train */
 HamletCommand HamletSample;     /* hamlet sample */
 HamletCommand HamletAssess;     /* hamlet assess */

@@ -4,6 +4,7 @@
 
 /* Each row is a command's name and its public function. */
 #define COMMANDS(ROW)                                                                              \
+    ROW(map, HamletMap)                                                                            \
     ROW(train, HamletTrain)                                                                        \
     ROW(sample, HamletSample)                                                                      \
     ROW(assess, HamletAssess)                                                                      \

@@ -1,0 +1,180 @@
+#include "api/map/steps.h"
+
+#include <math.h>
+#include <string.h>
+
+#include <cpl_string.h>
+
+#include "formats/inputs.h"
+#include "geo/gdal_error.h"
+#include "learn/census.h"
+#include "vector/density.h"
+
+static GDALDatasetH open_product(hm_recipe *recipe, const char *product, hm_error *error)
+{
+    recipe->options = CSLSetNameValue(recipe->options, "product", product);
+    return hm_open_recipe(recipe, error);
+}
+
+static bool open_map(hm_map *map, hm_recipe *recipe, const char *product, const char *name,
+                     hm_error *error)
+{
+    GDALDatasetH dataset = open_product(recipe, product, error);
+    return dataset && hm_adopt_counts(map, dataset, name, 0, error);
+}
+
+bool hm_district_open(hm_district *self, hm_recipe *recipe, const char *name, hm_error *error)
+{
+    recipe->options = CSLSetNameValue(recipe->options, "preview", NULL);
+    if (!(self->lazy_settlement = open_product(recipe, "settlement", error)))
+        return false;
+    recipe->options = CSLSetNameValue(recipe->options, "threshold", NULL);
+    return open_map(&self->lazy_density, recipe, "density", name, error) &&
+           open_map(&self->roofs, recipe, "buildings", name, error) &&
+           (self->roof_probability = open_product(recipe, "building_probability", error));
+}
+
+void hm_district_close(hm_district *self)
+{
+    hm_zones_close(self->zones);
+    GDALDatasetH datasets[] = {self->layers, self->lazy_settlement, self->roof_probability};
+    for (size_t i = 0; i < HM_COUNT(datasets); i++)
+        if (datasets[i])
+            GDALClose(datasets[i]);
+    hm_map *maps[] = {&self->density, &self->settlement, &self->lazy_density, &self->roofs};
+    for (size_t i = 0; i < HM_COUNT(maps); i++)
+        hm_map_close(maps[i]);
+}
+
+/* The last text field with "name" in its own, since files list the larger units first. */
+static int likeliest_name(OGRFeatureDefnH fields)
+{
+    int found = -1;
+    for (int i = 0; i < OGR_FD_GetFieldCount(fields); i++) {
+        OGRFieldDefnH field = OGR_FD_GetFieldDefn(fields, i);
+        if (EQUAL(OGR_Fld_GetNameRef(field), "name"))
+            return i;
+        if (OGR_Fld_GetType(field) == OFTString &&
+            (found < 0 || strcasestr(OGR_Fld_GetNameRef(field), "name")))
+            found = i;
+    }
+    return found;
+}
+
+bool hm_district_open_zones(hm_district *self, const hm_zone_source *source, const char *field,
+                            hm_error *error)
+{
+    if (!(self->zones = hm_zones_open(source, &self->lazy_density, error)))
+        return false;
+    OGRFeatureDefnH fields = OGR_L_GetLayerDefn(hm_zones_layer(self->zones));
+    self->zone_field = field ? OGR_FD_GetFieldIndex(fields, field) : likeliest_name(fields);
+    char names[1024] = "";
+    for (int i = 0; i < OGR_FD_GetFieldCount(fields); i++) {
+        CPLStrlcat(names, i ? ", " : ": its fields are ", sizeof names);
+        CPLStrlcat(names, OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(fields, i)), sizeof names);
+    }
+    return !field || self->zone_field >= 0 ||
+           hm_fail_as(error, HM_ERROR_ARGUMENT, "%s has no field '%s'%s", source->name, field,
+                      names);
+}
+
+static GDALDatasetH copy(GDALDatasetH from, const char *format, const char *path,
+                         const char *options, const hm_progress *progress, hm_error *error)
+{
+    char **list = CSLTokenizeString(options);
+    CPLErrorReset();
+    GDALDatasetH to = GDALCreateCopy(GDALGetDriverByName(format), path, from, FALSE, list,
+                                     progress->report, progress->argument);
+    CSLDestroy(list);
+    if (!to && hm_keep_going(error))
+        hm_set_gdal_error(error, "cannot make %s", CPLGetFilename(path));
+    return to;
+}
+
+bool hm_save_product(GDALDatasetH product, const char *draft, hm_output *cog, hm_map *saved,
+                     const hm_progress *progress, hm_error *error)
+{
+    hm_progress_part part;
+    VSIUnlink(draft); /* GDAL would try to open what a killed run left */
+    GDALDatasetH plain =
+        copy(product, "GTiff", draft, "TILED=YES COMPRESS=DEFLATE ZLEVEL=1 BIGTIFF=IF_SAFER",
+             hm_part_of(&part, progress, 0, 0.99), error);
+    if (!plain)
+        return false;
+    GDALSetMetadata(plain, GDALGetMetadata(product, NULL), NULL); /* reading has completed it */
+    if (!hm_output_close(cog, plain, error) || !hm_open_counts(saved, draft, 0, error))
+        return false;
+    GDALDatasetH whole =
+        copy(saved->dataset, "COG", hm_output_path(cog),
+             hm_is_density(product) ? "COMPRESS=DEFLATE BIGTIFF=IF_SAFER RESAMPLING=AVERAGE"
+                                    : "COMPRESS=DEFLATE BIGTIFF=IF_SAFER RESAMPLING=MODE",
+             hm_part_of(&part, progress, 0.99, 1), error);
+    return whole && hm_output_close(cog, whole, error);
+}
+
+static bool measure_land(hm_district *self, const hm_progress *progress, hm_error *error)
+{
+    hm_map *map = &self->settlement;
+    hm_census census = {0};
+    double settlement, whole = 0;
+    if (!hm_map_settlement(map, NULL, &settlement, error) ||
+        !hm_take_census(map, NULL, &census, NULL, NULL, progress, error))
+        return false;
+    int64_t unseen_cells = map->grid.width * map->grid.height;
+    for (int place = 0; place < census.codes.count; place++) {
+        unseen_cells -= census.cells[place];
+        self->seen_area += census.areas[place];
+        self->settled_area += census.codes.list[place] == settlement ? census.areas[place] : 0;
+    }
+    for (int64_t y = 0; y < map->grid.height; y++)
+        whole += hm_map_area(map, 0, map->grid.width, y);
+    self->unseen_area = unseen_cells ? fmax(whole - self->seen_area, 0) : 0;
+    return true;
+}
+
+static bool write_extents(hm_district *self, const hm_destination *to, const hm_progress *progress,
+                          hm_error *error)
+{
+    const hm_extent_rules rules = HM_GRID3_RULES;
+    hm_count_grid grid = {0};
+    hm_progress_part part;
+    const bool ok = hm_count_density(&grid, &self->density, rules.cell,
+                                     hm_part_of(&part, progress, 0, 0.5), error) &&
+                    hm_write_extents(&grid, &rules, (hm_mapped_file){0}, to, self->types,
+                                     hm_part_of(&part, progress, 0.5, 1), error);
+    hm_count_grid_free(&grid);
+    return ok;
+}
+
+static bool write_zones(hm_district *self, const hm_destination *to, const hm_progress *progress,
+                        hm_error *error)
+{
+    hm_progress_part part;
+    int64_t count;
+    return hm_zones_measure(self->zones, &self->density, hm_part_of(&part, progress, 0, 0.4),
+                            error) &&
+           hm_zones_measure(self->zones, &self->settlement, hm_part_of(&part, progress, 0.4, 0.8),
+                            error) &&
+           hm_zones_write(self->zones, to, &count, hm_part_of(&part, progress, 0.8, 1), error);
+}
+
+bool hm_district_write_layers(hm_district *self, hm_output *output, const hm_progress *progress,
+                              hm_error *error)
+{
+    const char *path = hm_output_path(output);
+    CPLErrorReset();
+    self->layers = GDALCreate(GDALGetDriverByName("GPKG"), path, 0, 0, 0, GDT_Unknown, NULL);
+    if (!self->layers)
+        return hm_fail_gdal(error, "cannot make %s", CPLGetFilename(path));
+    const hm_destination to = {.name = CPLGetFilename(path), .dataset = self->layers};
+    const hm_building_plan plan = {.map = &self->roofs,
+                                   .value = 1,
+                                   .probability = GDALGetRasterBand(self->roof_probability, 1),
+                                   .min_area = HM_LEAST_BUILDING};
+    hm_progress_part part;
+    return measure_land(self, hm_part_of(&part, progress, 0, 0.02), error) &&
+           write_extents(self, &to, hm_part_of(&part, progress, 0.02, 0.06), error) &&
+           hm_write_buildings(&plan, &to, &self->outlines, hm_part_of(&part, progress, 0.06, 0.96),
+                              error) &&
+           (!self->zones || write_zones(self, &to, hm_part_of(&part, progress, 0.96, 1), error));
+}
