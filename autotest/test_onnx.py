@@ -186,6 +186,11 @@ def test_classes_cells_buildings_and_polygons(tmp_path):
     hamlet("polygons", url(source, "buildings", **options), "-o", tmp_path / "roofs.gpkg")
     vectors = ogr.Open(str(tmp_path / "roofs.gpkg"))
     assert vectors.GetLayer().GetFeatureCount() == ndimage.label(roofs, np.ones((3, 3)))[1]
+    flags = [f"--{key}={value}" for key, value in options.items()]
+    hamlet("buildings", source, *flags, "-o", tmp_path / "buildings.gpkg")
+    vectors = ogr.Open(str(tmp_path / "buildings.gpkg"))
+    sizes = np.bincount(ndimage.label(roofs)[0].ravel())[1:]
+    assert vectors.GetLayer().GetFeatureCount() == (sizes >= 12).sum() > 0
     with pytest.raises(RuntimeError, match=r"no probability.*activation=softmax"):
         read(source, "probability", model=model)
     with pytest.raises(RuntimeError, match="does not count buildings"):

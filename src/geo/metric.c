@@ -2,8 +2,9 @@
 
 #include "geo/ground.h"
 
-/* How far areas may be from true: at the middle, for a CRS to serve, and anywhere. */
-static const double own_tolerance = 0.02, tolerance = 0.1;
+/* How far areas may be from true: at the middle, for a CRS to serve, which Web Mercator never does;
+ * and anywhere. */
+static const double own_tolerance = 0.006, tolerance = 0.1;
 
 static void use_crs(hm_metric *metric, OGRSpatialReferenceH crs)
 {

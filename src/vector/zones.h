@@ -29,20 +29,20 @@ typedef struct hm_zones hm_zones;
 
 /* Lays the zones on a map's grid, and reads no pixel. The map must outlive them. */
 hm_zones *hm_zones_open(const hm_zone_source *source, const hm_map *map, hm_error *error);
-void hm_zones_close(hm_zones *zones);
+void hm_zones_close(hm_zones *self);
 
 /* Adds the columns of a map on that grid: CLASS_m2 for each class, or the sum of each band of a
  * density raster. The first map that is measured decides what is unseen. */
-bool hm_zones_measure(hm_zones *zones, hm_map *map, const hm_progress *progress, hm_error *error);
+bool hm_zones_measure(hm_zones *self, hm_map *map, const hm_progress *progress, hm_error *error);
 
-const hm_zone_table *hm_zones_table(const hm_zones *zones);
+const hm_zone_table *hm_zones_table(const hm_zones *self);
 
 /* The zones' own layer, whose features are in the table's order; NULL for a grid. */
-OGRLayerH hm_zones_layer(const hm_zones *zones);
+OGRLayerH hm_zones_layer(const hm_zones *self);
 
 /* Writes each zone with its own fields and its figures. `*count` becomes the number written: a
  * grid's squares that miss the map are left out, and so are blank rows. */
-bool hm_zones_write(hm_zones *zones, const hm_destination *to, int64_t *count,
+bool hm_zones_write(hm_zones *self, const hm_destination *to, int64_t *count,
                     const hm_progress *progress, hm_error *error);
 
 #endif
