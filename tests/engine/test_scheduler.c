@@ -111,7 +111,7 @@ static void a_tile_that_nobody_wants_is_never_computed(void **state)
     hm_tile_release(tiles[0], HM_NOT_SCANNED);
     hm_tiles_settle(&sums->stage);
     assert_int_equal(sums->calls, 1);
-    assert_in_range(source->calls, 1, settings.threads);
+    assert_true(source->calls >= 1 && source->calls <= settings.threads);
     toy_end(sums);
 }
 
@@ -129,7 +129,7 @@ static void a_cancelled_scan_stops_and_can_be_repeated(void **state)
     assert_false(toy_read(source, all, &(hm_progress){cancel, NULL}, &error));
     assert_int_equal(error.code, HM_ERROR_CANCELLED);
     hm_tiles_settle(&source->stage);
-    assert_in_range(source->calls, 1, 3 * toy_settings.threads);
+    assert_true(source->calls >= 1 && source->calls <= 3 * toy_settings.threads);
     read_rightly(source, all);
     assert_int_equal(source->calls, TILES);
     toy_end(source);

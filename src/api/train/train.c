@@ -138,8 +138,7 @@ static bool save(const hm_model *model, json_object *training, hm_output *output
 {
     char *text = hm_model_to_json(model, json_object_to_json_string(training), error);
     /* A file that would not open is never written. */
-    hm_model *parsed =
-        text ? hm_model_parse(text, strlen(text), "that was trained", error) : NULL;
+    hm_model *parsed = text ? hm_model_parse(text, strlen(text), "that was trained", error) : NULL;
     const bool ok = parsed && hm_output_write(output, text, strlen(text), error);
     hm_model_release(parsed);
     free(text);
