@@ -222,3 +222,16 @@ def test_bad_masks_are_refused_and_distant_polygons_only_warn(tmp_path):
     with Log() as log:
         assert not np.isnan(read(image, "ndvi", exclude=far, **NDVI)).any()
     assert "nothing is excluded" in log.warnings[0]
+
+
+@pytest.mark.parametrize("command, field", [("buildings", "area_m2"), ("extents", "building_area")])
+def test_commands_take_a_folder_that_also_holds_vectors(tmp_path, folder, model, command, field):
+    pixels = plain(0)
+    pixels[:, 32:64, 32:64] = 255
+    scene(folder / "a.tif", pixels[:, :, :56])
+    scene(folder / "b.tif", pixels[:, :, 40:], east=20)
+    write_layer(folder / "wards.shp", [box(0, 0, 10, 10)])
+    hamlet(command, folder, "--model", model, "-o", tmp_path / "out.geojson")
+    (feature,) = json.loads((tmp_path / "out.geojson").read_text())["features"]
+    area = feature["properties"][field]
+    assert area == pytest.approx(256, rel=0.01)

@@ -9,12 +9,12 @@ typedef struct hm_exclusion hm_exclusion;
 
 /* Reads polygons now, and a raster's pixels when they are needed. */
 hm_exclusion *hm_exclusion_open(const char *name, GDALDatasetH image, hm_error *error);
-void hm_exclusion_close(hm_exclusion *exclusion); /* which may be NULL */
+void hm_exclusion_close(hm_exclusion *self); /* which may be NULL */
 
 /* Call it before reading. Polygons count by their shapes, whatever file holds them. */
-bool hm_depend_on_exclusion(hm_dependencies *found, hm_exclusion *exclusion, hm_error *error);
+bool hm_depend_on_exclusion(hm_dependencies *found, hm_exclusion *self, hm_error *error);
 
 /* Clears the excluded pixels of a dense window of the image. Any thread may call. */
-bool hm_exclude(hm_exclusion *exclusion, hm_window window, uint8_t *valid, hm_error *error);
+bool hm_exclude(hm_exclusion *self, hm_window window, uint8_t *valid, hm_error *error);
 
 #endif

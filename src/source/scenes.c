@@ -160,7 +160,7 @@ bool hm_list_scenes(const char *name, const hm_band_options *options, hm_scene_l
     if (names)
         qsort((void *)names, count, sizeof *names, by_name);
     bool ok = true;
-    for (int i = 0; ok && i < count; i++)
+    for (int i = 0; ok && names && i < count; i++)
         ok = (i > 0 && strcmp(names[i], names[i - 1]) == 0) ||
              add_file(list, names[i], options ? options : &(hm_band_options){0}, error);
     CSLDestroy(names);

@@ -23,25 +23,27 @@ static bool open_map(hm_map *map, hm_recipe *recipe, const char *product, const 
     return dataset && hm_adopt_counts(map, dataset, name, 0, error);
 }
 
-bool hm_district_open(hm_district *self, hm_recipe *recipe, const char *name, hm_error *error)
+bool hm_district_open(hm_district *district, hm_recipe *recipe, const char *name, hm_error *error)
 {
     recipe->options = CSLSetNameValue(recipe->options, "preview", NULL);
-    if (!(self->lazy_settlement = open_product(recipe, "settlement", error)))
+    if (!(district->lazy_settlement = open_product(recipe, "settlement", error)))
         return false;
     recipe->options = CSLSetNameValue(recipe->options, "threshold", NULL);
-    return open_map(&self->lazy_density, recipe, "density", name, error) &&
-           open_map(&self->roofs, recipe, "buildings", name, error) &&
-           (self->roof_probability = open_product(recipe, "building_probability", error));
+    return open_map(&district->lazy_density, recipe, "density", name, error) &&
+           open_map(&district->roofs, recipe, "buildings", name, error) &&
+           (district->roof_probability = open_product(recipe, "building_probability", error));
 }
 
-void hm_district_close(hm_district *self)
+void hm_district_close(hm_district *district)
 {
-    hm_zones_close(self->zones);
-    GDALDatasetH datasets[] = {self->layers, self->lazy_settlement, self->roof_probability};
+    hm_zones_close(district->zones);
+    GDALDatasetH datasets[] = {district->layers, district->lazy_settlement,
+                               district->roof_probability};
     for (size_t i = 0; i < HM_COUNT(datasets); i++)
         if (datasets[i])
             GDALClose(datasets[i]);
-    hm_map *maps[] = {&self->density, &self->settlement, &self->lazy_density, &self->roofs};
+    hm_map *maps[] = {&district->density, &district->settlement, &district->lazy_density,
+                      &district->roofs};
     for (size_t i = 0; i < HM_COUNT(maps); i++)
         hm_map_close(maps[i]);
 }
@@ -61,19 +63,19 @@ static int likeliest_name(OGRFeatureDefnH fields)
     return found;
 }
 
-bool hm_district_open_zones(hm_district *self, const hm_zone_source *source, const char *field,
+bool hm_district_open_zones(hm_district *district, const hm_zone_source *source, const char *field,
                             hm_error *error)
 {
-    if (!(self->zones = hm_zones_open(source, &self->lazy_density, error)))
+    if (!(district->zones = hm_zones_open(source, &district->lazy_density, error)))
         return false;
-    OGRFeatureDefnH fields = OGR_L_GetLayerDefn(hm_zones_layer(self->zones));
-    self->zone_field = field ? OGR_FD_GetFieldIndex(fields, field) : likeliest_name(fields);
+    OGRFeatureDefnH fields = OGR_L_GetLayerDefn(hm_zones_layer(district->zones));
+    district->zone_field = field ? OGR_FD_GetFieldIndex(fields, field) : likeliest_name(fields);
     char names[1024] = "";
     for (int i = 0; i < OGR_FD_GetFieldCount(fields); i++) {
         CPLStrlcat(names, i ? ", " : ": its fields are ", sizeof names);
         CPLStrlcat(names, OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(fields, i)), sizeof names);
     }
-    return !field || self->zone_field >= 0 ||
+    return !field || district->zone_field >= 0 ||
            hm_fail_as(error, HM_ERROR_ARGUMENT, "%s has no field '%s'%s", source->name, field,
                       names);
 }
@@ -112,9 +114,9 @@ bool hm_save_product(GDALDatasetH product, const char *draft, hm_output *cog, hm
     return whole && hm_output_close(cog, whole, error);
 }
 
-static bool measure_land(hm_district *self, const hm_progress *progress, hm_error *error)
+static bool measure_land(hm_district *district, const hm_progress *progress, hm_error *error)
 {
-    hm_map *map = &self->settlement;
+    hm_map *map = &district->settlement;
     hm_census census = {0};
     double settlement, whole = 0;
     if (!hm_map_settlement(map, NULL, &settlement, error) ||
@@ -123,58 +125,59 @@ static bool measure_land(hm_district *self, const hm_progress *progress, hm_erro
     int64_t unseen_cells = map->grid.width * map->grid.height;
     for (int place = 0; place < census.codes.count; place++) {
         unseen_cells -= census.cells[place];
-        self->seen_area += census.areas[place];
-        self->settled_area += census.codes.list[place] == settlement ? census.areas[place] : 0;
+        district->seen_area += census.areas[place];
+        district->settled_area += census.codes.list[place] == settlement ? census.areas[place] : 0;
     }
     for (int64_t y = 0; y < map->grid.height; y++)
         whole += hm_map_area(map, 0, map->grid.width, y);
-    self->unseen_area = unseen_cells ? fmax(whole - self->seen_area, 0) : 0;
+    district->unseen_area = unseen_cells ? fmax(whole - district->seen_area, 0) : 0;
     return true;
 }
 
-static bool write_extents(hm_district *self, const hm_destination *to, const hm_progress *progress,
-                          hm_error *error)
+static bool write_extents(hm_district *district, const hm_destination *to,
+                          const hm_progress *progress, hm_error *error)
 {
     const hm_extent_rules rules = HM_GRID3_RULES;
     hm_count_grid grid = {0};
     hm_progress_part part;
-    const bool ok = hm_count_density(&grid, &self->density, rules.cell,
+    const bool ok = hm_count_density(&grid, &district->density, rules.cell,
                                      hm_part_of(&part, progress, 0, 0.5), error) &&
-                    hm_write_extents(&grid, &rules, (hm_mapped_file){0}, to, self->types,
+                    hm_write_extents(&grid, &rules, (hm_mapped_file){0}, to, district->types,
                                      hm_part_of(&part, progress, 0.5, 1), error);
     hm_count_grid_free(&grid);
     return ok;
 }
 
-static bool write_zones(hm_district *self, const hm_destination *to, const hm_progress *progress,
-                        hm_error *error)
+static bool write_zones(hm_district *district, const hm_destination *to,
+                        const hm_progress *progress, hm_error *error)
 {
     hm_progress_part part;
     int64_t count;
-    return hm_zones_measure(self->zones, &self->density, hm_part_of(&part, progress, 0, 0.4),
-                            error) &&
-           hm_zones_measure(self->zones, &self->settlement, hm_part_of(&part, progress, 0.4, 0.8),
-                            error) &&
-           hm_zones_write(self->zones, to, &count, hm_part_of(&part, progress, 0.8, 1), error);
+    return hm_zones_measure(district->zones, &district->density,
+                            hm_part_of(&part, progress, 0, 0.4), error) &&
+           hm_zones_measure(district->zones, &district->settlement,
+                            hm_part_of(&part, progress, 0.4, 0.8), error) &&
+           hm_zones_write(district->zones, to, &count, hm_part_of(&part, progress, 0.8, 1), error);
 }
 
-bool hm_district_write_layers(hm_district *self, hm_output *output, const hm_progress *progress,
+bool hm_district_write_layers(hm_district *district, hm_output *output, const hm_progress *progress,
                               hm_error *error)
 {
     const char *path = hm_output_path(output);
     CPLErrorReset();
-    self->layers = GDALCreate(GDALGetDriverByName("GPKG"), path, 0, 0, 0, GDT_Unknown, NULL);
-    if (!self->layers)
+    district->layers = GDALCreate(GDALGetDriverByName("GPKG"), path, 0, 0, 0, GDT_Unknown, NULL);
+    if (!district->layers)
         return hm_fail_gdal(error, "cannot make %s", CPLGetFilename(path));
-    const hm_destination to = {.name = CPLGetFilename(path), .dataset = self->layers};
-    const hm_building_plan plan = {.map = &self->roofs,
+    const hm_destination to = {.name = CPLGetFilename(path), .dataset = district->layers};
+    const hm_building_plan plan = {.map = &district->roofs,
                                    .value = 1,
-                                   .probability = GDALGetRasterBand(self->roof_probability, 1),
+                                   .probability = GDALGetRasterBand(district->roof_probability, 1),
                                    .min_area = HM_LEAST_BUILDING};
     hm_progress_part part;
-    return measure_land(self, hm_part_of(&part, progress, 0, 0.02), error) &&
-           write_extents(self, &to, hm_part_of(&part, progress, 0.02, 0.06), error) &&
-           hm_write_buildings(&plan, &to, &self->outlines, hm_part_of(&part, progress, 0.06, 0.96),
-                              error) &&
-           (!self->zones || write_zones(self, &to, hm_part_of(&part, progress, 0.96, 1), error));
+    return measure_land(district, hm_part_of(&part, progress, 0, 0.02), error) &&
+           write_extents(district, &to, hm_part_of(&part, progress, 0.02, 0.06), error) &&
+           hm_write_buildings(&plan, &to, &district->outlines,
+                              hm_part_of(&part, progress, 0.06, 0.96), error) &&
+           (!district->zones ||
+            write_zones(district, &to, hm_part_of(&part, progress, 0.96, 1), error));
 }
