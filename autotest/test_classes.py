@@ -62,6 +62,8 @@ def test_settlement_is_one_class_everywhere(tmp_path, scene, flags):
 
     right = [[192, 0], [0, 96]]
     assert assess(mapped, write_map(tmp_path / "01.tif", THIRDS == 1))["confusion_matrix"] == right
+    name_classes(str(tmp_path / "01.tif"), "champ", "bâti")
+    assert assess(mapped, tmp_path / "01.tif")["confusion_matrix"] == right
     two = write_layer(tmp_path / "two.gpkg", BOXES, ["other", "settlement", "other"])
     assert assess(mapped, two, "--field=kind")["confusion_matrix"] == right
     merged = assess(mapped, labels, "--field=kind", "--classes=field+water,village")

@@ -115,6 +115,7 @@ def write_all_views(folder: Path) -> dict[str, list[Pair]]:
 def train(views: Iterable[list[Pair]], model: Path, *flags: str) -> None:
     files = [path for pairs in views for pair in pairs for path in pair]
     settings = [f"--pixel-size={PIXEL_SIZE}m", f"--threshold={THRESHOLD}", "--overwrite", *flags]
+    settings.append("--features=textons,dsift,structure,colour")
     subprocess.run([BUILD / "bin" / "hamlet", "train", *files, *settings, "-o", model], check=True)
 
 

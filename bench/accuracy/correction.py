@@ -23,7 +23,9 @@ from land import (
 from measuring import hamlet, print_header, print_row, train
 from osgeo import gdal, ogr
 
-ROUNDS = [(how, count) for count in (30, 100, 300) for how in ("random", "uncertain")]
+ROUNDS = {
+    f"{count} {how}": (how, count) for count in (30, 100, 300) for how in ("random", "uncertain")
+} | {"all": ("all", 0)}
 
 
 def at_random(truths: list[Cells], count: int, seed: int) -> list[Cells]:
@@ -89,7 +91,9 @@ def measure(scenes: list[Scene], how: str, count: int, model: Path, folder: Path
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, default=UNSEEN_MODEL, help="the model to correct")
-    model = parser.parse_args().model
+    parser.add_argument("--only", nargs="+", choices=ROUNDS, default=list(ROUNDS))
+    arguments = parser.parse_args()
+    model = arguments.model
     print_header("labels", *REGIONS, "mean")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -100,9 +104,9 @@ def main() -> None:
             for scenes in regions
         ]
         print_row("none: F1", *(f"{figure:.3f}" for figure in [*first, np.mean(first)]))
-        for how, count in [("all", 0), *ROUNDS[::-1]]:
+        for title in arguments.only:
+            how, count = ROUNDS[title]
             gains = [measure(scenes, how, count, model, folder) for scenes in regions]
-            title = f"{count} {how}" if count else how
             print_row(title, *(f"{figure:+.3f}" for figure in [*gains, np.mean(gains)]))
 
 

@@ -14,7 +14,7 @@ FEATURES = (TEXTURES, f"{TEXTURES},network", "network")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=REGIONS, default=REGIONS)
+    parser.add_argument("--only", nargs="+", choices=REGIONS, default=("east_africa", "vegas"))
     print_header("region", *(f"`{features}`" for features in FEATURES))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

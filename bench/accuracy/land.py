@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from osgeo import gdal
 
 gdal.UseExceptions()
+gdal.AllRegister()  # again, now that the plugin is on its path
 
 REGIONS = ("chateaugiron", "east_africa", "rio", "vegas")
 UNSEEN_MODEL = ROOT / "models" / "network" / "validation.json"  # it has seen none of the regions

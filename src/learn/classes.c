@@ -271,11 +271,14 @@ bool hm_classes_add(hm_classes *classes, char **labels, bool has_numbers, hm_err
 {
     if (!CSLCount(labels))
         return true;
-    classes->by_name = true;
+    for (char **label = labels; *label; label++)
+        classes->by_name |=
+            classes->origin == HM_CLASSES_OF_LABELS || hm_classes_find(classes, *label) >= 0;
     for (char **label = labels; *label && classes->origin == HM_CLASSES_OF_MAP; label++)
         if (hm_kind_of_class(*label) == HM_REST_KIND && hm_classes_find(classes, *label) < 0 &&
             (classes->rest = add_name(classes, *label, error)) < 0)
             return false;
+    classes->by_name |= classes->rest > 0;
     if (classes->origin != HM_CLASSES_OF_LABELS)
         return true;
 

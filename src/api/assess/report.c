@@ -30,25 +30,25 @@ static void print_padded(FILE *to, const char *text, int width)
 
 typedef struct column {
     hm_figure figure;
+    int width;
     const char *title, *format;
     double unit;
-    int width;
 } column;
 
-static const column plain_columns[] = {{HM_USERS_ACCURACY, "user's", "%.2f%%", 0.01, 9},
-                                       {HM_PRODUCERS_ACCURACY, "producer's", "%.2f%%", 0.01, 12},
-                                       {HM_F1, "F1", "%.3f", 1, 7},
-                                       {HM_IOU, "IoU", "%.3f", 1, 7},
-                                       {HM_REFERENCE_AREA, "reference (ha)", "%.2f", 1e4, 16},
-                                       {HM_MAP_AREA, "map (ha)", "%.2f", 1e4, 12}};
+static const column plain_columns[] = {{HM_USERS_ACCURACY, 9, "user's", "%.2f%%", 0.01},
+                                       {HM_PRODUCERS_ACCURACY, 12, "producer's", "%.2f%%", 0.01},
+                                       {HM_F1, 7, "F1", "%.3f", 1},
+                                       {HM_IOU, 7, "IoU", "%.3f", 1},
+                                       {HM_REFERENCE_AREA, 16, "reference (ha)", "%.2f", 1e4},
+                                       {HM_MAP_AREA, 12, "map (ha)", "%.2f", 1e4}};
 
 static const column weighted_columns[] = {
-    {HM_USERS_ACCURACY, "user's", "%.1f +- %.1f%%", 0.01, 16},
-    {HM_PRODUCERS_ACCURACY, "producer's", "%.1f +- %.1f%%", 0.01, 16},
-    {HM_F1, "F1", "%.2f +- %.2f", 1, 14},
-    {HM_IOU, "IoU", "%.2f +- %.2f", 1, 14},
-    {HM_REFERENCE_AREA, "estimated (ha)", "%.2f +- %.2f", 1e4, 24},
-    {HM_MAP_AREA, "map (ha)", "%.2f", 1e4, 12}};
+    {HM_USERS_ACCURACY, 16, "user's", "%.1f +- %.1f%%", 0.01},
+    {HM_PRODUCERS_ACCURACY, 16, "producer's", "%.1f +- %.1f%%", 0.01},
+    {HM_F1, 14, "F1", "%.2f +- %.2f", 1},
+    {HM_IOU, 14, "IoU", "%.2f +- %.2f", 1},
+    {HM_REFERENCE_AREA, 24, "estimated (ha)", "%.2f +- %.2f", 1e4},
+    {HM_MAP_AREA, 12, "map (ha)", "%.2f", 1e4}};
 
 /* A row of the table of figures, or for HM_NO_CLASS its heading. */
 static void print_figures(FILE *to, const hm_assessment *a, int k, int name_width)

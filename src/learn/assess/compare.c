@@ -90,7 +90,7 @@ static int64_t labelled_cells(const tally *t, int code)
 static bool find_classes(const tally *t, uint8_t table[HM_NO_CLASS + 1], hm_error *error)
 {
     hm_codes scored = {0};
-    int places[HM_MAX_CLASSES];
+    int places[HM_MAX_CLASSES] = {0};
     for (int code = 0; code < t->codes.count; code++) {
         if (labelled_cells(t, code) || t->codes.list[code] == 1) {
             places[scored.count] = code;

@@ -110,7 +110,7 @@ static double hand_picked_errors(const correcting *c)
                     c->examples.marks[sites->list[i].mark].cells > 1;
         weights[t.demand == HM_BE] += t.weight;
         unmet += hm_is_met(t) ? 0 : t.weight;
-        expected += t.weight / (1 + exp(fabsf(t.margin)));
+        expected += t.weight / (1 + expf(fabsf(t.margin)));
     }
     const bool picked = polygons || fmin(weights[0], weights[1]) == 0 ||
                         unmet > expected + 0.3 * (weights[0] + weights[1]);
@@ -193,7 +193,8 @@ static bool fit_graft(correcting *c, int k, hm_graft *graft, int most_rows, hm_c
             hm_dot(w->points + i * w->stride, ridge.direction, w->length) + ridge.bias;
     graft->biases[0] = hm_unwhiten(w, ridge.direction, graft->weights) + ridge.bias;
     graft->rows = 1;
-    if (!hm_add_exemplars(w, c->targets, graft, most_rows, error))
+    if (!hm_add_exemplars(w, c->targets, graft, most_rows, errors < 0 ? MOST_UNITS : 4 * MOST_UNITS,
+                          error))
         return false;
     *outcome = (hm_correction){.strength = ridge.strength, .units = graft->rows - 1};
     hm_note_hold_out(c->rows, count, threshold, errors >= 0, outcome);

@@ -88,7 +88,7 @@ static void add_unit(search *s, size_t exemplar, double allowance, hm_graft *gra
 }
 
 bool hm_add_exemplars(const hm_whitened *whitened, hm_target *targets, hm_graft *graft,
-                      int most_rows, hm_error *error)
+                      int most_rows, double most_unmet, hm_error *error)
 {
     search s = {whitened, targets, hm_allocate(whitened->count, sizeof(float), error),
                 hm_allocate(whitened->count, 1, error)};
@@ -100,8 +100,7 @@ bool hm_add_exemplars(const hm_whitened *whitened, hm_target *targets, hm_graft 
     if (ok)
         find_unmet(&s, &exemplar, &unmet);
     const double allowance = TURNED_SHARE * fmin(anchors[0], anchors[1]) / fmax(unmet, 1);
-    /* Where far more labels are unmet than there can be units, they are a map, not corrections. */
-    for (int tried = 0; ok && unmet <= 4 * most_rows && graft->rows < most_rows &&
+    for (int tried = 0; ok && unmet <= most_unmet && graft->rows < most_rows &&
                         tried < 2 * most_rows && find_unmet(&s, &exemplar, &left);
          tried++) {
         const int rows = graft->rows;

@@ -7,8 +7,10 @@
 #include "learn/correct/targets.h"
 #include "learn/correct/whiten.h"
 
-/* Adds rows to the graft, until it has `most_rows`, and moves the targets' margins to suit. */
+/* Adds rows to the graft, until it has `most_rows`, and moves the targets' margins to suit. If the
+ * unmet labels weigh more than `most_unmet`, they are a map and no corrections, and it adds none.
+ */
 bool hm_add_exemplars(const hm_whitened *whitened, hm_target *targets, hm_graft *graft,
-                      int most_rows, hm_error *error);
+                      int most_rows, double most_unmet, hm_error *error);
 
 #endif
