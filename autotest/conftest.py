@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ os.environ["GDAL_DRIVER_PATH"] = os.path.abspath(f"{os.environ['HAMLET_BUILD']}/
 
 from osgeo import gdal
 from server import serve
-from support import BUILD, DATA, ROOT
+from support import BUILD, DATA, QGIS_PYTHON, ROOT, SANITIZED
 
 os.environ["PATH"] = f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"
 gdal.UseExceptions()
@@ -76,3 +77,22 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serve(tmp_path) as name:
         yield name
+
+
+@pytest.fixture(scope="session")
+def qgis():
+    """QGIS can load only a plugin that was built for its own GDAL."""
+    if SANITIZED:
+        pytest.skip("QGIS does not run under the sanitizers")
+    probe = (
+        "from importlib.util import find_spec; from osgeo import gdal;"
+        "print(find_spec('qgis') and gdal.VersionInfo())"
+    )
+    found = os.path.exists(QGIS_PYTHON) and subprocess.run(
+        [QGIS_PYTHON, "-I", "-c", probe], capture_output=True
+    )
+    version = found.stdout.decode().strip() if found else ""
+    if not version.isdigit():
+        pytest.skip("no QGIS: install python3-qgis and qgis-providers")
+    if version != gdal.VersionInfo():
+        pytest.skip("QGIS uses another GDAL than this build")

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("HAMLET_BUILD", ROOT / "build")).resolve()
 DATA = Path(os.environ.get("HAMLET_DATA", ROOT.parent / "shared" / "data")).resolve()
 GOLDEN = ROOT / "tests" / "golden"
+QGIS_PYTHON = "/usr/bin/python3"
 SANITIZED = "san" in os.environ.get("LD_PRELOAD", "")
 
 

@@ -10,35 +10,20 @@ import threading
 
 import numpy as np
 import pytest
-from command_support import NORTH, UTM, WEST, assess, box, grid, write_layer, write_map
+from command_support import NORTH, UTM, WEST, assess, grid
 from command_support import hamlet as command
-from network_support import write_copying_network
+from front_end_support import KINDS, SHAPES, features, write_inputs
 from osgeo import gdal, ogr
-from support import ROOT, run, write_raster
+from support import ROOT, run
 
 sys.path.insert(0, str(ROOT / "python"))
 import hamlet
 
-SHAPES, KINDS = [box(0, 0, 32, 64), box(80, 0, 128, 64)], ["settlement", "other"]
-
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """A scene with roofs in its west, a model that finds them, labels and wards."""
     monkeypatch.chdir(tmp_path)
-    image = np.random.default_rng(0).integers(1, 30, (3, 256, 256), np.uint8)
-    rows, columns = np.indices((256, 256))
-    image[:, (rows % 32 >= 4) & (columns % 32 >= 4) & (columns < 96)] = 230
-    write_raster(tmp_path / "scene.tif", image, transform=grid(0.5), epsg=UTM)
-    write_copying_network(tmp_path / "toy.json")
-    write_layer(tmp_path / "labels.gpkg", SHAPES, KINDS)
-    write_layer(tmp_path / "wards.gpkg", [box(0, 0, 64, 128), box(64, 0, 128, 128)], ["W", "E"])
-    write_map(tmp_path / "map.tif", np.indices((16, 16))[1] % 8 < 3)
-
-
-def features(path):
-    dataset = ogr.Open(path)
-    return [feature.ExportToJson() for feature in dataset.GetLayer()]
+    write_inputs(tmp_path)
 
 
 def files_in_memory():
@@ -79,6 +64,8 @@ def test_buildings_are_outlined_and_counted():
     total = hamlet.zones(density, "wards.gpkg", output="wards.csv")["totals"]["count"]
     assert total == pytest.approx(density.ReadAsArray()[0].sum(), rel=1e-4)
     assert hamlet.zones("map.tif", grid=64, output="grid.gpkg")["zones"] >= 4
+    wards = ogr.Open("wards.gpkg")
+    assert hamlet.map("scene.tif", zones=wards, model="toy.json", output="all")["buildings"] == 24
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,7 @@
 """Real QGIS, offscreen, loads and draws the products."""
 
 import json
-import os
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,29 +9,10 @@ import pytest
 from command_support import NORTH, UTM, WEST, grid, hamlet, middle_threshold, write_scene
 from network_support import write_copying_network
 from osgeo import gdal
-from support import SANITIZED, pixels_computed, run, url, write_raster
+from support import QGIS_PYTHON, pixels_computed, run, url, write_raster
 
-PYTHON = "/usr/bin/python3"
+pytestmark = pytest.mark.usefixtures("qgis")
 RED, CLEAR = (215, 48, 39, 255), (0, 0, 0, 0)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def qgis():
-    """QGIS can load only a plugin that was built for its own GDAL."""
-    if SANITIZED:
-        pytest.skip("QGIS does not run under the sanitizers")
-    probe = (
-        "from importlib.util import find_spec; from osgeo import gdal;"
-        "print(find_spec('qgis') and gdal.VersionInfo())"
-    )
-    found = os.path.exists(PYTHON) and subprocess.run(
-        [PYTHON, "-I", "-c", probe], capture_output=True
-    )
-    version = found.stdout.decode().strip() if found else ""
-    if not version.isdigit():
-        pytest.skip("no QGIS: install python3-qgis and qgis-providers")
-    if version != gdal.VersionInfo():
-        pytest.skip("QGIS uses another GDAL than this build")
 
 
 class Layer:
@@ -47,7 +26,7 @@ class Layer:
         env = {"QT_QPA_PLATFORM": "offscreen", "CPL_DEBUG": "HAMLET", "XDG_RUNTIME_DIR": results}
         session = Path(__file__).with_name("qgis_session.py")
         log = run(
-            "timeout", 200, PYTHON, "-I", session, name, results, *size, env=env, cwd=folder
+            "timeout", 200, QGIS_PYTHON, "-I", session, name, results, *size, env=env, cwd=folder
         ).stderr
         assert set(folder.iterdir()) == before | {results}, "stray files"
         assert not re.search(r"^(ERROR|Warning) \d", log, re.M), log

@@ -29,6 +29,7 @@ from hamlet.commands import (
     vrt,
     zones,
 )
+from hamlet.commands import map as map
 from hamlet.errors import HamletWarning
 from hamlet.library import HamletError, Result
 from hamlet.product import open as open

@@ -157,6 +157,21 @@ def zones(
     return call("zones", [map, zones], locals())
 
 
+def map(
+    source: Raster,
+    *more: Raster,
+    output: Name,
+    zones: Vectors | None = None,
+    layer: str | None = None,
+    field: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = None,
+    **options: object,
+) -> Result:
+    """Writes a district's maps, settlements, buildings and report to the folder `output`."""
+    return call("map", [source, *more], locals())
+
+
 def vrt(
     source: Raster,
     nir_source: Name | None = None,

@@ -61,8 +61,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 
 
 def _places() -> Iterator[Path]:
-    """Where pip puts the library, then where CMake does, for a prefix or in a build folder."""
-    yield from (Path(folder, "hamlet", "lib") for folder in sys.path if folder)
+    """This environment, then the command's prefix or build folder."""
     yield Path(sys.prefix, "lib")
     if command := shutil.which("hamlet"):
         yield Path(command).resolve().parent.parent / "lib"

@@ -1,0 +1,103 @@
+"""Runs the plugin's algorithms in one QGIS, in the current folder, for test_qgis_plugin.py.
+
+It writes what came of each to session.json.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from qgis.core import (
+    QgsApplication,
+    QgsFeatureRequest,
+    QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
+    QgsProject,
+    QgsVectorLayer,
+)
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "qgis"))
+import hamlet
+
+
+class Feedback(QgsProcessingFeedback):
+    error = None
+
+    def reportError(self, error, fatalError=False):
+        self.error = error
+
+
+def run(name, output, cancel=False, **values):
+    """Also loads and styles the result, as the Processing dialog does."""
+    context, feedback = QgsProcessingContext(), Feedback()
+    context.setProject(QgsProject.instance())
+    if cancel:
+        feedback.cancel()
+    values["OUTPUT"] = QgsProcessingOutputLayerDefinition(
+        str(Path(output).absolute()), context.project()
+    )
+    algorithm = QgsApplication.processingRegistry().algorithmById(f"hamlet:{name}")
+    results, _ = algorithm.run(values, context, feedback)
+    facts = {**results, "error": feedback.error, "progress": feedback.progress()}
+    for path, details in context.layersToLoadOnCompletion().items() if results else ():
+        layer = QgsProcessingUtils.mapLayerFromString(path, context)
+        if layer is not None and details.postProcessor():
+            details.postProcessor().postProcessLayer(layer, context, feedback)
+            facts.setdefault("renderers", {})[details.name] = layer.renderer().type()
+            facts["renderer"] = layer.renderer().type()
+            facts["bands"] = getattr(layer.renderer(), "usesBands", list)()
+    return facts
+
+
+def main():
+    toy = {"INPUT": "scene.tif", "MODEL": "toy.json"}
+    labels = QgsProject.instance().addMapLayer(QgsVectorLayer("labels.gpkg"))
+    in_memory = labels.materialize(QgsFeatureRequest())
+    labels.startEditing()
+    labels.changeAttributeValue(2, labels.fields().indexOf("kind"), "settlement")
+    wards = QgsProject.instance().addMapLayer(QgsVectorLayer("wards.gpkg"))
+    wards.select(2)
+    selection = QgsProcessingFeatureSourceDefinition(wards.id(), True)
+    scores = {"INPUT": "map.tif", "FIELD": "kind"}
+    return {
+        "help": {each.name(): each.shortHelpString() for each in plugin.provider.algorithms()},
+        "settlement": run("layer", "settlement.vrt", **toy),
+        "probability": run("layer", "probability.vrt", PRODUCT="probability", **toy),
+        "density": run("layer", "density.vrt", PRODUCT="density", **toy),
+        "train": run(
+            "train",
+            "model.json",
+            INPUT="scene.tif",
+            LABELS=in_memory,
+            FIELD="kind",
+            FROM="toy.json",
+        ),
+        "memory": run("assess", "memory.json", REFERENCE=in_memory, **scores),
+        "edited": run("assess", "edited.json", REFERENCE=labels, **scores),
+        "sample": run("sample", "sample.gpkg", INPUT="map.tif", NUMBER=12, SEED=3),
+        "polygons": run(
+            "polygons", "polygons.gpkg", INPUT="map.tif", MERGE="45m", FILL_HOLES="all"
+        ),
+        "buildings": run("buildings", "buildings.gpkg", **toy),
+        "extents": run("extents", "extents.gpkg", INPUT="buildings.gpkg"),
+        "zones": run("zones", "zones.gpkg", INPUT="density.vrt", ZONES="wards.gpkg"),
+        "selection": run("zones", "selection.gpkg", INPUT="map.tif", ZONES=selection),
+        "map": run("map", "district", INPUT=["scene.tif"], MODEL="toy.json", ZONES=selection),
+        "folder": run("layer", "folder.vrt", FOLDER="scenes", MODEL="toy.json"),
+        "refused": run("polygons", "refused.gpkg", INPUT="map.tif", MERGE="far"),
+        "cancelled": run("polygons", "cancelled.gpkg", cancel=True, INPUT="huge.hamlet"),
+    }
+
+
+if __name__ == "__main__":
+    application = QgsApplication([], False, "profile")
+    application.initQgis()
+    plugin = hamlet.classFactory(None)
+    plugin.initProcessing()
+    Path("session.json").write_text(json.dumps(main()))
+    plugin.unload()
+    QgsProject.instance().clear()  # no layer may outlive QGIS
+    application.exitQgis()

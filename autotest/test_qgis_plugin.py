@@ -1,0 +1,125 @@
+"""The QGIS plugin, against the command. QGIS is slow to start, so most tests share one session."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from command_support import assess, grid, hamlet
+from front_end_support import features, write_inputs
+from osgeo import gdal
+from support import QGIS_PYTHON, ROOT, run
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def folder(qgis, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plugin")
+    write_inputs(folder)
+    (folder / "scenes").mkdir()
+    shutil.copy(folder / "scene.tif", folder / "scenes")
+    shutil.copytree(ROOT / "qgis", folder / "profiles/default/python/plugins")
+    settings = folder / "profiles/default/QGIS/QGIS3.ini"
+    settings.parent.mkdir()
+    settings.write_text("[PythonPlugins]\nhamlet=true\n")
+    return folder
+
+
+def in_qgis(folder, *command, fails=False, **env):
+    env |= {"QT_QPA_PLATFORM": "offscreen", "QGIS_CUSTOM_CONFIG_PATH": folder}
+    return run("timeout", 300, *command, env=env, cwd=folder, fails=fails)
+
+
+@pytest.fixture(scope="module")
+def session(folder):
+    scene = str(folder / "scene.tif")
+    huge = gdal.Translate(str(folder / "huge.vrt"), scene, width=30_000, height=30_000)
+    huge.SetGeoTransform(grid(0.5))
+    del huge
+    hamlet("vrt", "huge.vrt", "--model", "toy.json", "-o", "huge.hamlet", cwd=folder)
+    in_qgis(folder, QGIS_PYTHON, "-I", HERE / "qgis_plugin_session.py")
+    return json.loads((folder / "session.json").read_text())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sample map.tif -n 12 --seed 3",
+        "polygons map.tif --merge 45m --fill-holes",
+        "buildings scene.tif --model toy.json",
+        "extents buildings.gpkg",
+        "zones density.vrt wards.gpkg",
+    ],
+)
+def test_vectors_are_the_commands(folder, session, line):
+    name = line.split()[0]
+    assert (session[name]["error"], session[name]["progress"]) == (None, 100)
+    hamlet(*line.split(), "-o", f"own_{name}.gpkg", cwd=folder)
+    assert features(session[name]["OUTPUT"]) == features(folder / f"own_{name}.gpkg") != []
+
+
+def test_a_district_and_a_folder_of_scenes(folder, session):
+    assert json.loads(session["map"]["JSON"])["buildings"] == 24
+    assert session["map"]["renderers"] == {
+        "Settlement": "paletted",
+        "Density": "singlebandpseudocolor",
+        "Extents": "categorizedSymbol",
+        "Buildings": "singleSymbol",
+    }
+    names = ("district/settlement.tif", "settlement.vrt", "folder.vrt")
+    assert len({bytes(gdal.Open(str(folder / name)).ReadRaster()) for name in names}) == 1
+
+
+def test_layers_in_memory(folder, session):
+    flags = ["--field", "kind", "--from", "toy.json"]
+    hamlet("train", "scene.tif", "labels.gpkg", *flags, "-o", "own.json", cwd=folder)
+    assert (folder / "model.json").read_text() == (folder / "own.json").read_text()
+    scores = assess(folder / "map.tif", folder / "labels.gpkg", "--field", "kind")
+    assert json.loads((folder / "memory.json").read_text()) == scores
+    assert session["memory"]["F1"] == scores["f1"]
+
+
+def test_unsaved_edits_and_selections_count(session):
+    assert session["edited"]["USERS_ACCURACY"] == 1 > session["memory"]["USERS_ACCURACY"]
+    (zone,) = features(session["selection"]["OUTPUT"])
+    assert json.loads(zone)["properties"]["kind"] == "E"
+
+
+def test_results_are_styled(session):
+    assert session["settlement"]["renderer"] == "paletted"
+    for name, band in [("probability", 2), ("density", 1)]:
+        assert (session[name]["renderer"], session[name]["bands"]) == (
+            "singlebandpseudocolor",
+            [band],
+        )
+    assert session["extents"]["renderer"] == "categorizedSymbol"
+
+
+def test_errors_cancelling_and_help(folder, session):
+    assert "--merge" in session["refused"]["error"] and "far" in session["refused"]["error"]
+    assert "Cancelled" in session["cancelled"]["error"]
+    assert not [*folder.glob("refused*"), *folder.glob("cancelled*"), *folder.glob(".hamlet*")]
+    assert all(len(text) > 200 for text in session["help"].values())
+
+
+@pytest.fixture
+def qgis_process():
+    """Debian 12's script of that name adds a flag that the program refuses."""
+    found = shutil.which("qgis_process.bin") or shutil.which("qgis_process")
+    return found or pytest.skip("no qgis_process: install qgis")
+
+
+def test_qgis_process_needs_only_the_library(folder, qgis_process):
+    values = ["INPUT=scene.tif", "MODEL=toy.json", f"OUTPUT={folder}/roofs.gpkg"]
+    words = [qgis_process, "--json", "run", "hamlet:buildings", "--", *values]
+    printed = in_qgis(folder, *words, GDAL_DRIVER_PATH="disable").stdout
+    assert json.loads(printed)["results"]["BUILDINGS"] == len(features(folder / "roofs.gpkg")) == 24
+
+
+def test_it_says_how_to_install_hamlet(folder, qgis_process):
+    if "libhamlet" in run("/sbin/ldconfig", "-p").stdout:
+        pytest.skip("Hamlet is installed in the system")
+    words = [qgis_process, "run", "hamlet:layer", "--", "INPUT=scene.tif", "OUTPUT=none.vrt"]
+    result = in_qgis(folder, *words, fails=True, PATH="/usr/bin:/bin")
+    assert "cmake --install" in result.stdout + result.stderr

@@ -1,0 +1,1 @@
+../../python/hamlet/library.py
