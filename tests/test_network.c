@@ -135,10 +135,10 @@ static void expect_record(const hm_network *network, const tensor *tensors, int 
         const tensor *from = &tensors[network->feature_tensors[i]];
         const int side = HM_NETWORK_CELL / network->tensors[network->feature_tensors[i]].stride;
         for (int c = 0; c < from->channels; c++) {
-            double sum = 0;
+            int sum = 0;
             for (int k = 0; k < side * side; k++)
                 sum += at(from, column * side + k % side, row * side + k / side)[c];
-            *to++ = (uint8_t)(sum / (side * side) + 0.5);
+            *to++ = (uint8_t)((double)sum / (side * side) + 0.5);
         }
     }
 }

@@ -14,7 +14,7 @@
 
 /* The assembler takes a file as it is, which is far quicker than compiling it as an array. */
 #define EMBED(name, path)                                                                          \
-    extern const char name[] __attribute__((visibility("hidden")));                                \
+    extern const char(name)[] __attribute__((visibility("hidden")));                               \
     __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name                    \
             ":\n.incbin \"" path "\"\n.byte 0\n.popsection\n")
 

@@ -85,7 +85,7 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
 {
     if (!hm_begin_read(&self->settings, error))
         return false;
-    hm_tile *ring[HM_MAX_IN_FLIGHT];
+    hm_tile *ring[HM_MAX_IN_FLIGHT] = {NULL};
     const size_t depth = most_in_flight(self);
     size_t asked = 0, visited = 0;
     bool ok = true;

@@ -140,7 +140,7 @@ hm_window hm_stage_tiles_in(const hm_stage *stage, hm_window window);
 hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t row);
 
 /* The window of an input that a tile needs, cut at the input's edge. */
-hm_window hm_stage_needs(const hm_stage *stage, int input, hm_window tile);
+hm_window hm_stage_needs(const hm_stage *stage, int input, hm_window window);
 
 /* Asks is_current() of it and of all the stages that it is made from. */
 bool hm_stage_is_current(hm_stage *stage);
