@@ -7,7 +7,7 @@
 /* Opens the products, and reads no pixel. It edits the recipe's options. `name` is for messages.
  * Close the district, which starts zeroed, whether or not this succeeds. */
 bool hm_district_open(hm_district *district, hm_recipe *recipe, const char *name, hm_error *error);
-void hm_district_close(hm_district *self);
+void hm_district_close(hm_district *district);
 
 /* `field` names the zones in the report; NULL for the likeliest one. */
 bool hm_district_open_zones(hm_district *district, const hm_zone_source *source, const char *field,
