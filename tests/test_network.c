@@ -233,9 +233,35 @@ static void the_largest_weights_do_not_saturate(void **state)
     hm_network_release(network);
 }
 
+/* Winograd's sums are largest for the most channels that it takes, and must not be used beyond. */
+static void the_widest_layers_do_not_overflow(void **state)
+{
+    for (int channels = HM_NETWORK_MAX_CHANNELS - 32; channels <= HM_NETWORK_MAX_CHANNELS;
+         channels += 32) {
+        const layer_shape two[] = {
+            {0, 1, 2, channels, NONE}, {1, 3, 1, 32, NONE}, {0, 1, 1, 32, 2}};
+        hm_network *network = make_network(two, HM_COUNT(two), 3);
+        hm_network_layer *wide = network->layers, *layer = wide + 1;
+        for (int o = 0; o < channels; o++)
+            wide->biases[o] = 1 << 30; /* so that all its results are 255 */
+        const int depth = hm_layer_depth(network, layer),
+                  most = depth * 255 * HM_NETWORK_MAX_WEIGHT;
+        for (int o = 0; o < 32; o++) {
+            const int sign = o % 2 ? -1 : 1;
+            memset(layer->weights + o * depth, sign * HM_NETWORK_MAX_WEIGHT, depth);
+            layer->biases[o] = -sign * most + 12 * o + 8;
+            layer->multipliers[o] = INT32_MAX;
+        }
+        network->feature_tensors[network->feature_tensor_count++] = 2;
+        assert_as_reference(*state, network, 1, 1, 0);
+        hm_network_release(network);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_layer_at_every_size),
-                                       cmocka_unit_test(the_largest_weights_do_not_saturate)};
+                                       cmocka_unit_test(the_largest_weights_do_not_saturate),
+                                       cmocka_unit_test(the_widest_layers_do_not_overflow)};
     return hm_test_every_device(tests, HM_COUNT(tests));
 }

@@ -41,6 +41,21 @@ HM_INLINE hm_ints hm_add_quad_products(hm_ints sum, hm_ints bytes, hm_ints weigh
 #endif
 }
 
+typedef uint32_t hm_words __attribute__((vector_size(HM_VECTOR_BYTES)));
+
+/* hm_add_pair_products(), modulo 2^32. */
+HM_INLINE hm_words hm_wrap_pair_products(hm_words sum, hm_ints a, hm_ints b)
+{
+#if defined(__AVX512VNNI__) && !defined(__clang__)
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#elif defined(__AVX512VNNI__)
+    return (hm_words)hm_add_pair_products((hm_ints)sum, a, b);
+#else
+    return sum + (hm_words)hm_add_pair_products((hm_ints){0}, a, b);
+#endif
+}
+
 /* HM_WIDTH bytes, one in each lane. */
 HM_INLINE hm_ints hm_load_bytes(const uint8_t *from)
 {
@@ -50,6 +65,22 @@ HM_INLINE hm_ints hm_load_bytes(const uint8_t *from)
     return (hm_ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
 #else
     return (hm_ints){from[0], from[1], from[2], from[3]};
+#endif
+}
+
+/* Twice HM_WIDTH bytes, each widened to 16 bits. */
+HM_INLINE hm_ints hm_load_byte_pairs(const uint8_t *from)
+{
+#if HM_VECTOR_BYTES == 64
+    return (hm_ints)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i *)from));
+#elif HM_VECTOR_BYTES == 32
+    return (hm_ints)_mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)from));
+#else
+    typedef uint8_t bytes __attribute__((vector_size(HM_VECTOR_BYTES / 2)));
+    typedef uint16_t shorts __attribute__((vector_size(HM_VECTOR_BYTES)));
+    bytes narrow;
+    memcpy(&narrow, from, sizeof narrow);
+    return (hm_ints) __builtin_convertvector(narrow, shorts);
 #endif
 }
 

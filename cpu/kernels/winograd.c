@@ -1,0 +1,237 @@
+/* A 3 x 3 layer by Winograd's F(4 x 4, 3 x 3), in integers and exactly.
+ *
+ * A square of 6 x 6 inputs and each filter are taken to 36 points. Their products there, summed
+ * over the input channels, give 4 x 4 results: a quarter of the direct method's products, but of
+ * 16-bit numbers. The filters are scaled by 24 along each axis, which makes them whole, so a result
+ * comes out 576 = 9 x 64 times too large, modulo 2^32. The inverse of 9 and a shift undo that, as
+ * long as the true sum has at most 26 bits. */
+#include "cpu/kernels/layer.h"
+
+enum {
+    SIDE = 4,
+    SPAN = SIDE + 2,
+    POINTS = SPAN * SPAN,
+    TAPS = 9,
+    RUN = HM_VECTOR_BYTES == 64 ? 12 : 6, /* squares whose sums are in registers together */
+    BLOCK = 24,                           /* squares that share one pass over the weights */
+    SHORTS = HM_VECTOR_BYTES / 2,         /* in a vector */
+    SCALE_SHIFT = 6
+};
+
+static const uint32_t inverse_of_nine = 0x38E38E39;
+
+_Static_assert(HM_WINOGRAD_MAX_INPUTS *TAPS * 255 * HM_NETWORK_MAX_WEIGHT < 1 << (31 - SCALE_SHIFT),
+               "a scaled sum must fit");
+
+typedef int16_t shorts __attribute__((vector_size(HM_VECTOR_BYTES)));
+
+/* The last point has half its scale, so that 16 bits hold it; combine() doubles it. */
+HM_INLINE void spread_taps(shorts a, shorts b, shorts c, shorts *to, size_t step)
+{
+    to[0] = a * 6;
+    to[step] = (a + b + c) * -4;
+    to[2 * step] = (a - b + c) * -4;
+    to[3 * step] = a + b * 2 + c * 4;
+    to[4 * step] = a - b * 2 + c * 4;
+    to[5 * step] = c * 12;
+}
+
+/* The filters of a pair of input channels, for a vector of result channels. */
+static void transform_filters(const int8_t *from, int inputs, shorts *to, size_t step)
+{
+    shorts taps[TAPS], half[SPAN][3];
+    for (int i = 0; i < HM_WIDTH; i++)
+        for (int tap = 0; tap < TAPS; tap++, from += inputs) {
+            taps[tap][2 * i] = (int16_t)from[0];
+            taps[tap][2 * i + 1] = (int16_t)from[1];
+        }
+    for (int x = 0; x < 3; x++)
+        spread_taps(taps[x], taps[3 + x], taps[6 + x], &half[0][x], 3);
+    for (int y = 0; y < SPAN; y++)
+        spread_taps(half[y][0], half[y][1], half[y][2], to + y * SPAN * step, step);
+}
+
+/* In the order of use: by group, point, pair of input channels, and channel in the group. */
+static void arrange(const hm_network_layer *layer, int inputs, int results, void *weights)
+{
+    const size_t step = (size_t)inputs / 2 * HM_GROUP_VECTORS;
+    shorts *to = weights;
+    for (int group = 0; group < results; group += HM_GROUP, to += (POINTS - 1) * step)
+        for (int input = 0; input < inputs; input += 2)
+            for (int channel = group; channel < group + HM_GROUP; channel += HM_WIDTH)
+                transform_filters(layer->weights + channel * TAPS * inputs + input, inputs, to++,
+                                  step);
+}
+
+/* Some squares of the result, on their way through the three steps. */
+typedef struct block {
+    hm_convolution work;
+    int count;
+    struct corner {
+        int x, y;
+    } corners[BLOCK];
+    shorts *inputs; /* by point, vector of input channels, and square */
+    size_t point_step;
+    hm_words (*sums)[POINTS + 1][HM_GROUP_VECTORS]; /* by square; the spare point staggers them */
+} block;
+
+/* It widens a range at most tenfold, so both passes over bytes stay within 16 bits. */
+HM_INLINE void spread_inputs(const shorts v[SPAN], shorts *to, size_t step)
+{
+    const shorts even = v[4] - v[2], odd = v[3] - v[1];
+    const shorts far_even = v[4] - v[2] * 4, far_odd = v[3] - v[1] * 4;
+    to[0] = (v[0] - v[2]) * 4 + even;
+    to[step] = far_even + far_odd;
+    to[2 * step] = far_even - far_odd;
+    to[3 * step] = even + odd * 2;
+    to[4 * step] = even - odd * 2;
+    to[5 * step] = v[5] - v[3] - odd * 4;
+}
+
+/* A square that hangs over the result's edge repeats its last inputs. */
+static void transform_square(const block *self, int square)
+{
+    const hm_tensor *input = &self->work.input, *result = &self->work.result;
+    const struct corner at = self->corners[square];
+    int columns[SPAN], rows[SPAN];
+    for (int i = 0; i < SPAN; i++) {
+        columns[i] = (int)hm_min(i, result->x + result->width + 1 - at.x) * HM_PLANE_CHANNELS;
+        rows[i] = (int)hm_min(i, result->y + result->height + 1 - at.y) * HM_PLANE_CHANNELS *
+                  input->width;
+    }
+    const size_t step = self->point_step;
+    const int channels = input->planes * HM_PLANE_CHANNELS;
+    shorts *to = self->inputs + square;
+    for (int channel = 0; channel < channels; channel += SHORTS, to += BLOCK) {
+        const uint8_t *from = hm_tensor_at(input, channel / HM_PLANE_CHANNELS, at.x - 1, at.y - 1) +
+                              channel % HM_PLANE_CHANNELS;
+        shorts half[SPAN][SPAN];
+        HM_UNROLL
+        for (int y = 0; y < SPAN; y++) {
+            shorts row[SPAN];
+            HM_UNROLL
+            for (int x = 0; x < SPAN; x++)
+                row[x] = (shorts)hm_load_byte_pairs(from + rows[y] + columns[x]);
+            spread_inputs(row, &half[0][y], SPAN);
+        }
+        HM_UNROLL
+        for (int x = 0; x < SPAN; x++)
+            spread_inputs(half[x], to + x * step, SPAN * step);
+    }
+}
+
+/* One point of RUN squares, from `first` on, for one group of result channels. */
+HM_INLINE void multiply(const block *self, int point, int first, const hm_ints *weights)
+{
+    const int vectors = self->work.input.planes * HM_PLANE_CHANNELS / SHORTS;
+    const shorts *inputs = self->inputs + point * self->point_step + first;
+    hm_words sums[RUN][HM_GROUP_VECTORS];
+    HM_UNROLL
+    for (int i = 0; i < RUN; i++)
+        sums[i][0] = sums[i][1] = (hm_words){0};
+    for (int v = 0; v < vectors; v++, inputs += BLOCK) {
+        const uint8_t *from = (const uint8_t *)inputs, *const end = from + HM_VECTOR_BYTES;
+        HM_ROLLED
+        for (; from < end; from += 2 * sizeof(int16_t), weights += HM_GROUP_VECTORS) {
+            const hm_ints low = weights[0], high = weights[1];
+            HM_UNROLL
+            for (int i = 0; i < RUN; i++) {
+                const hm_ints pair = hm_splat_quad(from + i * HM_VECTOR_BYTES);
+                sums[i][0] = hm_wrap_pair_products(sums[i][0], pair, low);
+                sums[i][1] = hm_wrap_pair_products(sums[i][1], pair, high);
+            }
+        }
+    }
+    hm_words(*to)[POINTS + 1][HM_GROUP_VECTORS] = self->sums + first;
+    HM_UNROLL
+    for (int i = 0; i < RUN; i++) {
+        to[i][point][0] = sums[i][0];
+        to[i][point][1] = sums[i][1];
+    }
+}
+
+HM_INLINE void combine(const hm_words *from, size_t step, hm_words *to, size_t to_step)
+{
+    const hm_words near_even = from[step] + from[2 * step], near_odd = from[step] - from[2 * step];
+    const hm_words far_even = from[3 * step] + from[4 * step];
+    const hm_words far_odd = from[3 * step] - from[4 * step];
+    to[0] = from[0] + near_even + far_even;
+    to[to_step] = near_odd + far_odd * 2;
+    to[2 * to_step] = near_even + far_even * 4;
+    to[3 * to_step] = near_odd + (far_odd * 4 + from[5 * step]) * 2;
+}
+
+/* One vector of one square's result channels. */
+static void finish_square(const hm_convolution *restrict work, struct corner at, int channel,
+                          const hm_words *sums)
+{
+    const hm_tensor *result = &work->result;
+    const int width = (int)hm_min(SIDE, result->x + result->width - at.x);
+    const int height = (int)hm_min(SIDE, result->y + result->height - at.y);
+    const hm_ints biases = hm_load_ints(work->layer->biases + channel);
+    const hm_ints multipliers = hm_load_ints(work->layer->multipliers + channel);
+    hm_words half[SIDE][SPAN];
+    HM_UNROLL
+    for (int x = 0; x < SPAN; x++)
+        combine(sums + x * HM_GROUP_VECTORS, SPAN * HM_GROUP_VECTORS, &half[0][x], SPAN);
+    for (int y = 0; y < height; y++) {
+        hm_words row[SIDE];
+        combine(half[y], 1, row, 1);
+        uint8_t *to = hm_result_at(work, channel, at.x, at.y + y);
+        HM_UNROLL
+        for (int x = 0; x < SIDE; x++) {
+            if (x >= width)
+                break;
+            hm_ints sum = ((hm_ints)(row[x] * inverse_of_nine) >> SCALE_SHIFT) + biases;
+            if (work->added.data)
+                sum += hm_added_at(work, channel, at.x + x, at.y + y);
+            hm_store_scaled(to + x * HM_PLANE_CHANNELS, sum, multipliers);
+        }
+    }
+}
+
+static void compute_block(block *self)
+{
+    const hm_convolution *work = &self->work;
+    /* A run that is not full works on copies of the last square. */
+    for (int i = 0; i < hm_round_up(self->count, RUN); i++) {
+        self->corners[i] = self->corners[hm_min(i, self->count - 1)];
+        transform_square(self, i);
+    }
+    const size_t step = (size_t)work->input.planes * HM_PLANE_CHANNELS / 2 * HM_GROUP_VECTORS;
+    const hm_ints *weights = work->weights;
+    for (int group = 0; group < work->result.planes * HM_PLANE_CHANNELS; group += HM_GROUP) {
+        for (int point = 0; point < POINTS; point++, weights += step)
+            for (int first = 0; first < self->count; first += RUN)
+                multiply(self, point, first, weights);
+        for (int i = 0; i < self->count; i++)
+            for (int v = 0; v < HM_GROUP_VECTORS; v++)
+                finish_square(work, self->corners[i], group + v * HM_WIDTH, &self->sums[i][0][v]);
+    }
+}
+
+static bool compute(hm_lane *lane, const hm_convolution *work, hm_error *error)
+{
+    HM_LANE_SCOPE(lane);
+    /* The odd step keeps the points in different sets of the cache. */
+    block self = {.work = *work,
+                  .point_step = BLOCK * work->input.planes * HM_PLANE_CHANNELS / SHORTS + 1};
+    if (!(self.inputs = hm_lane_allocate(lane, HM_SCRATCH,
+                                         POINTS * self.point_step * sizeof *self.inputs, error)) ||
+        !(self.sums = hm_lane_allocate(lane, HM_SCRATCH, BLOCK * sizeof *self.sums, error)))
+        return false;
+    const hm_tensor *result = &work->result;
+    const int across = (int)hm_divide_up(result->width, SIDE);
+    const int squares = across * (int)hm_divide_up(result->height, SIDE);
+    for (int first = 0; first < squares; first += BLOCK) {
+        self.count = (int)hm_min(BLOCK, squares - first);
+        for (int i = 0; i < self.count; i++)
+            self.corners[i] = (struct corner){result->x + (first + i) % across * SIDE,
+                                              result->y + (first + i) / across * SIDE};
+        compute_block(&self);
+    }
+    return true;
+}
+
+const hm_layer_method HM_AT_LEVEL(hm_winograd_method) = {POINTS * sizeof(int16_t) / TAPS, arrange,
+                                                         compute};
