@@ -59,6 +59,20 @@ def test_a_missing_member_of_a_mosaic(tmp_path, scene):
     np.testing.assert_array_equal(dataset.ReadAsArray(), expected)
 
 
+def test_a_failure_does_not_outlive_its_read(tmp_path, scene):
+    """Tiles that are still being decoded when a read fails would fail the next one."""
+    mosaic = write_mosaic(tmp_path / "a.vrt", scene, 300, 600, [(0, 0)])
+    expected = read(scene, "ndvi", red=1, nir=2)
+    for _ in range(100):
+        with config(HAMLET_CACHEMAX=0):
+            dataset = gdal.Open(url(mosaic, "ndvi", red=1, nir=2))
+            os.rename(scene, tmp_path / "away.tif")
+            with pytest.raises(RuntimeError, match="scene.tif"):
+                dataset.ReadAsArray()
+            os.rename(tmp_path / "away.tif", scene)
+            np.testing.assert_array_equal(dataset.ReadAsArray(), expected)
+
+
 def test_a_server_that_fails_midway(tmp_path, scene, server, monkeypatch):
     monkeypatch.setenv("GDAL_HTTP_RETRY_DELAY", "0.01")
     name = url(f"{server}/scene.tif", "probability")
@@ -152,21 +166,29 @@ from support import Log, read
 from video_memory import Card
 gdal.UseExceptions()
 source, card = sys.argv[1], Card()
-def fails(product):
+def assert_runs_out(product, **options):
     try:
-        read(source, product, device="cuda")
+        read(source, product, device="cuda", **options)
     except RuntimeError as error:
-        return "out of memory" in str(error)
+        assert "out of memory" in str(error), error
+    else:
+        raise AssertionError(f"{product} found memory with {card.free()} bytes free")
 with card.filled(leaving=64 << 20), Log() as log:
-    assert fails("probability")
+    assert_runs_out("probability")
     for product in ("probability", "textons"):
         assert np.array_equal(read(source, product), read(source, product, device="cpu"))
 assert len(log.warnings) == 1 and "using the CPU" in log.warnings[0], log.text
+
+# The GPU starts now. These tiles are cached, so no lane has memory that the next reads could reuse.
 read(source, "settlement", device="cuda")
 with card.filled(leaving=0):
-    assert fails("dsift_descriptors")
+    assert_runs_out("probability", bands="3,2,1")
+    assert_runs_out("dsift_descriptors")
 on_gpu, on_cpu = (read(source, "dsift_descriptors", device=d) for d in ("cuda", "cpu"))
 assert np.abs(on_gpu - on_cpu).max() < 5e-3
+with Log() as log:
+    read(source, "probability", bands="3,2,1", device="cuda")
+assert "pixels of network on cuda" in log.text, log.text
 """
 
 

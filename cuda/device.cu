@@ -82,12 +82,14 @@ bool start(hm_device *device, int ordinal, int driver, hm_error *error)
     if (gpu.major * 10 + gpu.minor < 75)
         return hm_fail(error, "the %s has compute capability %d.%d, and 7.5 is needed", gpu.name,
                        gpu.major, gpu.minor);
-    if (!hm_cuda_ok(cudaSetDevice(ordinal), "start", error) || !load_a_kernel(gpu, driver, error) ||
+    if (!hm_cuda_ok(cudaSetDevice(ordinal), "start", error) ||
         !hm_cuda_ok(cudaMemGetInfo(&free_memory, &total_memory), "start", error))
         return false;
     if (free_memory < least_free_memory)
         return hm_fail(error, "the %s is out of memory: %zu MiB are free, and %zu are needed",
                        gpu.name, free_memory >> 20, least_free_memory >> 20);
+    if (!load_a_kernel(gpu, driver, error))
+        return false;
 
     snprintf(device->name, sizeof device->name, "cuda (%.100s)", gpu.name);
     device->ordinal = ordinal;

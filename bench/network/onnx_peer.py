@@ -11,12 +11,15 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
+from onnxruntime import InferenceSession as Session
 from onnxruntime import quantization
 
 
 def in_floats(network: Network) -> onnx.ModelProto:
     """Its tensors hold the values of Hamlet's bytes. It pads with zeros, and so has no halo."""
-    nodes, constants, steps = [], [], strides(network)
+    nodes: list[onnx.NodeProto] = []
+    constants: list[onnx.TensorProto] = []
+    steps = strides(network)
 
     def constant(value: object) -> str:
         name = f"constant{len(constants)}"
@@ -63,7 +66,7 @@ class Samples(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
-def session(network: Network, folded: Bytes) -> onnxruntime.InferenceSession:
+def session(network: Network, folded: Bytes) -> Session:
     """On one thread. `folded` is tensor 0 of some imagery, to calibrate on."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -78,4 +81,4 @@ def session(network: Network, folded: Bytes) -> onnxruntime.InferenceSession:
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
         )
-        return onnxruntime.InferenceSession(integers, options, ["CPUExecutionProvider"])
+        return Session(integers, options, ["CPUExecutionProvider"])

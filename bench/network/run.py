@@ -40,12 +40,12 @@ def time_hamlet(
     return name and (name.decode(), codes.reshape(8 * cells, 8 * cells, 4), seconds)
 
 
-def time_peer(session: object, folded: np.ndarray) -> tuple[np.ndarray, float]:
+def time_peer(session: onnx_peer.Session, folded: np.ndarray) -> tuple[np.ndarray, float]:
     """The codes, and the seconds a pixel."""
     inputs = onnx_peer.feed(folded)
-    session.run(None, inputs)  # type: ignore[attr-defined]
+    session.run(None, inputs)
     start = time.thread_time()
-    last = session.run(None, inputs)[0][0, :16]  # type: ignore[attr-defined]
+    last = session.run(None, inputs)[0][0, :16]
     seconds = time.thread_time() - start
     side = len(folded)
     codes = last.reshape(2, 2, 4, side, side).transpose(3, 0, 4, 1, 2)

@@ -16,7 +16,7 @@ typedef struct scan {
     hm_window bounds, stride; /* in tiles: where guesses may go, and the window being guessed */
     int64_t stride_done;
     size_t most_guesses;
-    hm_lookahead guesses;
+    hm_lookahead guesses, *earlier_guesses;
 } scan;
 
 void hm_lookahead_clear(hm_lookahead *lookahead)
@@ -88,7 +88,7 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
     hm_tile *ring[HM_MAX_IN_FLIGHT] = {NULL};
     const size_t depth = most_in_flight(self);
     size_t asked = 0, visited = 0;
-    bool ok = true;
+    bool ok = true, tile_failed = false;
     while (ok && visited < self->count) {
         while (ok && asked < self->count && asked - visited < depth)
             asked += ok = (ring[asked % depth] = request_nth(self, asked, error)) != NULL;
@@ -98,6 +98,7 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
             ;
         hm_tile *tile = ring[visited++ % depth];
         const hm_view *view = hm_tile_wait(tile, &self->settings, error);
+        tile_failed = !view;
         ok = view && visit(context, view, error) &&
              hm_report_progress(progress, (double)visited / (double)self->count, error);
         hm_tile_release(tile,
@@ -105,6 +106,14 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
     }
     while (asked > visited)
         hm_tile_release(ring[--asked % depth], HM_NOT_SCANNED);
+    if (!ok) {
+        hm_lookahead_clear(&self->guesses);
+        if (self->earlier_guesses)
+            hm_lookahead_clear(self->earlier_guesses);
+    }
+    /* Its neighbours may be failing too, and a read after the cure must not come upon them. */
+    if (tile_failed)
+        hm_tiles_settle(self->stage);
     hm_flush_work_log();
     return ok;
 }
@@ -120,10 +129,9 @@ bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window bounds, size_t m
                  .bounds = hm_stage_tiles_in(stage, bounds),
                  .stride = tiles,
                  .stride_done = hm_window_area(tiles),
-                 .most_guesses = most};
+                 .most_guesses = most,
+                 .earlier_guesses = lookahead};
     const bool ok = run(&self, visit, context, progress, error);
-    if (!ok)
-        hm_lookahead_clear(&self.guesses);
     if (lookahead) {
         hm_lookahead_clear(lookahead);
         *lookahead = self.guesses;
