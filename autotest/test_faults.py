@@ -67,7 +67,7 @@ def test_a_failure_does_not_outlive_its_read(tmp_path, scene):
         with config(HAMLET_CACHEMAX=0):
             dataset = gdal.Open(url(mosaic, "ndvi", red=1, nir=2))
             os.rename(scene, tmp_path / "away.tif")
-            with pytest.raises(RuntimeError, match="scene.tif"):
+            with pytest.raises(RuntimeError, match=r"scene\.tif"):
                 dataset.ReadAsArray()
             os.rename(tmp_path / "away.tif", scene)
             np.testing.assert_array_equal(dataset.ReadAsArray(), expected)

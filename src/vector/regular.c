@@ -46,10 +46,10 @@ static double main_direction(OGRGeometryH ring)
     enum { STEPS = 96, CHORD = 8 };
     const int count = OGR_G_GetPointCount(ring);
     const double step = OGR_G_Length(ring) / STEPS;
-    double complex points[STEPS] = {0}, from = CMPLX(OGR_G_GetX(ring, 0), OGR_G_GetY(ring, 0));
+    double complex points[STEPS] = {0}, from = OGR_G_GetX(ring, 0) + OGR_G_GetY(ring, 0) * I;
     double ahead = 0;
     for (int i = 1, done = 0; i < count; i++) {
-        const double complex to = CMPLX(OGR_G_GetX(ring, i), OGR_G_GetY(ring, i));
+        const double complex to = OGR_G_GetX(ring, i) + OGR_G_GetY(ring, i) * I;
         const double length = cabs(to - from);
         for (; ahead < length && done < STEPS; ahead += step)
             points[done++] = from + (to - from) * ahead / length;
