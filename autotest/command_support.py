@@ -74,9 +74,9 @@ def write_scene(path, height=400, width=600):
     return path
 
 
-def middle_threshold(scene):
+def middle_threshold(scene, **options):
     """A threshold that gives a map with both classes, whatever the built-in model makes of it."""
-    return float(np.median(read(scene, "probability")[1]))
+    return float(np.median(read(scene, "probability", **options)[1]))
 
 
 def hamlet(*words, **options):

@@ -25,6 +25,7 @@ from support import BUILD, ROOT, pixels_computed, run, url
 
 PLUGIN = BUILD / "gdalplugins" / "gdal_HAMLET.so"
 HALVES = np.tile(np.arange(10) < 5, (10, 1))
+TEXTURES = "builtin:textures"
 FAST = ["--features", "colour,structure", "--classifier", "svm"]
 
 
@@ -176,6 +177,39 @@ def test_a_product_of_a_dataset_in_memory(tmp_path, scene):
     lib.GDALClose(product)
     hamlet("polygons", url(scene, "settlement", threshold=threshold), "-o", tmp_path / "b.csv")
     assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_a_product_with_open_options_has_its_probabilities(tmp_path, scene, was_read):
+    options = {"threshold": middle_threshold(scene, model=TEXTURES), "model": TEXTURES}
+    words = [f"{key}={value}" for key, value in options.items()]
+    product = gdal.OpenEx(url(scene, "settlement"), open_options=words)
+    if was_read:
+        product.ReadRaster()
+    assert call("polygons", [product], "-o", tmp_path / "a.csv")["settlements"] > 0
+    hamlet("polygons", url(scene, "settlement", **options), "-o", tmp_path / "b.csv")
+    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+
+
+def test_a_product_keeps_the_model_that_it_was_opened_with(tmp_path, scene):
+    model = tmp_path / "model.json"
+    shutil.copy(ROOT / "models" / "builtin.json", model)
+    threshold = middle_threshold(scene, model=model)
+    product = gdal.Open(url(scene, "settlement", model=model, threshold=threshold))
+    before = call("polygons", [product], "-o", tmp_path / "a.csv")["area_m2"]
+    shutil.copy(ROOT / "models" / "network.json", model)
+    assert call("polygons", [product], "-o", tmp_path / "b.csv")["area_m2"] == before > 0
+
+
+def test_messages_name_open_datasets_as_the_caller_knows_them(tmp_path):
+    classes = in_memory(write_map(tmp_path / "map.tif", HALVES))
+    labels = layer_in_memory(box(0, 0, 40, 80))
+    with messages() as seen:
+        call("assess", [classes, labels], "--field", "kind")
+        classes.SetDescription("my map")
+        call("polygons", [classes], "--pixel-size", "1m", "-o", tmp_path / "a.csv")
+    assert "input 2 has no field" in seen[0][2]
+    assert seen[1][2] == "my map has a CRS, so --pixel-size is not used"
 
 
 def test_an_open_file_counts_as_it_is_now(tmp_path):

@@ -4,14 +4,18 @@
 
 #include <cpl_string.h>
 
+#include "api/input_names.h"
+
 enum { POLL_MILLISECONDS = 20, MOST_GDAL_WARNINGS = 20 };
 
-static void add_warning(hm_caller *caller, const char *text)
+static void add_warning(hm_caller *caller, const char *warning)
 {
+    char *text = hm_with_titles(caller->titles, warning);
     pthread_mutex_lock(&caller->warnings_lock);
     if (CSLFindStringCaseSensitive(caller->warnings, text) < 0) /* an input may be opened again */
         caller->warnings = CSLAddString(caller->warnings, text);
     pthread_mutex_unlock(&caller->warnings_lock);
+    CPLFree(text);
 }
 
 static const char *next_warning(hm_caller *caller)
@@ -122,8 +126,12 @@ void hm_caller_end(hm_caller *caller, bool ok, hm_error *error)
         own->report(1, NULL, own->argument);
     if (!ok && caller->cancelled) /* whatever GDAL made of it on the way */
         (void)hm_fail_cancelled(error);
-    if (!ok)
+    if (!ok) {
+        char *text = hm_with_titles(caller->titles, error->message);
+        hm_set_error_as(error, error->code, "%s", text);
+        CPLFree(text);
         hm_raise(error);
+    }
     pthread_mutex_destroy(&caller->progress_lock);
     pthread_mutex_destroy(&caller->warnings_lock);
 }

@@ -18,6 +18,7 @@ typedef struct hm_caller {
     hm_context context;
     hm_progress progress; /* for the work to report to */
     char **warnings;      /* for CSLDestroy(), after the call */
+    CSLConstList titles;  /* for hm_with_titles(), which every message goes through; borrowed */
 
     hm_progress own_progress;
     pthread_mutex_t progress_lock, warnings_lock;

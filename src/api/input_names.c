@@ -1,5 +1,6 @@
 #include "api/input_names.h"
 
+#include <ctype.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 
 #include "geo/crs.h"
 #include "geo/gdal_error.h"
+#include "products/product.h"
 #include "source/lent.h"
 
 /* All that GDAL knows of a raster but its pixels. For CPLFree(). */
@@ -60,6 +62,36 @@ static bool is_as_saved(GDALDatasetH dataset)
     return same;
 }
 
+static bool same_item(GDALDatasetH a, GDALDatasetH b, const char *key, const char *domain)
+{
+    return strcmp(CSLFetchNameValueDef(GDALGetMetadata(a, domain), key, ""),
+                  CSLFetchNameValueDef(GDALGetMetadata(b, domain), key, "")) == 0;
+}
+
+/* A product's name with its open options in it, by which a command finds a map's probabilities. For
+ * CPLFree(). NULL for any other dataset, or if that name now means another source or model. */
+static char *name_product(GDALDatasetH dataset)
+{
+    const hm_product *product = GDALGetDatasetDriver(dataset) == GDALGetDriverByName("HAMLET")
+                                    ? GDALGetInternalHandle(dataset, HM_PRODUCT_HANDLE)
+                                    : NULL;
+    if (!product)
+        return NULL;
+    char *name = hm_recipe_to_string(&product->recipe);
+    hm_gdal_error_state state;
+    hm_silence_gdal(&state);
+    GDALDatasetH again = GDALOpenEx(name, GDAL_OF_RASTER, NULL, NULL, NULL);
+    if (!again || !same_item(dataset, again, "source", "RECIPE") ||
+        !same_item(dataset, again, "model_hash", NULL)) {
+        CPLFree(name);
+        name = NULL;
+    }
+    if (again)
+        GDALClose(again);
+    hm_end_silence(&state);
+    return name;
+}
+
 /* GeoPackage holds every type of geometry, and has a spatial index. */
 static const char *copy_vectors(GDALDatasetH dataset, hm_input_names *names, hm_error *error)
 {
@@ -88,18 +120,8 @@ static const char *copy_vectors(GDALDatasetH dataset, hm_input_names *names, hm_
     return name;
 }
 
-static const char *name_dataset(GDALDatasetH dataset, hm_input_names *names, hm_error *error)
+static const char *lend(GDALDatasetH dataset, hm_input_names *names, hm_error *error)
 {
-    char **files = GDALGetFileList(dataset);
-    names->files = CSLInsertStrings(names->files, -1, files);
-    CSLDestroy(files);
-    if (is_as_saved(dataset)) {
-        /* A product may have a lent source. */
-        names->has_open_rasters |= strstr(GDALGetDescription(dataset), "open-dataset") != NULL;
-        return GDALGetDescription(dataset);
-    }
-    if (GDALGetRasterCount(dataset) == 0)
-        return copy_vectors(dataset, names, error);
     char *name = hm_lend_dataset(dataset, error);
     if (!name)
         return NULL;
@@ -109,14 +131,40 @@ static const char *name_dataset(GDALDatasetH dataset, hm_input_names *names, hm_
     return names->loans[CSLCount(names->loans) - 1];
 }
 
+/* For CPLFree(). */
+static char *name_dataset(const HamletInput *input, int number, hm_input_names *names,
+                          hm_error *error)
+{
+    GDALDatasetH dataset = input->dataset;
+    const char *description = GDALGetDescription(dataset);
+    char **files = GDALGetFileList(dataset);
+    names->files = CSLInsertStrings(names->files, -1, files);
+    CSLDestroy(files);
+    char *own = is_as_saved(dataset) ? CPLStrdup(description) : name_product(dataset);
+    if (own) {
+        /* A product may have a lent source. */
+        names->has_open_rasters |= strstr(own, "open-dataset") != NULL;
+        return own;
+    }
+    const char *name = (GDALGetRasterCount(dataset) ? lend : copy_vectors)(dataset, names, error);
+    if (!name)
+        return NULL;
+    names->titles = CSLAddString(names->titles, name);
+    names->titles = CSLAddString(names->titles,
+                                 *description  ? description
+                                 : input->flag ? CPLSPrintf("the dataset of --%.100s", input->flag)
+                                               : CPLSPrintf("input %d", number));
+    return CPLStrdup(name);
+}
+
 bool hm_name_inputs(int count, const HamletInput *inputs, hm_input_names *names, hm_error *error)
 {
     for (int i = 0; i < count; i++) {
         if (!inputs || !inputs[i].name == !inputs[i].dataset)
             return hm_fail_as(error, HM_ERROR_ARGUMENT,
-                              "input %d needs a name or a dataset, and not both", i);
-        const char *name =
-            inputs[i].name ? inputs[i].name : name_dataset(inputs[i].dataset, names, error);
+                              "input %d needs a name or a dataset, and not both", i + 1);
+        char *name = inputs[i].name ? CPLStrdup(inputs[i].name)
+                                    : name_dataset(&inputs[i], i + 1, names, error);
         if (!name)
             return false;
         if (inputs[i].flag)
@@ -124,6 +172,7 @@ bool hm_name_inputs(int count, const HamletInput *inputs, hm_input_names *names,
                 CSLAddNameValue(names->words, CPLSPrintf("--%.100s", inputs[i].flag), name);
         else
             names->operands = CSLAddString(names->operands, name);
+        CPLFree(name);
     }
     return true;
 }
@@ -139,4 +188,27 @@ void hm_input_names_free(hm_input_names *names)
     CSLDestroy(names->files);
     CSLDestroy(names->loans);
     CSLDestroy(names->copies);
+    CSLDestroy(names->titles);
+}
+
+char *hm_with_titles(CSLConstList titles, const char *text)
+{
+    char *result = CPLStrdup(text);
+    for (; titles && *titles; titles += 2) {
+        const size_t length = strlen(titles[0]), title_length = strlen(titles[1]);
+        size_t at = 0;
+        for (const char *found; (found = strstr(result + at, titles[0]));) {
+            const char *rest = found + length;
+            const size_t start = (size_t)(found - result), size = strlen(result) + title_length + 1;
+            at = start + length;
+            if (isdigit((unsigned char)*rest)) /* a name with a longer number */
+                continue;
+            char *changed = CPLMalloc(size);
+            snprintf(changed, size, "%.*s%s%s", (int)start, result, titles[1], rest);
+            CPLFree(result);
+            result = changed;
+            at = start + title_length;
+        }
+    }
+    return result;
 }

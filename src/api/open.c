@@ -15,7 +15,9 @@ GDALDatasetH hm_open(const HamletInput *source, CSLConstList options)
     hm_input_names names = {0};
     hm_recipe recipe = {0};
     GDALDatasetH dataset = NULL;
-    if (hm_name_inputs(1, source, &names, &error) &&
+    const bool named = hm_name_inputs(1, source, &names, &error);
+    caller.titles = names.titles;
+    if (named &&
         (names.operands || hm_fail_as(&error, HM_ERROR_ARGUMENT, "a source has no flag")) &&
         hm_recipe_of_arguments(names.operands[0], options, "settlement", &recipe, &error))
         dataset = hm_open_recipe(&recipe, &error);
@@ -27,8 +29,8 @@ GDALDatasetH hm_open(const HamletInput *source, CSLConstList options)
         names.loans = NULL;
     }
     hm_recipe_free(&recipe);
-    hm_input_names_free(&names);
     hm_caller_end(&caller, dataset != NULL, &error);
+    hm_input_names_free(&names);
     CSLDestroy(caller.warnings);
     return dataset;
 }

@@ -21,17 +21,20 @@ struct HamletResult {
     hm_error problem;
 };
 
-static bool run_parsed(const hm_command *command, hm_parsed *parsed, HamletResult *result,
-                       hm_error *error)
+static bool run_parsed(const hm_command *command, hm_parsed *parsed, CSLConstList titles,
+                       HamletResult *result, hm_error *error)
 {
     hm_call *call = &parsed->call;
+    char *text = NULL;
     size_t size;
     call->result = result->data = json_object_new_object();
-    call->report = open_memstream(&result->text, &size);
+    call->report = open_memstream(&text, &size);
     const bool ok = call->result && call->report
                         ? command->run(parsed->settings, call, error)
                         : hm_fail_as(error, HM_ERROR_MEMORY, "out of memory");
     const bool reported = call->report && fclose(call->report) == 0;
+    result->text = reported ? hm_with_titles(titles, text) : NULL;
+    free(text);
     result->problem = call->problem;
     result->json = ok && reported ? hm_json_to_text(result->data) : NULL;
     return ok && (result->json || hm_fail_as(error, HM_ERROR_MEMORY, "out of memory"));
@@ -49,16 +52,17 @@ HamletResult *hm_run(const char *name, int input_count, const HamletInput *input
     const hm_command *command = hm_find_command(name, &error);
     HamletResult *result = command ? hm_allocate(1, sizeof *result, &error) : NULL;
     bool ok = result && hm_name_inputs(input_count, inputs, &names, &error);
+    caller.titles = names.titles;
     names.words = CSLInsertStrings(names.words, -1, options);
     ok = ok && hm_parse_words(command, names.operands, names.words, &parsed, &error);
     parsed.call.inputs = CSLInsertStrings(parsed.call.inputs, -1, names.files);
     parsed.call.has_open_rasters = names.has_open_rasters;
     parsed.call.progress = &caller.progress;
-    ok = ok && run_parsed(command, &parsed, result, &error);
+    ok = ok && run_parsed(command, &parsed, names.titles, result, &error);
     hm_parsed_free(&parsed);
-    hm_input_names_free(&names);
 
     hm_caller_end(&caller, ok, &error);
+    hm_input_names_free(&names);
     if (ok) {
         result->warnings = caller.warnings;
         return result;
@@ -117,7 +121,7 @@ void HamletResultFree(HamletResult *result)
     if (!result)
         return;
     json_object_put(result->data);
-    free(result->text);
+    CPLFree(result->text);
     CSLDestroy(result->warnings);
     free(result);
 }
