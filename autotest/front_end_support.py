@@ -21,6 +21,6 @@ def write_inputs(folder):
     write_map(folder / "map.tif", np.indices((16, 16))[1] % 8 < 3)
 
 
-def features(path):
+def features(path, layer=0):
     dataset = ogr.Open(str(path))
-    return [feature.ExportToJson() for feature in dataset.GetLayer()]
+    return [feature.ExportToJson() for feature in dataset.GetLayer(layer)]

@@ -1,6 +1,6 @@
 """Runs the plugin's algorithms in one QGIS, in the current folder, for test_qgis_plugin.py.
 
-It writes what came of each to session.json.
+It writes what came of each to session.json, and a model for qgis_process to all.model3.
 """
 
 import json
@@ -19,8 +19,9 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "qgis"))
+sys.path[:0] = [str(Path(__file__).parent.parent / name) for name in ("qgis", "autotest")]
 import hamlet
+import qgis_model
 
 
 class Feedback(QgsProcessingFeedback):
@@ -77,13 +78,8 @@ def main():
         ),
         "memory": run("assess", "memory.json", REFERENCE=in_memory, **scores),
         "edited": run("assess", "edited.json", REFERENCE=labels, **scores),
-        "sample": run("sample", "sample.gpkg", INPUT="map.tif", NUMBER=12, SEED=3),
-        "polygons": run(
-            "polygons", "polygons.gpkg", INPUT="map.tif", MERGE="45m", FILL_HOLES="all"
-        ),
         "buildings": run("buildings", "buildings.gpkg", **toy),
         "extents": run("extents", "extents.gpkg", INPUT="buildings.gpkg"),
-        "zones": run("zones", "zones.gpkg", INPUT="density.vrt", ZONES="wards.gpkg"),
         "selection": run("zones", "selection.gpkg", INPUT="map.tif", ZONES=selection),
         "map": run("map", "district", INPUT=["scene.tif"], MODEL="toy.json", ZONES=selection),
         "folder": run("layer", "folder.vrt", FOLDER="scenes", MODEL="toy.json"),
@@ -98,6 +94,7 @@ if __name__ == "__main__":
     plugin = hamlet.classFactory(None)
     plugin.initProcessing()
     Path("session.json").write_text(json.dumps(main()))
+    qgis_model.write("all.model3")
     plugin.unload()
     QgsProject.instance().clear()  # no layer may outlive QGIS
     application.exitQgis()

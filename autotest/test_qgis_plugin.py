@@ -1,6 +1,7 @@
 """The QGIS plugin, against the command. QGIS is slow to start, so most tests share one session."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from osgeo import gdal
 from support import QGIS_PYTHON, ROOT, run
 
 HERE = Path(__file__).parent
+SUFFIXES = (".tif", ".gpkg")
 
 
 @pytest.fixture(scope="module")
@@ -42,21 +44,56 @@ def session(folder):
     return json.loads((folder / "session.json").read_text())
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "sample map.tif -n 12 --seed 3",
-        "polygons map.tif --merge 45m --fill-holes",
-        "buildings scene.tif --model toy.json",
-        "extents buildings.gpkg",
-        "zones density.vrt wards.gpkg",
-    ],
-)
-def test_vectors_are_the_commands(folder, session, line):
-    name = line.split()[0]
-    assert (session[name]["error"], session[name]["progress"]) == (None, 100)
-    hamlet(*line.split(), "-o", f"own_{name}.gpkg", cwd=folder)
-    assert features(session[name]["OUTPUT"]) == features(folder / f"own_{name}.gpkg") != []
+@pytest.fixture(scope="module")
+def qgis_process():
+    """Debian 12's script of that name adds a flag that the program refuses."""
+    found = shutil.which("qgis_process", path=Path(QGIS_PYTHON).parent)
+    return shutil.which(f"{found}.bin") or found or pytest.skip("no qgis_process: install qgis")
+
+
+# What each step of qgis_model.py writes, and the command that must give the same.
+STEPS = {
+    "train.json": "train ../scene.tif ../labels.gpkg --field kind --from ../toy.json",
+    "layer.vrt": "vrt ../scene.tif --model train.json",
+    "density.vrt": "vrt ../scene.tif --model train.json --product density",
+    "sample.gpkg": "sample layer.vrt -n 12 --seed 3",
+    "assess.json": "assess layer.vrt ../labels.gpkg --field kind",
+    "polygons.gpkg": "polygons layer.vrt --merge 45m --fill-holes",
+    "buildings.gpkg": "buildings ../scene.tif --model train.json",
+    "extents.gpkg": "extents buildings.gpkg --small-settlement 10",
+    "zones.gpkg": "zones density.vrt ../wards.gpkg",
+    "map": "map ../scene.tif --model train.json --zones ../wards.gpkg",
+}
+
+
+def contents(path):
+    if path.is_dir():
+        return {each.name: contents(each) for each in path.iterdir() if each.suffix in SUFFIXES}
+    if path.suffix == ".json":
+        return json.loads(path.read_text())
+    dataset = gdal.OpenEx(str(path))
+    if dataset.RasterCount:
+        return dataset.GetGeoTransform(), dataset.ReadRaster()
+    found = [features(path, layer) for layer in range(dataset.GetLayerCount())]
+    assert all(found), path
+    return found
+
+
+def test_qgis_process_runs_every_algorithm_as_the_command_does(folder, session, qgis_process):
+    """One model chains them all. QGIS is given only the library, and no GDAL plugin."""
+    chained = re.findall(r'"hamlet:(\w+)"', (folder / "all.model3").read_text())
+    assert set(chained) == set(session["help"])
+    ours, theirs = folder / "by_command", folder / "by_qgis"
+    ours.mkdir(), theirs.mkdir()
+    values = ["SCENE=scene.tif", "LABELS=labels.gpkg", "WARDS=wards.gpkg"]
+    values += [f"{Path(name).stem}:OUTPUT={theirs / name}" for name in STEPS]
+    in_qgis(folder, qgis_process, "run", "all.model3", "--", *values, GDAL_DRIVER_PATH="disable")
+    for name, line in STEPS.items():
+        if line.startswith("assess"):
+            (ours / name).write_text(hamlet(*line.split(), "--json", cwd=ours).stdout)
+        else:
+            hamlet(*line.split(), "-o", name, cwd=ours)
+        assert contents(theirs / name) == contents(ours / name), name
 
 
 def test_a_district_and_a_folder_of_scenes(folder, session):
@@ -97,23 +134,17 @@ def test_results_are_styled(session):
 
 
 def test_errors_cancelling_and_help(folder, session):
+    assert (session["buildings"]["error"], session["buildings"]["progress"]) == (None, 100)
     assert "--merge" in session["refused"]["error"] and "far" in session["refused"]["error"]
     assert "Cancelled" in session["cancelled"]["error"]
     assert not [*folder.glob("refused*"), *folder.glob("cancelled*"), *folder.glob(".hamlet*")]
     assert all(len(text) > 200 for text in session["help"].values())
 
 
-@pytest.fixture
-def qgis_process():
-    """Debian 12's script of that name adds a flag that the program refuses."""
-    found = shutil.which("qgis_process.bin") or shutil.which("qgis_process")
-    return found or pytest.skip("no qgis_process: install qgis")
-
-
-def test_qgis_process_needs_only_the_library(folder, qgis_process):
+def test_qgis_process_gives_figures(folder, qgis_process):
     values = ["INPUT=scene.tif", "MODEL=toy.json", f"OUTPUT={folder}/roofs.gpkg"]
     words = [qgis_process, "--json", "run", "hamlet:buildings", "--", *values]
-    printed = in_qgis(folder, *words, GDAL_DRIVER_PATH="disable").stdout
+    printed = in_qgis(folder, *words).stdout
     assert json.loads(printed)["results"]["BUILDINGS"] == len(features(folder / "roofs.gpkg")) == 24
 
 
