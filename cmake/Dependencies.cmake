@@ -1,6 +1,8 @@
 # GDAL (and PROJ, through it) and json-c, from the system or from the active conda environment.
 
-if(DEFINED ENV{CONDA_PREFIX})
+if(SKBUILD) # pip builds for its own Python, whichever environment is active
+  list(APPEND CMAKE_PREFIX_PATH ${Python_ROOT_DIR})
+elseif(DEFINED ENV{CONDA_PREFIX})
   list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
 endif()
 
@@ -14,6 +16,8 @@ if(GDAL_VERSION VERSION_LESS 3.6)
           "activate a conda environment, where scripts/demo installs a recent one")
 endif()
 message(STATUS "Building for GDAL ${GDAL_VERSION}")
+get_target_property(gdal_library GDAL::GDAL LOCATION)
+get_filename_component(gdal_folder ${gdal_library} DIRECTORY)
 # Conda's GDAL needs a newer C++ library than the system's linker sees. It lies beside it at run time.
 target_link_options(GDAL::GDAL INTERFACE LINKER:--allow-shlib-undefined)
 
@@ -29,7 +33,7 @@ endfunction()
 hamlet_find_library(JsonC json-c json-c/json.h)
 
 # iconv is part of the C library, but conda has one of its own, whose header then comes first.
-find_library(Iconv_LIBRARY iconv)
+find_library(Iconv_LIBRARY iconv PATHS ${gdal_folder} NO_DEFAULT_PATH)
 if(NOT Iconv_LIBRARY)
   set(Iconv_LIBRARY "")
 endif()

@@ -1,8 +1,13 @@
 # Installing, and the Debian package.
 
+set_target_properties(gdal_HAMLET hamlet hamlet_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set(models models/builtin.json models/network.json models/large.onnx models/LICENSE-DINOv2)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+  return()
+endif()
+
 # GDAL looks beside its library, whatever the prefix: in a folder of its version if there is one.
-get_target_property(gdal_library GDAL::GDAL LOCATION)
-get_filename_component(gdal_folder ${gdal_library} DIRECTORY)
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" gdal_series ${GDAL_VERSION})
 set(plugin_folder ${gdal_folder}/gdalplugins)
 if(IS_DIRECTORY ${plugin_folder}/${gdal_series})
@@ -10,7 +15,6 @@ if(IS_DIRECTORY ${plugin_folder}/${gdal_series})
 endif()
 set(HAMLET_PLUGIN_DIR ${plugin_folder} CACHE STRING "Where to install the plugin")
 
-set_target_properties(gdal_HAMLET hamlet hamlet_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS gdal_HAMLET LIBRARY DESTINATION ${HAMLET_PLUGIN_DIR})
 install(TARGETS hamlet)
 
@@ -28,8 +32,7 @@ install(FILES cmake/HamletConfig.cmake ${PROJECT_BINARY_DIR}/HamletConfigVersion
 install(FILES ${PROJECT_BINARY_DIR}/hamlet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES docs/hamlet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES models/builtin.json models/network.json models/large.onnx models/LICENSE-DINOv2
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
+install(FILES ${models} DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet/models)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/hamlet)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/hamlet PATTERN *.1 EXCLUDE)

@@ -1,18 +1,8 @@
-"""The dependencies, which depend on the NumPy that is already there.
+"""The package alone, for a Hamlet that is already installed. It always brings the extras."""
 
-GDAL's bindings are needed too. They must be those of the GDAL that Hamlet was built for, so they
-come from where it does (python3-gdal, or conda's gdal) and not from pip.
-"""
-
-import subprocess
-import sys
+from runpy import run_path
 
 from setuptools import setup
 
-# Those bindings fail under NumPy 2 if they were built for NumPy 1, and pip would upgrade it to suit
-# the newest xarray. -E looks past the environment in which pip isolates this build.
-PROBE = "from importlib.metadata import version; print(version('numpy'))"
-found = subprocess.run([sys.executable, "-E", "-c", PROBE], capture_output=True, text=True).stdout
-numpy = "numpy<2" if found.startswith("1.") else "numpy"
-
-setup(install_requires=["dask[array,distributed]>=2022.12", numpy, "xarray>=2023.1"])
+extras = run_path("extras.py")["extras"]()
+setup(install_requires=extras["xarray"], extras_require=extras)

@@ -69,8 +69,9 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'hamlet' has no attribute '{name}'")
     if find_spec("dask") is None or (name == "open_xarray" and find_spec("xarray") is None):
         raise ImportError(
-            f"hamlet.{name} needs Dask and xarray: install python3-distributed and "
-            "python3-xarray, or conda's dask and xarray"
+            f"hamlet.{name} needs Dask and xarray: install Hamlet with its extra, as in "
+            "pip install '.[xarray]', or Debian's python3-distributed and python3-xarray, or "
+            "conda's dask and xarray"
         )
     from hamlet import arrays
 

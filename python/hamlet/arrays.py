@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
-from osgeo import gdal, gdal_array
+from osgeo import gdal
 
 from hamlet.errors import HamletError, checked
-from hamlet.inputs import Raster
+from hamlet.inputs import PIXEL_TYPES, Raster
 from hamlet.product import Product
 
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ CHUNK_REACH = 8192  # source pixels along a side
 
 
 def _dtype(dataset: gdal.Dataset) -> np.dtype[Any]:
-    return np.dtype(gdal_array.GDALTypeCodeToNumericTypeCode(dataset.GetRasterBand(1).DataType))
+    dtypes = {data_type: name for name, data_type in PIXEL_TYPES.items()}
+    return np.dtype(dtypes[dataset.GetRasterBand(1).DataType])
 
 
 def default_side(dataset: gdal.Dataset, reach: int) -> int:
@@ -40,8 +41,8 @@ def default_side(dataset: gdal.Dataset, reach: int) -> int:
 def _read_chunk(product: Product, block_info: dict[None, dict[str, Any]]) -> NDArray[Any]:
     _, (top, bottom), (left, right) = block_info[None]["array-location"]
     with product.handle() as dataset:
-        pixels = checked(dataset.ReadAsArray(left, top, right - left, bottom - top))
-    return np.reshape(pixels, block_info[None]["chunk-shape"])
+        pixels = checked(dataset.ReadRaster(left, top, right - left, bottom - top))
+        return np.frombuffer(pixels, _dtype(dataset)).reshape(block_info[None]["chunk-shape"])
 
 
 def _lazy(

@@ -24,6 +24,19 @@ Raster: TypeAlias = "Name | gdal.Dataset | rasterio.io.DatasetReader | xarray.Da
 Vectors: TypeAlias = "Name | gdal.Dataset | ogr.DataSource | ogr.Layer | geopandas.GeoDataFrame"
 
 FIELD_TYPES = {"i": ogr.OFTInteger64, "u": ogr.OFTInteger64, "b": ogr.OFTInteger, "f": ogr.OFTReal}
+# Pixels pass as bytes, since GDAL's gdal_array fails under a newer NumPy than it was built for.
+PIXEL_TYPES = {
+    "uint8": gdal.GDT_Byte,
+    "uint16": gdal.GDT_UInt16,
+    "int16": gdal.GDT_Int16,
+    "uint32": gdal.GDT_UInt32,
+    "int32": gdal.GDT_Int32,
+    "uint64": gdal.GDT_UInt64,
+    "int64": gdal.GDT_Int64,
+    "float32": gdal.GDT_Float32,
+    "float64": gdal.GDT_Float64,
+}
+WIDER_TYPES = {"bool": "uint8", "int8": "int16", "float16": "float32"}
 AXES = [("y", "x"), ("lat", "lon"), ("latitude", "longitude")]
 
 
@@ -37,18 +50,17 @@ def _crs(text: str) -> osr.SpatialReference:
 
 def _in_memory(pixels: Any, nodata: float | None) -> gdal.Dataset:  # noqa: ANN401
     """A copy of an array of bands x rows x columns."""
-    from osgeo import gdal_array
-
-    pixels = pixels.astype("uint8") if pixels.dtype == bool else pixels
-    data_type = gdal_array.NumericTypeCodeToGDALTypeCode(pixels.dtype)
+    dtype = WIDER_TYPES.get(pixels.dtype.name, pixels.dtype.name)  # in this machine's byte order
+    data_type = PIXEL_TYPES.get(dtype)
     if data_type is None:
-        raise HamletError(f"GDAL has no pixels of type {pixels.dtype}: convert them with astype()")
+        raise HamletError(f"Hamlet reads no pixels of type {dtype}: convert them with astype()")
     count, height, width = pixels.shape
     dataset = checked(gdal.GetDriverByName("MEM").Create("", width, height, count, data_type))
     for number, plane in enumerate(pixels, 1):
-        dataset.GetRasterBand(number).WriteArray(plane)
+        band = dataset.GetRasterBand(number)
+        band.WriteRaster(0, 0, width, height, plane.astype(dtype, copy=False).tobytes())
         if nodata is not None:
-            dataset.GetRasterBand(number).SetNoDataValue(float(nodata))
+            band.SetNoDataValue(float(nodata))
     return dataset
 
 
@@ -76,7 +88,8 @@ def _from_rasterio(source: rasterio.io.DatasetReader) -> str | gdal.Dataset:
         band.SetOffset(source.offsets[i])
     if [flag.name for flag in source.mask_flag_enums[0]] == ["per_dataset"]:
         dataset.CreateMaskBand(gdal.GMF_PER_DATASET)
-        dataset.GetRasterBand(1).GetMaskBand().WriteArray(source.read_masks(1))
+        mask = dataset.GetRasterBand(1).GetMaskBand()
+        mask.WriteRaster(0, 0, source.width, source.height, source.read_masks(1).tobytes())
     return dataset
 
 
@@ -121,13 +134,16 @@ def _from_xarray(array: xarray.DataArray) -> gdal.Dataset:
     return dataset
 
 
-def _vectors_in_memory() -> gdal.Dataset:
+def _vectors_in_memory(title: str) -> gdal.Dataset:
+    """`title` is what messages call it."""
     name = "MEM" if int(gdal.VersionInfo()) >= 3_11_00_00 else "Memory"
-    return gdal.GetDriverByName(name).Create("", 0, 0, 0, gdal.GDT_Unknown)
+    dataset = gdal.GetDriverByName(name).Create("", 0, 0, 0, gdal.GDT_Unknown)
+    dataset.SetDescription(title)
+    return dataset
 
 
 def _from_geopandas(frame: geopandas.GeoDataFrame) -> gdal.Dataset:
-    dataset = _vectors_in_memory()
+    dataset = _vectors_in_memory("the GeoDataFrame")
     layer = dataset.CreateLayer("features", _crs(frame.crs.to_wkt()) if frame.crs else None)
     columns = []
     for name, column in frame.drop(columns=frame.geometry.name).infer_objects().items():
@@ -157,7 +173,7 @@ def for_gdal(thing: Any) -> str | gdal.MajorObject:  # noqa: ANN401
         return thing
     with gdal_errors():
         if isinstance(thing, ogr.Layer):
-            dataset = _vectors_in_memory()
+            dataset = _vectors_in_memory(f"the layer {thing.GetName()}")
             checked(dataset.CopyLayer(thing, thing.GetName()))
             return dataset
         if hasattr(thing, "read_masks"):

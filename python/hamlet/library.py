@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes as c
 import functools
+import importlib.metadata
 import json
 import os
 import shutil
@@ -61,17 +62,18 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
 
 
 def _places() -> Iterator[Path]:
-    """This environment, then the command's prefix or build folder."""
-    yield Path(sys.prefix, "lib")
+    """What pip installed, this environment, then the command's prefix or build folder."""
+    for installed in importlib.metadata.distributions(name="hamlet"):
+        yield from (Path(file.locate()) for file in installed.files or () if file.name == FILE_NAME)
+    yield Path(sys.prefix, "lib", FILE_NAME)
     if command := shutil.which("hamlet"):
-        yield Path(command).resolve().parent.parent / "lib"
+        yield Path(command).resolve().parent.parent / "lib" / FILE_NAME
 
 
 @functools.cache
 def load() -> c.CDLL:
     """The library, with its driver registered."""
-    files = (place / FILE_NAME for place in _places())
-    name = next((str(file) for file in files if os.path.exists(file)), FILE_NAME)
+    name = next((str(file) for file in _places() if os.path.exists(file)), FILE_NAME)
     try:
         library = c.CDLL(name)
     except OSError as error:

@@ -117,7 +117,7 @@ def open(source: Raster, product: str | None = None, **options: object) -> gdal.
     """
     lazy = Product.of(source, product, options)
     if lazy.name.endswith("?"):
-        # A command finds a map's probabilities by its name, so that must hold the options.
+        # A command finds the probabilities of a VRT's source by its name alone.
         query = "&".join(quote(option, safe="=/:,") for option in lazy.options)
         lazy = replace(lazy, name=lazy.name + query, options=())
     return lazy.open()
