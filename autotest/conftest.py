@@ -86,10 +86,10 @@ def qgis():
         pytest.skip("QGIS does not run under the sanitizers")
     probe = (
         "from importlib.util import find_spec; from osgeo import gdal;"
-        "print(find_spec('qgis') and gdal.VersionInfo())"
+        "print(find_spec('qgis') and find_spec('qgis').origin and gdal.VersionInfo())"
     )
     found = os.path.exists(QGIS_PYTHON) and subprocess.run(
-        [QGIS_PYTHON, "-I", "-c", probe], capture_output=True
+        [QGIS_PYTHON, "-c", probe], capture_output=True
     )
     version = found.stdout.decode().strip() if found else ""
     if not version.isdigit():

@@ -12,7 +12,8 @@ from qgis.core import (
 
 
 def write(path):
-    """Its inputs are SCENE, LABELS and WARDS, and each step NAME has the output NAME:OUTPUT."""
+    """Its inputs are SCENE, LABELS and WARDS, and a step NAME has the output NAME:OUTPUT. A step
+    that names its algorithm passes its result on in memory, or in a temporary file."""
     model = Model("everything")
 
     def given(definition):
@@ -20,7 +21,7 @@ def write(path):
         return Source.fromModelParameter(definition.name())
 
     def step(name, algorithm=None, **values):
-        child = Step(f"hamlet:{algorithm or name}")
+        child = Step(algorithm or f"hamlet:{name}")
         child.setChildId(name)
         child.setDescription(name)
         for key, value in values.items():
@@ -29,16 +30,17 @@ def write(path):
         output = QgsProcessingModelOutput("OUTPUT")
         output.setChildId(name)
         output.setChildOutputName("OUTPUT")
-        child.setModelOutputs({"OUTPUT": output})
+        child.setModelOutputs({} if algorithm else {"OUTPUT": output})
         model.addChildAlgorithm(child)
         return Source.fromChildOutput(name, "OUTPUT")
 
     scene = given(QgsProcessingParameterRasterLayer("SCENE"))
     labels = given(QgsProcessingParameterVectorLayer("LABELS"))
     wards = given(QgsProcessingParameterVectorLayer("WARDS"))
+    labels = step("copy", "native:extractbyexpression", INPUT=labels, EXPRESSION="true")
     trained = step("train", INPUT=scene, LABELS=labels, FIELD="kind", FROM="toy.json")
     classes = step("layer", INPUT=scene, MODEL=trained)
-    density = step("density", "layer", INPUT=scene, MODEL=trained, PRODUCT="density")
+    density = step("density", "hamlet:layer", INPUT=scene, MODEL=trained, PRODUCT="density")
     step("sample", INPUT=classes, NUMBER=12, SEED=3)
     step("assess", INPUT=classes, REFERENCE=labels, FIELD="kind")
     step("polygons", INPUT=classes, MERGE="45m", FILL_HOLES="all")

@@ -19,13 +19,17 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-sys.path[:0] = [str(Path(__file__).parent.parent / name) for name in ("qgis", "autotest")]
+sys.path.insert(0, str(Path(__file__).parent.parent / "qgis"))
 import hamlet
 import qgis_model
 
 
 class Feedback(QgsProcessingFeedback):
     error = None
+    warnings = ()
+
+    def pushWarning(self, warning):
+        self.warnings += (warning,)
 
     def reportError(self, error, fatalError=False):
         self.error = error
@@ -43,6 +47,7 @@ def run(name, output, cancel=False, **values):
     algorithm = QgsApplication.processingRegistry().algorithmById(f"hamlet:{name}")
     results, _ = algorithm.run(values, context, feedback)
     facts = {**results, "error": feedback.error, "progress": feedback.progress()}
+    facts["warnings"] = feedback.warnings
     for path, details in context.layersToLoadOnCompletion().items() if results else ():
         layer = QgsProcessingUtils.mapLayerFromString(path, context)
         if layer is not None and details.postProcessor():
@@ -59,6 +64,7 @@ def main():
     in_memory = labels.materialize(QgsFeatureRequest())
     labels.startEditing()
     labels.changeAttributeValue(2, labels.fields().indexOf("kind"), "settlement")
+    labels.setName("my labels")
     wards = QgsProject.instance().addMapLayer(QgsVectorLayer("wards.gpkg"))
     wards.select(2)
     selection = QgsProcessingFeatureSourceDefinition(wards.id(), True)
@@ -71,13 +77,24 @@ def main():
         "train": run(
             "train",
             "model.json",
-            INPUT="scene.tif",
+            FOLDER="scenes",
             LABELS=in_memory,
             FIELD="kind",
             FROM="toy.json",
         ),
         "memory": run("assess", "memory.json", REFERENCE=in_memory, **scores),
         "edited": run("assess", "edited.json", REFERENCE=labels, **scores),
+        "misnamed": run("assess", "misnamed.json", INPUT="map.tif", REFERENCE=labels, FIELD="sort"),
+        "doubtful": run(
+            "train",
+            "doubtful.json",
+            INPUT="scene.tif",
+            FIELD="kind",
+            LABELS=labels,
+            FROM="toy.json",
+        ),
+        "ambiguous": run("buildings", "refused.gpkg", FOLDER="scenes", **toy),
+        "unloaded": run("map", "unloaded", FOLDER="scenes", MODEL="toy.json", LOAD=False),
         "buildings": run("buildings", "buildings.gpkg", **toy),
         "extents": run("extents", "extents.gpkg", INPUT="buildings.gpkg"),
         "selection": run("zones", "selection.gpkg", INPUT="map.tif", ZONES=selection),

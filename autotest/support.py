@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("HAMLET_BUILD", ROOT / "build")).resolve()
 DATA = Path(os.environ.get("HAMLET_DATA", ROOT.parent / "shared" / "data")).resolve()
 GOLDEN = ROOT / "tests" / "golden"
-QGIS_PYTHON = "/usr/bin/python3"
+QGIS_PYTHON = sys.executable if Path(sys.prefix, "bin", "qgis").exists() else "/usr/bin/python3"
 SANITIZED = "san" in os.environ.get("LD_PRELOAD", "")
 
 

@@ -3,13 +3,14 @@
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from command_support import assess, grid, hamlet
 from front_end_support import features, write_inputs
 from osgeo import gdal
-from support import QGIS_PYTHON, ROOT, run
+from support import QGIS_PYTHON, ROOT, read, run
 
 HERE = Path(__file__).parent
 SUFFIXES = (".tif", ".gpkg")
@@ -29,7 +30,7 @@ def folder(qgis, tmp_path_factory):
 
 
 def in_qgis(folder, *command, fails=False, **env):
-    env |= {"QT_QPA_PLATFORM": "offscreen", "QGIS_CUSTOM_CONFIG_PATH": folder}
+    env = {"QT_QPA_PLATFORM": "offscreen", "QGIS_CUSTOM_CONFIG_PATH": folder, **env}
     return run("timeout", 300, *command, env=env, cwd=folder, fails=fails)
 
 
@@ -40,7 +41,7 @@ def session(folder):
     huge.SetGeoTransform(grid(0.5))
     del huge
     hamlet("vrt", "huge.vrt", "--model", "toy.json", "-o", "huge.hamlet", cwd=folder)
-    in_qgis(folder, QGIS_PYTHON, "-I", HERE / "qgis_plugin_session.py")
+    in_qgis(folder, QGIS_PYTHON, HERE / "qgis_plugin_session.py")
     return json.loads((folder / "session.json").read_text())
 
 
@@ -55,13 +56,12 @@ def qgis_process():
 STEPS = {
     "train.json": "train ../scene.tif ../labels.gpkg --field kind --from ../toy.json",
     "layer.vrt": "vrt ../scene.tif --model train.json",
-    "density.vrt": "vrt ../scene.tif --model train.json --product density",
     "sample.gpkg": "sample layer.vrt -n 12 --seed 3",
     "assess.json": "assess layer.vrt ../labels.gpkg --field kind",
     "polygons.gpkg": "polygons layer.vrt --merge 45m --fill-holes",
     "buildings.gpkg": "buildings ../scene.tif --model train.json",
     "extents.gpkg": "extents buildings.gpkg --small-settlement 10",
-    "zones.gpkg": "zones density.vrt ../wards.gpkg",
+    "zones.gpkg": "zones hamlet://../scene.tif?product=density&model=train.json ../wards.gpkg",
     "map": "map ../scene.tif --model train.json --zones ../wards.gpkg",
 }
 
@@ -104,13 +104,14 @@ def test_a_district_and_a_folder_of_scenes(folder, session):
         "Extents": "categorizedSymbol",
         "Buildings": "singleSymbol",
     }
+    assert "renderers" not in session["unloaded"] and session["unloaded"]["BUILDING_COUNT"] > 0
     names = ("district/settlement.tif", "settlement.vrt", "folder.vrt")
     assert len({bytes(gdal.Open(str(folder / name)).ReadRaster()) for name in names}) == 1
 
 
 def test_layers_in_memory(folder, session):
     flags = ["--field", "kind", "--from", "toy.json"]
-    hamlet("train", "scene.tif", "labels.gpkg", *flags, "-o", "own.json", cwd=folder)
+    hamlet("train", "scenes", "labels.gpkg", *flags, "-o", "own.json", cwd=folder)
     assert (folder / "model.json").read_text() == (folder / "own.json").read_text()
     scores = assess(folder / "map.tif", folder / "labels.gpkg", "--field", "kind")
     assert json.loads((folder / "memory.json").read_text()) == scores
@@ -121,6 +122,11 @@ def test_unsaved_edits_and_selections_count(session):
     assert session["edited"]["USERS_ACCURACY"] == 1 > session["memory"]["USERS_ACCURACY"]
     (zone,) = features(session["selection"]["OUTPUT"])
     assert json.loads(zone)["properties"]["kind"] == "E"
+
+
+def test_messages_name_a_layer_and_not_its_copy(session):
+    assert "my labels has no field" in session["misnamed"]["error"]
+    assert session["doubtful"]["warnings"][0].endswith("feature 2 of my labels")
 
 
 def test_results_are_styled(session):
@@ -136,9 +142,44 @@ def test_results_are_styled(session):
 def test_errors_cancelling_and_help(folder, session):
     assert (session["buildings"]["error"], session["buildings"]["progress"]) == (None, 100)
     assert "--merge" in session["refused"]["error"] and "far" in session["refused"]["error"]
+    assert "not both" in session["ambiguous"]["error"]
     assert "Cancelled" in session["cancelled"]["error"]
     assert not [*folder.glob("refused*"), *folder.glob("cancelled*"), *folder.glob(".hamlet*")]
     assert all(len(text) > 200 for text in session["help"].values())
+
+
+@pytest.fixture(scope="module")
+def window(folder):
+    """QGIS asks its home for news as it starts, so it is given no network."""
+    offline = ["unshare", "--map-root-user", "--net"]
+    program = shutil.which("qgis", path=Path(QGIS_PYTHON).parent)
+    if not program or not shutil.which("xvfb-run"):
+        pytest.skip("no window for QGIS: install qgis, xvfb and xauth")
+    if subprocess.run([*offline, "true"], capture_output=True).returncode:
+        pytest.skip("unshare cannot keep QGIS off the network")
+    words = [program, "--nologo", "--code", HERE / "qgis_window_session.py"]
+    in_qgis(folder, *offline, "xvfb-run", "--auto-servernum", *words, QT_QPA_PLATFORM="xcb")
+    return json.loads((folder / "window.json").read_text())
+
+
+def test_the_dialogs(window, session):
+    assert window["district"] == session["map"]["renderers"]
+    assert window["batch"] == [0, 24]
+
+
+def test_the_correction_loop(folder, window):
+    correction = window["correction"]
+    assert correction["choices"] == [{"other": "other"}, {"settlement": "settlement"}]
+    assert correction["source"] == str(folder / "fixes_1.vrt")
+    flags = ["--field", "kind", "--from", "builtin"]
+    hamlet("train", "scene.tif", "fixes.gpkg", *flags, "-o", "fixed.json", cwd=folder)
+    expected = read(folder / "scene.tif", "settlement", model=folder / "fixed.json").sum()
+    assert correction["cells"][0] < correction["cells"][1] == expected
+
+
+def test_labelling_a_sample(window):
+    assert window["sample"]["labels"] == ["other", "settlement", None, None, None, None]
+    assert window["sample"]["status"] == "Point 3 of 6"
 
 
 def test_qgis_process_gives_figures(folder, qgis_process):

@@ -9,7 +9,7 @@ SCENE = "scene.tif"
 
 
 def command(*words: object) -> None:
-    subprocess.run(["hamlet", *map(str, words), "--quiet"], check=True)
+    subprocess.run(["hamlet", *map(str, words), "--quiet"], check=True, stdout=subprocess.PIPE)
 
 
 def check_commands(folder: Path) -> str:

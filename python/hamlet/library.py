@@ -20,8 +20,9 @@ from osgeo import gdal
 FILE_NAME = "libhamlet.so.0"
 POLL_SECONDS = 0.1
 HOW_TO_INSTALL = (
-    "In a copy of Hamlet's source, run 'cmake -B build && cmake --build build -j && sudo cmake "
-    "--install build && sudo ldconfig', with this program's GDAL; docs/install.md has the details"
+    "In a copy of Hamlet's source, run 'pip install .' in this program's environment, or 'cmake -B "
+    "build && cmake --build build -j && sudo cmake --install build && sudo ldconfig' with its "
+    "GDAL; docs/install.md has the details"
 )
 
 

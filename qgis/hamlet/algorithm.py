@@ -16,12 +16,14 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
+    QgsProcessingParameterBoolean,
 )
+from qgis.PyQt.QtGui import QIcon
 
 from . import library, sources
-from .catalogue import OMITTED, Entry
+from .catalogue import OMITTED, SCENE, Entry
 from .parameters import for_flag, for_operand, for_output
-from .styles import Styler
+from .styles import ICON, Styler
 
 Values = dict[str, Any]
 DISTRICT_LAYERS = {
@@ -69,6 +71,9 @@ class Algorithm(QgsProcessingAlgorithm):
     def displayName(self) -> str:
         return self.entry.title
 
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
     def shortDescription(self) -> str:
         return self.described.get("summary", "").capitalize()
 
@@ -89,6 +94,8 @@ class Algorithm(QgsProcessingAlgorithm):
                 parameter = for_flag(self.entry, flag)
                 self.flag_names[parameter.name()] = flag["name"]
                 self.addParameter(parameter)
+        if self.entry.output == "folder":  # QGIS offers this only for a layer
+            self.addParameter(QgsProcessingParameterBoolean("LOAD", "Load the results", True))
         self.addParameter(for_output(self.entry))
         self.addOutput(QgsProcessingOutputString("JSON", "All figures, as JSON"))
         for figure in self.entry.figures:
@@ -130,11 +137,14 @@ class Algorithm(QgsProcessingAlgorithm):
         """Layers belong to the main thread, on which this runs."""
         if self.problem:
             raise QgsProcessingException(self.problem)
+        has_layer, has_folder = (is_given(values.get(name)) for name in ("INPUT", "FOLDER"))
+        if not has_layer and not has_folder:
+            raise QgsProcessingException("choose the imagery, or a folder of scenes")
+        if has_layer and has_folder and SCENE in self.entry.operands:
+            raise QgsProcessingException("choose the imagery or a folder of scenes, not both")
         self.inputs, self.words = [], []
         for operand in self.entry.operands:
             self.inputs += [(None, each) for each in self._names(values, operand.name, context)]
-        if not self.inputs:
-            raise QgsProcessingException("choose the imagery, or a folder of scenes")
         for name, flag in self.flag_names.items():
             if self.parameterDefinition(name).type() in LAYER_TYPES:
                 self.inputs += [(flag, each) for each in self._names(values, name, context)]
@@ -151,10 +161,10 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             result = library.run(self.entry.command, self.inputs, words, progress)
         except library.HamletError as error:
-            raise QgsProcessingException(str(error)) from None
+            raise QgsProcessingException(sources.with_layer_names(str(error))) from None
         for text in result.warnings:
-            feedback.pushWarning(text)
-        feedback.pushConsoleInfo(result.text)
+            feedback.pushWarning(sources.with_layer_names(text))
+        feedback.pushConsoleInfo(sources.with_layer_names(result.text))
         return result
 
     def processAlgorithm(
@@ -170,7 +180,8 @@ class Algorithm(QgsProcessingAlgorithm):
             Path(output).write_text(json.dumps(result, indent=2) + "\n")
         elif self.entry.output == "folder":
             result = self._run([*self.words, f"--output={output}"], feedback)
-            _load_district(output, context)
+            if self.parameterAsBoolean(values, "LOAD", context):
+                _load_district(output, context)
         else:
             result = self._run([*self.words, f"--output={output}", "--overwrite"], feedback)
         if context.willLoadLayerOnCompletion(output):

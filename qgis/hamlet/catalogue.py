@@ -31,7 +31,6 @@ class Entry:
         return "vrt" if self.name == "layer" else self.name
 
 
-IMAGE = Operand("INPUT", "Imagery", "raster")
 MAP = Operand("INPUT", "Map", "raster")
 LABELS = Operand("LABELS", "Labels", "layer")
 REFERENCE = Operand("REFERENCE", "Reference labels", "layer")
@@ -45,11 +44,13 @@ ACCURACIES = ("overall_accuracy", "users_accuracy", "producers_accuracy", "f1", 
 ENTRIES = (
     Entry("map", "Map a district", (SCENES, FOLDER), "folder", "Results", ("building_count",)),
     Entry("layer", "Add a lazy layer", (SCENE, FOLDER), "raster", "Hamlet layer"),
-    Entry("train", "Train or correct a model", (IMAGE, LABELS), "model", "Model"),
+    Entry("train", "Train or correct a model", (SCENE, FOLDER, LABELS), "model", "Model"),
     Entry("sample", "Draw points to label", (MAP,), "points", "Sample", ("count",)),
     Entry("assess", "Assess accuracy", (MAP, REFERENCE), "report", "Figures", ACCURACIES),
     Entry("polygons", "Outline a map", (MAP,), "polygons", "Polygons", ("settlements", "area_m2")),
-    Entry("buildings", "Outline buildings", (IMAGE,), "polygons", "Buildings", ("buildings",)),
+    Entry(
+        "buildings", "Outline buildings", (SCENE, FOLDER), "polygons", "Buildings", ("buildings",)
+    ),
     Entry("extents", "Settlement extents", (SOURCE,), "polygons", "Extents", ("settlements",)),
     Entry("zones", "Add up by zone", (MAP, ZONES), "polygons", "Totals by zone"),
 )

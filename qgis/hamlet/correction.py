@@ -120,7 +120,7 @@ class Retraining(QgsTask):
         try:
             self._retrain()
         except library.HamletError as error:
-            self.problem = str(error)
+            self.problem = sources.with_layer_names(str(error))
         return not self.problem
 
     def finished(self, succeeded: bool) -> None:
@@ -138,4 +138,4 @@ class Retraining(QgsTask):
         saved = f"The new model is {self.stem}.json"
         bar.pushMessage("Hamlet", saved, self.result.text, Qgis.MessageLevel.Success, 15)
         for text in self.result.warnings:
-            bar.pushWarning("Hamlet", text)
+            bar.pushWarning("Hamlet", sources.with_layer_names(text))

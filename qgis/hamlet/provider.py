@@ -1,10 +1,12 @@
 """The Processing provider."""
 
 from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
 
 from . import library
 from .algorithm import Algorithm
 from .catalogue import ENTRIES
+from .styles import ICON
 
 
 class Provider(QgsProcessingProvider):
@@ -13,6 +15,9 @@ class Provider(QgsProcessingProvider):
 
     def name(self) -> str:
         return "Hamlet"
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
 
     def loadAlgorithms(self) -> None:
         for entry in ENTRIES:

@@ -17,10 +17,20 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+_layer_names: dict[str, str] = {}  # by the path of a copy
+
+
+def with_layer_names(text: str) -> str:
+    """A message that names layers, and not the files that they were copied to."""
+    for path, name in _layer_names.copy().items():
+        text = text.replace(path, name)
+    return text
+
 
 def copy_features(source: QgsFeatureSource) -> str:
     """Writes what QGIS shows, with its unsaved edits, to a temporary file."""
     path = QgsProcessingUtils.generateTempFilename(f"{uuid.uuid4().hex}.gpkg")
+    _layer_names[path] = source.sourceName()
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.fileEncoding, options.layerName = "GPKG", "UTF-8", "features"
     options.layerOptions = ["FID=hamlet_fid", "GEOMETRY_NAME=hamlet_geometry"]

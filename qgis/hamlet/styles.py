@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import ClassVar
 
 from osgeo import gdal
@@ -22,6 +23,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
+ICON = str(Path(__file__).with_name("icon.svg"))
 RED = "#d73027"
 TYPES = {"hamlet": "#fec44f", "small_settlement": "#ec7014", "built_up_area": "#8c2d04"}
 RAMP = {0.1: "#00fed976", 0.3: "#befed976", 0.6: "#e6f0541e", 1.0: "#ff7a0026"}  # alpha first
