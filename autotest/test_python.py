@@ -122,6 +122,33 @@ def test_imagery_of_every_kind(kind):
     assert files_in_memory() == before
 
 
+def test_messages_name_objects_and_not_their_copies():
+    xarray, geopandas = pytest.importorskip("xarray"), pytest.importorskip("geopandas")
+    image = xarray.DataArray(gdal.Open("scene.tif").ReadAsArray(), dims=("band", "y", "x"))
+    for function in (hamlet.info, hamlet.open):
+        with pytest.raises(hamlet.HamletError, match=r"^the DataArray has no band 7"):
+            function(image, bands=7)
+        with pytest.raises(TypeError, match="exclude takes no DataArray"):
+            function("scene.tif", exclude=image)
+    with pytest.raises(hamlet.HamletError, match=r"^the DataArray has 3 bands"):
+        hamlet.polygons(image, output="a.gpkg")
+    swapped = geopandas.GeoDataFrame(
+        {"kind": KINDS[::-1]}, geometry=geopandas.GeoSeries.from_wkt(SHAPES, crs=UTM)
+    )
+    with pytest.warns(hamlet.HamletWarning, match="feature 2 of the GeoDataFrame$"):
+        hamlet.train("scene.tif", swapped, field="kind", from_="toy.json", output="a.json")
+
+
+@pytest.mark.parametrize("dtype", ["int8", ">u2", "float16", "int64"])
+def test_arrays_need_no_gdal_array(dtype, monkeypatch):
+    """That module fails under a newer NumPy than it was built for."""
+    xarray, _ = pytest.importorskip("xarray"), pytest.importorskip("dask.array")
+    monkeypatch.setitem(sys.modules, "osgeo.gdal_array", None)
+    monkeypatch.delattr("osgeo.gdal_array")
+    image = xarray.DataArray(np.array([[[1, 30]], [[3, 10]]], dtype), dims=("band", "y", "x"))
+    assert hamlet.open_xarray(image, "ndvi", red=1, nir=2).values.tolist() == [[[0.5, -0.5]]]
+
+
 def test_a_slice_of_a_lazy_array_keeps_its_place():
     pytest.importorskip("dask.array"), pytest.importorskip("xarray")
     lazy = hamlet.open_xarray(gdal.Open("scene.tif"), model="toy.json")

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from hamlet import library
 from hamlet.errors import HamletWarning
-from hamlet.inputs import for_gdal
+from hamlet.inputs import as_text, for_gdal, is_list
 from hamlet.library import Result
 
 Progress: TypeAlias = bool | Callable[[float], object] | None
@@ -40,11 +40,6 @@ def _is_watched() -> bool:
     return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
-def _is_list(value: object) -> bool:
-    """True for an array of one dimension too, such as a GeoDataFrame's total_bounds."""
-    return isinstance(value, (tuple, list)) or getattr(value, "ndim", None) == 1
-
-
 def _flag(keyword: str) -> str:
     return keyword.rstrip("_").replace("_", "-")
 
@@ -54,7 +49,7 @@ def _words(flag: str, kind: str | None, value: Any) -> list[str]:  # noqa: ANN40
         return [f"--{flag}"] if value else [] if kind else [f"--{flag}=no"]
     if isinstance(value, numbers.Real):
         return [f"--{flag}={value}{UNITS.get(kind or '', '')}"]
-    return [f"--{flag}={','.join(map(str, value)) if _is_list(value) else value}"]
+    return [f"--{flag}={as_text(flag, value)}"]
 
 
 def call(command: str, operands: Iterable[object], arguments: Mapping[str, Any]) -> Result:
@@ -72,7 +67,7 @@ def call(command: str, operands: Iterable[object], arguments: Mapping[str, Any])
         flag = _flag(keyword)
         if value is None:
             continue
-        if kinds.get(flag) == "input" and not _is_list(value):
+        if kinds.get(flag) == "input" and not is_list(value):
             inputs.append((flag, for_gdal(value)))
         else:
             words += _words(flag, kinds.get(flag), value)

@@ -48,14 +48,15 @@ def _crs(text: str) -> osr.SpatialReference:
     return crs
 
 
-def _in_memory(pixels: Any, nodata: float | None) -> gdal.Dataset:  # noqa: ANN401
-    """A copy of an array of bands x rows x columns."""
+def _in_memory(pixels: Any, nodata: float | None, title: str) -> gdal.Dataset:  # noqa: ANN401
+    """A copy of an array of bands x rows x columns. `title` is what messages call it."""
     dtype = WIDER_TYPES.get(pixels.dtype.name, pixels.dtype.name)  # in this machine's byte order
     data_type = PIXEL_TYPES.get(dtype)
     if data_type is None:
         raise HamletError(f"Hamlet reads no pixels of type {dtype}: convert them with astype()")
     count, height, width = pixels.shape
     dataset = checked(gdal.GetDriverByName("MEM").Create("", width, height, count, data_type))
+    dataset.SetDescription(title)
     for number, plane in enumerate(pixels, 1):
         band = dataset.GetRasterBand(number)
         band.WriteRaster(0, 0, width, height, plane.astype(dtype, copy=False).tobytes())
@@ -75,7 +76,7 @@ def _from_rasterio(source: rasterio.io.DatasetReader) -> str | gdal.Dataset:
     """rasterio may have a GDAL of its own, so its handle is of no use."""
     if _is_its_file(source):
         return source.name
-    dataset = _in_memory(source.read(), source.nodata)
+    dataset = _in_memory(source.read(), source.nodata, "the rasterio dataset")
     if not source.transform.is_identity:
         dataset.SetGeoTransform(source.transform.to_gdal())
     if source.crs:
@@ -117,7 +118,7 @@ def _from_xarray(array: xarray.DataArray) -> gdal.Dataset:
 
     pixels = array.transpose(..., y, x).values.reshape(-1, array.sizes[y], array.sizes[x])
     nodata = array.attrs.get("_FillValue", array.attrs.get("nodata"))
-    dataset = _in_memory(pixels, nodata)
+    dataset = _in_memory(pixels, nodata, "the DataArray")
     # The coordinates come first, since slicing leaves GeoTransform as it was.
     if x in array.coords and y in array.coords:
         (left, width), (top, height) = _edge_and_step(array[x]), _edge_and_step(array[y])
@@ -188,6 +189,22 @@ def for_gdal(thing: Any) -> str | gdal.MajorObject:  # noqa: ANN401
     )
 
 
+def is_list(value: object) -> bool:
+    """True for an array of one dimension too, such as a GeoDataFrame's total_bounds."""
+    return isinstance(value, (tuple, list)) or getattr(value, "ndim", None) == 1
+
+
+def as_text(key: str, value: Any) -> str:  # noqa: ANN401
+    """The value of a flag or an option that takes no open dataset."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if is_list(value):
+        return ",".join(map(str, value))
+    if any(hasattr(value, mark) for mark in ("this", "read_masks", "set_geometry", "dims")):
+        raise TypeError(f"{key} takes no {type(value).__name__}: save it, and give its path")
+    return str(value)
+
+
 def _remove_files(folder: str) -> None:
     for name in gdal.ReadDir(folder) or ():
         gdal.Unlink(f"{folder}/{name}")
@@ -201,6 +218,7 @@ class MemoryFile:
         has_file = dataset.GetDescription() and dataset.GetDriver().ShortName != "MEM"
         folder = f"/vsimem/hamlet-{uuid.uuid4().hex}"
         self.name = f"{folder}/image.{'vrt' if has_file else 'tif'}"
+        self.title = dataset.GetDescription() or "the dataset"
         weakref.finalize(self, _remove_files, folder).atexit = False
         # GTiff would take a fourth band for alpha.
         last = dataset.GetRasterBand(dataset.RasterCount).GetColorInterpretation()

@@ -8,13 +8,12 @@ import threading
 import uuid
 import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from urllib.parse import quote
+from dataclasses import dataclass, field
 
 from osgeo import gdal
 
 from hamlet.errors import HamletError, checked, gdal_errors
-from hamlet.inputs import MemoryFile, Raster, for_gdal
+from hamlet.inputs import MemoryFile, Raster, as_text, for_gdal
 
 PREFIX = "hamlet://"
 IDLE_HANDLES = 16
@@ -49,12 +48,7 @@ def _absolute(name: str) -> str:
 
 
 def _as_option(key: str, value: object) -> str:
-    if isinstance(value, bool):
-        text = "yes" if value else "no"
-    elif isinstance(value, (tuple, list)):
-        text = ",".join(map(str, value))
-    else:
-        text = str(value)
+    text = as_text(key, value)
     if key.lower() in ("model", "exclude") and text.lower().partition(":")[0] != "builtin":
         text = _absolute(text)
     return f"{key.lower()}={text}"
@@ -86,8 +80,13 @@ class Product:
     def open(self) -> gdal.Dataset:
         drivers = [driver().ShortName]
         flags = gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR
-        with gdal_errors():
-            dataset = checked(gdal.OpenEx(self.name, flags, drivers, list(self.options)))
+        try:
+            with gdal_errors():
+                dataset = checked(gdal.OpenEx(self.name, flags, drivers, list(self.options)))
+        except HamletError as error:
+            if self.image:
+                error.args = (str(error).replace(self.image.name, self.image.title),)
+            raise
         if dataset.RasterCount == 0:
             raise HamletError(f"{self.name} names no product: add one, such as product=settlement")
         dataset.hamlet_image = self.image
@@ -115,12 +114,7 @@ def open(source: Raster, product: str | None = None, **options: object) -> gdal.
     With no `product`, a recipe file or hamlet:// string is opened as it is, and imagery as its
     settlement map. `options` are the driver's. Raises HamletError if one is wrong.
     """
-    lazy = Product.of(source, product, options)
-    if lazy.name.endswith("?"):
-        # A command finds the probabilities of a VRT's source by its name alone.
-        query = "&".join(quote(option, safe="=/:,") for option in lazy.options)
-        lazy = replace(lazy, name=lazy.name + query, options=())
-    return lazy.open()
+    return Product.of(source, product, options).open()
 
 
 _lock = threading.Lock()

@@ -17,11 +17,15 @@
 #include "source/guard.h"
 
 /* A dataset of our own, to be closed as any other, that reads the caller's. */
-static GDALDatasetH view_of(GDALDatasetH lent)
+static GDALDatasetH view_of(GDALDatasetH lent, const char *name)
 {
     GDALTranslateOptions *options = GDALTranslateOptionsNew((char *[]){"-of", "VRT", NULL}, NULL);
     GDALDatasetH view = GDALTranslate("", lent, options, NULL);
     GDALTranslateOptionsFree(options);
+    if (view) {
+        GDALFlushCache(view); /* or it would be saved under its name, which is for messages */
+        GDALSetDescription(view, name);
+    }
     return view;
 }
 
@@ -30,7 +34,7 @@ GDALDatasetH hm_open_raster(const char *name, hm_error *error)
     GDALDatasetH lent = hm_lent_dataset(name);
     CPLErrorReset();
     GDALDatasetH dataset =
-        lent ? view_of(lent)
+        lent ? view_of(lent, name)
              : GDALOpenEx(name, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
     if (!dataset) {
         hm_set_gdal_error(error, "cannot open %s as a raster", name);
