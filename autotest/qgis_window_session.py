@@ -67,7 +67,13 @@ def run_batch(name, *rows):
             wrapper.setParameterValue(values[key], createContext())
         output = panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"])
         output.setValue(str(HERE / values["OUTPUT"]))
-    return new_layers(dialog.runAlgorithm)
+    wanted = project.count() + len(rows)
+
+    def run():
+        dialog.runAlgorithm()
+        wait_until(lambda: project.count() >= wanted)
+
+    return new_layers(run)
 
 
 def settled_cells(layer):
