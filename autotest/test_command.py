@@ -102,7 +102,8 @@ def test_nothing_is_replaced_without_overwrite(tmp_path, dots):
     (tmp_path / "out.qix").write_text("an index of the old features")
     assert "out.shp exists" in refusal("polygons", dots, "-o", output)
     hamlet("polygons", dots, "-o", output, "--overwrite")
-    assert names_in(tmp_path) == ["map.tif", "out.dbf", "out.prj", "out.shp", "out.shx"]
+    parts = [f"out.{extension}" for extension in ("cpg", "dbf", "prj", "shp", "shx")]
+    assert names_in(tmp_path) == ["map.tif", *parts]
 
 
 def test_an_input_is_never_replaced(tmp_path, dots):

@@ -345,7 +345,8 @@ def test_the_runtime_starts_no_threads(tmp_path, scene):
 def test_the_large_model_gives_every_product(tmp_path):
     image = town(224, 224)
     source = write_raster(tmp_path / "a.tif", image, **metres(0.5))
-    logits = directly(BUILD / "share/hamlet/models/large.onnx", image / np.float32(255))
+    large = BUILD / "share/hamlet/models/large.onnx"
+    logits = directly(large, image / np.float32(255))
     assert np.array_equal(outputs_of(source, "builtin:large"), logits)
     pixels = np.where(logits > -8, special.expit(logits), 0)
     cells = pixels[0].reshape(14, 8, 14, 8).mean((1, 3))
@@ -353,6 +354,9 @@ def test_the_large_model_gives_every_product(tmp_path):
     count, area = read(source, "density", model="builtin:large").sum((1, 2))
     roofs = read(source, "buildings", model="builtin:large")
     assert area == pytest.approx(roofs.sum() / 4, rel=0.15) and area > 100
-    assert count == pytest.approx(ndimage.label(roofs, np.ones((3, 3)))[1], rel=0.5)
+    settings = onnxruntime.InferenceSession(large).get_modelmeta().custom_metadata_map
+    counted = (pixels[0] >= float(settings["density_gate"])) & (logits[3] > -8)
+    per_square_metre = float(settings["density_scale"]) * np.exp(logits[3].clip(max=8))
+    assert count == pytest.approx(per_square_metre[counted].sum(), rel=1e-4) and count > 1
     with config(HAMLET_MODEL_DIR=tmp_path), pytest.raises(RuntimeError, match="is not at"):
         read(source, "settlement", model="builtin:large")
