@@ -7,33 +7,75 @@
 
 #include <cpl_vsi.h>
 
+#include "base/decimal.h"
 #include "geo/frame.h"
 #include "products/components/components.h"
 #include "products/components/table.h"
+#include "tiles/pool.h"
 
-enum { BATCH = 1024, LONGEST_ROW = 256 };
+enum { BATCH = 1024, BATCHES = 32, LONGEST_ROW = 256 };
 
 static const char header[] =
     "label,pixels,x_min,y_min,x_max,y_max,x_mean,y_mean,centroid_x,centroid_y,area_m2\n";
+
+/* Rows that one thread turns into text. */
+typedef struct batch {
+    const hm_component *components;
+    uint32_t first_label, count;
+    double x[BATCH], y[BATCH]; /* the centroids in the CRS */
+    size_t length;
+    char text[BATCH * LONGEST_ROW];
+} batch;
+
+static double centre(const hm_component *component, double sum)
+{
+    return sum / (double)component->pixels + 0.5;
+}
+
+/* A frame is for one thread, so this is done by the caller's. */
+static void start_batch(batch *self, const hm_component *components, uint32_t first, uint32_t count,
+                        const hm_frame *frame)
+{
+    self->components = components += first;
+    self->first_label = first + 1;
+    self->count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        self->x[i] = frame->georeferenced ? centre(components + i, components[i].x_sum) : NAN;
+        self->y[i] = frame->georeferenced ? centre(components + i, components[i].y_sum) : NAN;
+    }
+    hm_frame_to_crs(frame, (int)count, self->x, self->y);
+}
 
 /* What is unknown is left empty. */
 static char *put_number(char *to, double value, int digits)
 {
     *to++ = ',';
-    return isfinite(value) ? to + sprintf(to, "%.*g", digits, value) : to;
+    return isfinite(value) ? hm_put_significant(to, value, digits) : to;
 }
 
-static char *put_row(char *to, uint32_t label, const hm_component *c, const hm_frame *frame)
+static bool format_batch(void *batches, int64_t index, hm_error *error)
 {
-    double x = c->x_sum / (double)c->pixels + 0.5, y = c->y_sum / (double)c->pixels + 0.5;
-    to += sprintf(to, "%u,%lld,%d,%d,%d,%d,%.3f,%.3f", label, (long long)c->pixels, c->x_min,
-                  c->y_min, c->x_max, c->y_max, x, y);
-    hm_frame_to_crs(frame, 1, &x, &y);
-    to = put_number(to, frame->georeferenced ? x : NAN, 12);
-    to = put_number(to, frame->georeferenced ? y : NAN, 12);
-    to = put_number(to, c->area, 8);
-    *to++ = '\n';
-    return to;
+    (void)error;
+    batch *self = (batch *)batches + index;
+    char *to = self->text;
+    for (uint32_t i = 0; i < self->count; i++) {
+        const hm_component *c = &self->components[i];
+        const int64_t integers[] = {
+            self->first_label + i, c->pixels, c->x_min, c->y_min, c->x_max, c->y_max};
+        for (size_t k = 0; k < HM_COUNT(integers); k++) {
+            to = hm_put_integer(to, integers[k]);
+            *to++ = ',';
+        }
+        to = hm_put_fixed(to, centre(c, c->x_sum), 3);
+        *to++ = ',';
+        to = hm_put_fixed(to, centre(c, c->y_sum), 3);
+        to = put_number(to, self->x[i], 12);
+        to = put_number(to, self->y[i], 12);
+        to = put_number(to, c->area, 8);
+        *to++ = '\n';
+    }
+    self->length = to - self->text;
+    return true;
 }
 
 static bool fail_to_write(hm_error *error)
@@ -44,16 +86,19 @@ static bool fail_to_write(hm_error *error)
 static bool write_rows(VSILFILE *file, const hm_component *components, uint32_t count,
                        const hm_frame *frame, const hm_progress *progress, hm_error *error)
 {
-    char *text = hm_allocate(BATCH, LONGEST_ROW, error);
-    bool ok = text && (VSIFWriteL(header, strlen(header), 1, file) == 1 || fail_to_write(error));
+    batch *batches = hm_allocate(BATCHES, sizeof *batches, error);
+    bool ok = batches && (VSIFWriteL(header, strlen(header), 1, file) == 1 || fail_to_write(error));
     for (uint32_t done = 0; ok && done < count;) {
-        char *end = text;
-        for (const uint32_t last = hm_min(done + BATCH, count); done < last; done++)
-            end = put_row(end, done + 1, &components[done], frame);
-        ok = (VSIFWriteL(text, end - text, 1, file) == 1 || fail_to_write(error)) &&
-             hm_report_progress(progress, (double)done / count, error);
+        int used = 0;
+        for (; used < BATCHES && done < count; done += batches[used++].count)
+            start_batch(&batches[used], components, done, hm_min(BATCH, count - done), frame);
+        ok = hm_parallel_for(used, format_batch, batches, error);
+        for (int i = 0; ok && i < used; i++)
+            ok = VSIFWriteL(batches[i].text, batches[i].length, 1, file) == 1 ||
+                 fail_to_write(error);
+        ok = ok && hm_report_progress(progress, (double)done / count, error);
     }
-    free(text);
+    free(batches);
     return ok && hm_report_progress(progress, 1, error);
 }
 

@@ -140,22 +140,50 @@ static double area_within(const hm_frame *frame, node *n, hm_window run)
     return n->measured ? (double)run.width * area : NAN;
 }
 
+static node *square_at(hm_areas *areas, int64_t column, int64_t y)
+{
+    const hm_frame *frame = &areas->frame;
+    const hm_window window = {column * SQUARE, y / SQUARE * SQUARE, SQUARE, SQUARE};
+    node *square = &areas->squares[column];
+    if (!square->measured || square->window.y != window.y) {
+        free_halves(square);
+        *square = (node){
+            .window = hm_window_intersect(window, (hm_window){0, 0, frame->width, frame->height})};
+    }
+    return square;
+}
+
 double hm_area_of_run(hm_areas *areas, int64_t x, int64_t end, int64_t y)
 {
     const hm_frame *frame = &areas->frame;
     if (!frame->crs)
         return (double)(end - x) * hm_ground_pixel_area(frame, 0, 0);
-    const hm_window raster = {0, 0, frame->width, frame->height};
-    const int64_t top = y / SQUARE * SQUARE;
     double sum = 0;
-    for (int64_t column = x / SQUARE; column * SQUARE < end; column++) {
-        node *square = &areas->squares[column];
-        if (!square->measured || square->window.y != top) {
-            const hm_window window = {column * SQUARE, top, SQUARE, SQUARE};
-            free_halves(square);
-            *square = (node){.window = hm_window_intersect(window, raster)};
-        }
-        sum += area_within(frame, square, (hm_window){x, y, end - x, 1});
-    }
+    for (int64_t column = x / SQUARE; column * SQUARE < end; column++)
+        sum += area_within(frame, square_at(areas, column, y), (hm_window){x, y, end - x, 1});
     return sum;
+}
+
+/* Within an undivided square, the areas along a row are a straight line. */
+void hm_areas_of_runs(hm_areas *areas, int64_t x, int64_t y, const int *edges, int count,
+                      double *results)
+{
+    for (const int *const end = edges + 2 * count; edges < end;) {
+        const int64_t column = (x + edges[0]) / SQUARE, left = column * SQUARE;
+        *results++ = hm_area_of_run(areas, x + edges[0], x + edges[1], y);
+        edges += 2;
+        const node *square = &areas->squares[column];
+        const hm_window w = square->window;
+        if (areas->frame.crs && (!square->measured || square->halves))
+            continue;
+        const double down = (double)(y - w.y) / (double)hm_max(w.height - 1, 1);
+        const double first = areas->frame.crs ? interpolate(square, 0, down)
+                                              : hm_ground_pixel_area(&areas->frame, 0, 0);
+        const double half_slope = areas->frame.crs ? (interpolate(square, 1, down) - first) /
+                                                         (double)(2 * hm_max(w.width - 1, 1))
+                                                   : 0;
+        for (const int from = (int)(x - left); edges < end && from + edges[1] <= SQUARE; edges += 2)
+            *results++ =
+                (edges[1] - edges[0]) * (first + half_slope * (2 * from + edges[0] + edges[1] - 1));
+    }
 }

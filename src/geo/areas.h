@@ -18,4 +18,9 @@ void hm_areas_free(hm_areas *areas);
  * answer does not depend on that. */
 double hm_area_of_run(hm_areas *areas, int64_t x, int64_t end, int64_t y);
 
+/* The same for `count` runs of one row, from left to right. Run i is from x + edges[2 i] to
+ * x + edges[2 i + 1]. */
+void hm_areas_of_runs(hm_areas *areas, int64_t x, int64_t y, const int *edges, int count,
+                      double *results);
+
 #endif

@@ -49,20 +49,27 @@ static bool compute_border(const hm_stage *stage, hm_lane *lane, const hm_region
     return ok;
 }
 
-static bool compute_labels(const hm_stage *stage, hm_lane *lane, const hm_region *input,
-                           const hm_view *tile, hm_error *error)
+bool hm_label_tile(const hm_stage *stage, hm_lane *lane, const hm_region *input, bool rename,
+                   hm_renaming *renaming, uint32_t *labels, hm_error *error)
 {
     const labeller_stage *self = (const labeller_stage *)stage;
     hm_binary_image mask;
-    hm_renaming renaming = {0};
     uint32_t count;
+    return unpack_mask(self, lane, input, &mask, error) &&
+           hm_seams_rename(self->seams, input->window.x, input->window.y, renaming, error) &&
+           stage->device->kernels->components->label(lane, &mask, rename ? renaming : NULL, labels,
+                                                     &count, error) &&
+           (count == renaming->count ||
+            hm_fail(error,
+                    "the source has changed since its components were counted: open it again"));
+}
+
+static bool compute_labels(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                           const hm_view *tile, hm_error *error)
+{
+    hm_renaming renaming = {0};
     const bool ok =
-        unpack_mask(self, lane, input, &mask, error) &&
-        hm_seams_rename(self->seams, input->window.x, input->window.y, &renaming, error) &&
-        self->stage.device->kernels->components->label(lane, &mask, &renaming,
-                                                       (uint32_t *)tile->data, &count, error) &&
-        (count == renaming.count ||
-         hm_fail(error, "the source has changed since its components were counted: open it again"));
+        hm_label_tile(stage, lane, input, true, &renaming, (uint32_t *)tile->data, error);
     free(renaming.names);
     return ok;
 }

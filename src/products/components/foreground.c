@@ -57,8 +57,9 @@ static void test_values(const foreground_stage *self, const void *values, int co
     const double value = given ? self->value.value : 0;
     if (self->type == GDT_Byte) {
         const uint8_t *bytes = values, byte = (uint8_t)value;
+        const uint8_t if_equal = given, if_not = !given; /* as bytes, this is vectorised */
         for (int i = 0; i < count; i++)
-            flags[i] = (bytes[i] == byte) == given;
+            flags[i] = bytes[i] == byte ? if_equal : if_not;
         return;
     }
     double wide[HM_MASK_TILE];
@@ -105,6 +106,27 @@ void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, uint8
         const uint64_t eight = bits[i] * UINT64_C(0x0101010101010101) & 0x8040201008040201;
         memcpy(mask + 8 * i, &eight, sizeof eight);
     }
+}
+
+int hm_foreground_runs(const hm_view *item, int width, int y, int edges[HM_MASK_TILE + 1])
+{
+    enum { STEP = 56 }; /* so many bits lie within eight bytes, wherever they start */
+    int count = 0;
+    for (int x = 0; x < width; x += STEP) {
+        const size_t first = (size_t)y * width + x;
+        const uint64_t wanted = (UINT64_C(1) << hm_min(STEP, width - x)) - 1;
+        uint64_t bits = 0;
+        if (first / 8 + sizeof bits <= item->item_size)
+            memcpy(&bits, item->data + first / 8, sizeof bits);
+        else
+            memcpy(&bits, item->data + first / 8, item->item_size - first / 8);
+        bits >>= first % 8;
+        for (uint64_t changes = (bits ^ (bits << 1 | (count & 1))) & wanted; changes;
+             changes &= changes - 1)
+            edges[count++] = x + __builtin_ctzll(changes);
+    }
+    edges[count] = width;
+    return (count + 1) / 2;
 }
 
 static const hm_stage_type foreground_type = {

@@ -22,4 +22,7 @@ hm_window hm_foreground_window(const hm_stage *foreground, int64_t column, int64
 /* Expands an item to a byte for each pixel, row after row. `mask` needs room for a whole tile. */
 void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, uint8_t *mask);
 
+/* Writes the start and the end of each run in row y of an item's tile, and gives their number. */
+int hm_foreground_runs(const hm_view *item, int width, int y, int edges[HM_MASK_TILE + 1]);
+
 #endif

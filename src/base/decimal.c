@@ -1,0 +1,75 @@
+#include "base/decimal.h"
+
+#include <endian.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+
+/* The eight digits of a number under 10^8, first digit in the lowest byte. Each step halves all the
+ * groups of digits at once, dividing by a multiplication. */
+static uint64_t eight_digits(uint64_t value)
+{
+    const uint64_t fours = value / 10000 | value % 10000 << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
+    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+/* With zeros in front, up to `least` digits. */
+static char *put_digits(char *to, uint64_t value, int least)
+{
+    if (value >= 100000000 || least > 8) {
+        to = put_digits(to, value / 100000000, least > 8 ? least - 8 : 1);
+        value %= 100000000, least = 8;
+    }
+    const uint64_t digits = eight_digits(value);
+    const int skipped = __builtin_ctzll(digits | UINT64_C(1) << 8 * (8 - least)) / 8;
+    const uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * skipped);
+    memcpy(to, &text, sizeof text);
+    return to + 8 - skipped;
+}
+
+char *hm_put_integer(char *to, uint64_t value)
+{
+    return put_digits(to, value, 1);
+}
+
+char *hm_put_fixed(char *to, double value, int decimals)
+{
+    const double scaled = value * powers[decimals];
+    int64_t whole = llrint(scaled);
+    if (fabs(scaled - (double)whole) == 0.5) { /* a tie, unless the product was rounded to it */
+        const double error = fma(value, powers[decimals], -scaled);
+        whole = error == 0 ? whole : (int64_t)(scaled + copysign(0.5, error));
+    }
+    const int64_t unit = (int64_t)powers[decimals];
+    to = put_digits(to, whole / unit, 1);
+    if (decimals == 0)
+        return to;
+    *to = '.';
+    return put_digits(to + 1, whole % unit, decimals);
+}
+
+char *hm_put_significant(char *to, double value, int digits)
+{
+    const double size = fabs(value);
+    if (!(size >= 1e-3 && size < powers[digits - 1])) {
+        char *const end = to + snprintf(to, HM_DECIMAL_ROOM, "%.*g", digits, value);
+        char *point = memchr(to, ',', end - to); /* a worker has the process's locale */
+        if (point)
+            *point = '.';
+        return end;
+    }
+    int decimals = 1;
+    while (size * powers[decimals] < powers[digits - 1])
+        decimals++;
+    *to = '-';
+    to = hm_put_fixed(to + (value < 0), size, decimals);
+    while (to[-1] == '0')
+        to--;
+    return to - (to[-1] == '.');
+}
