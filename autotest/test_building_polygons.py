@@ -100,6 +100,13 @@ def test_crowded_roofs_never_overlap(buildings, tmp_path):
     assert sum(f["area_m2"] for f in found) == pytest.approx(roofs.sum() / 4, 0.04)
 
 
+def test_a_roof_on_the_corner_of_four_windows_is_one(buildings, tmp_path):
+    roofs = np.zeros((540, 8220), np.uint8)
+    roofs[500:520, 8180:8210] = 1
+    (found,) = buildings(write_map(tmp_path / "roofs.tif", roofs, 0.5), "--class", "1")
+    assert len(corners(found)) == 4 and found["shape"].Area() == pytest.approx(150, 0.01)
+
+
 def test_imagery_gives_what_its_product_gives(buildings, tmp_path):
     image = np.zeros((3, 128, 2200), np.uint8)
     image[:2, 40:80, 1000:1060] = 255  # across two tiles

@@ -102,6 +102,15 @@ def test_the_limits_themselves(extents, tmp_path, squares, each, kind):
     assert summary(extents(write_points(tmp_path / "p.csv", points))) == [(kind, squares * each)]
 
 
+def test_a_city_that_is_outlined_in_parts_is_whole(extents, tmp_path):
+    points = [(WEST + 100 * i + 50, NORTH + 100 * j + 50) for i in range(40) for j in range(40)]
+    (city,) = extents(write_points(tmp_path / "p.csv", points))
+    assert (
+        city["building_count"] == 1600 and city["shape"].GetGeometryRef(0).GetGeometryCount() == 1
+    )
+    assert 3900**2 < city["shape"].Area() < 4000**2
+
+
 @pytest.mark.parametrize("epsg", [UTM, 4326, 3857])
 def test_outlines_hug_the_buildings(extents, tmp_path, epsg):
     corner = [(50 + 90 * i, 50) for i in range(10)] + [(50, 50 + 90 * i) for i in range(1, 10)]

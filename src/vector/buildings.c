@@ -1,17 +1,19 @@
-/* Roofs are grouped as the rows go by, so no tile or strip cuts one. Each gets a regular shape,
- * less what the buildings before it have taken. Those are kept only while a later one could reach
- * them. */
+/* Roofs are grouped as the rows go by, so no tile or strip cuts one. Batches of them get their
+ * regular shapes on all threads. Then each in turn gives up what the buildings before it have
+ * taken. Those are kept only while a later one could reach them. */
 #include "vector/buildings.h"
 
 #include <stdlib.h>
 
 #include "geo/gdal_error.h"
 #include "geo/ground.h"
+#include "tiles/pool.h"
 #include "vector/regular.h"
-#include "vector/spool.h"
+#include "vector/roof_rows.h"
 #include "vector/trace.h"
 
 enum { COLUMN = 128 }; /* pixels across, for finding neighbours */
+enum { BATCH = 2048 };
 
 static const double largest_filled_hole = 10; /* square metres */
 static const double mapped_share = 0.2;       /* less is a neighbour's footprint, a little askew */
@@ -32,6 +34,13 @@ typedef struct column {
     size_t count, capacity;
 } column;
 
+typedef struct roof {
+    hm_runs runs;
+    double to_metres[6]; /* from pixels, around it */
+    bool has_size;
+    OGRGeometryH shape; /* in pixels */
+} roof;
+
 typedef struct job {
     const hm_building_plan *plan;
     hm_frame frame;
@@ -40,6 +49,9 @@ typedef struct job {
     hm_building_totals *totals;
     column *columns;
     int64_t column_count;
+    hm_grouper *grouper;
+    roof *batch;
+    int64_t batched;
 } job;
 
 static column *column_at(const job *self, double x)
@@ -105,25 +117,22 @@ static OGRGeometryH avoid_neighbours(const job *self, OGRGeometryH shape)
     return shape;
 }
 
-/* In pixels. `*pixel_area` becomes the square metres of one of them. */
-static OGRGeometryH shape_of(const job *self, hm_runs *runs, double *pixel_area, hm_error *error)
+static double pixel_area_of(const roof *r)
 {
-    OGRGeometryH traced = hm_trace_polygons(runs, error);
+    return r->to_metres[1] * r->to_metres[5];
+}
+
+static bool shape_roof(void *batch, int64_t index, hm_error *error)
+{
+    roof *r = (roof *)batch + index;
+    OGRGeometryH traced = hm_trace_polygons(&r->runs, error);
     if (!traced)
-        return NULL;
-    const hm_box box = hm_box_of(traced);
-    double to_metres[6];
-    OGRGeometryH roof = OGR_G_GetGeometryRef(traced, 0);
-    const bool has_size = hm_ground_metres(&self->frame, (box.minx + box.maxx) / 2,
-                                           (box.miny + box.maxy) / 2, to_metres);
-    *pixel_area = to_metres[1] * to_metres[5];
-    hm_drop_holes(roof, largest_filled_hole / *pixel_area);
-    OGRGeometryH shape = has_size ? hm_regular_shape(roof, to_metres) : OGR_G_Clone(roof);
+        return false;
+    OGRGeometryH outline = OGR_G_GetGeometryRef(traced, 0);
+    hm_drop_holes(outline, largest_filled_hole / pixel_area_of(r));
+    r->shape = r->has_size ? hm_regular_shape(outline, r->to_metres) : OGR_G_Clone(outline);
     OGR_G_DestroyGeometry(traced);
-    shape = avoid_neighbours(self, shape);
-    if (!shape)
-        hm_set_gdal_error(error, "cannot part two buildings");
-    return shape;
+    return true;
 }
 
 static void to_crs(const void *frame, int count, double *x, double *y)
@@ -139,21 +148,18 @@ static double mean_probability(const hm_runs *runs)
     return rated > 0 ? sum / rated : NAN;
 }
 
-static bool write_building(void *context, hm_runs *runs, double roof_area, hm_error *error)
+static bool write_building(job *self, roof *r, hm_error *error)
 {
-    job *self = context;
-    if (roof_area < self->plan->min_area * (1 - 1e-6))
-        return true;
-    double pixel_area;
-    OGRGeometryH shape = shape_of(self, runs, &pixel_area, error);
+    OGRGeometryH shape = avoid_neighbours(self, r->shape);
+    r->shape = NULL;
     if (!shape)
-        return false;
+        return hm_fail_gdal(error, "cannot part two buildings");
     bool mapped = false;
     const bool is_left = !OGR_G_IsEmpty(shape);
     bool ok = !is_left ||
               (remember(self, shape, error) &&
                (!self->mapped || hm_is_mapped(self->mapped, shape, mapped_share, &mapped, error)));
-    const double area = OGR_G_Area(shape) * pixel_area;
+    const double area = OGR_G_Area(shape) * pixel_area_of(r);
     ok = ok && (hm_move_geometry(shape, to_crs, &self->frame) ||
                 hm_fail(error, "the map's GCPs or RPCs cannot place a building: warp it first"));
     self->totals->mapped += mapped;
@@ -165,27 +171,62 @@ static bool write_building(void *context, hm_runs *runs, double roof_area, hm_er
     self->totals->area += area;
     const hm_field_value values[] = {{.number = (double)self->writer.count + 1},
                                      {.number = area},
-                                     {.number = mean_probability(runs)}};
+                                     {.number = mean_probability(&r->runs)}};
     return hm_writer_add(&self->writer, OGR_G_ForceToMultiPolygon(shape), values, error);
 }
 
-static bool group_roofs(job *self, hm_spool *spool, const hm_progress *progress, hm_error *error)
+/* With `ok`, writes the batch. It is empty afterwards in any case. */
+static bool end_batch(job *self, bool ok, hm_error *error)
+{
+    ok = ok && hm_parallel_for(self->batched, shape_roof, self->batch, error);
+    for (roof *r = self->batch; r < self->batch + self->batched; r++) {
+        ok = ok && write_building(self, r, error);
+        OGR_G_DestroyGeometry(r->shape);
+        free(r->runs.items);
+    }
+    self->batched = 0;
+    return ok;
+}
+
+static bool take_roof(void *context, hm_runs *runs, double roof_area, hm_error *error)
+{
+    job *self = context;
+    if (roof_area < self->plan->min_area * (1 - 1e-6))
+        return true;
+    hm_box box = HM_NO_BOX;
+    for (const hm_run *run = runs->items; run < runs->items + runs->count; run++)
+        box = hm_box_unite(box, (hm_box){run->x, run->y, run->end, run->y + 1});
+    roof *r = &self->batch[self->batched++];
+    *r = (roof){.runs = *runs};
+    *runs = (hm_runs){0};
+    r->has_size = hm_ground_metres(&self->frame, (box.minx + box.maxx) / 2,
+                                   (box.miny + box.maxy) / 2, r->to_metres);
+    return self->batched < BATCH || end_batch(self, true, error);
+}
+
+static bool take_strip(void *context, int64_t top, const hm_runs *rows, int64_t count,
+                       hm_error *error)
 {
     static const hm_reach by_sides[] = {{1, 0}, {0, 0}};
-    const hm_cell_grid *grid = &self->plan->map->grid;
-    const double reach = 10 / grid->pixel_size + 2; /* more than a shape strays from its roof */
-    hm_grouper *grouper = hm_grouper_create(1, INFINITY, write_building, self, error);
-    hm_runs row = {0};
-    bool ok = grouper != NULL;
-    for (int64_t y = 0; ok && y < grid->height; y++) {
-        if (y % COLUMN == 0)
-            forget_above(self, (double)hm_min(hm_grouper_top(grouper), y) - reach);
-        ok = hm_report_progress(progress, (double)y / (double)grid->height, error) &&
-             hm_spool_next_row(spool, &row, error) &&
-             hm_grouper_add_row(grouper, &row, by_sides, error);
-    }
-    free(row.items);
-    return hm_grouper_end(grouper, ok, error);
+    job *self = context;
+    /* More than a shape strays from its roof. */
+    const double reach = 10 / self->plan->map->grid.pixel_size + 2;
+    forget_above(self, (double)hm_min(hm_grouper_top(self->grouper), top) - reach);
+    bool ok = true;
+    for (int64_t y = 0; ok && y < count; y++)
+        ok = hm_grouper_add_row(self->grouper, &rows[y], by_sides, error);
+    return end_batch(self, ok, error);
+}
+
+static bool outline_roofs(job *self, const hm_progress *progress, hm_error *error)
+{
+    if (!(self->batch = hm_allocate(BATCH, sizeof *self->batch, error)))
+        return false;
+    self->grouper = hm_grouper_create(1, INFINITY, take_roof, self, error);
+    bool ok = self->grouper && hm_read_roof_rows(self->plan, take_strip, self, progress, error);
+    ok = end_batch(self, hm_grouper_end(self->grouper, ok, error), error);
+    free(self->batch);
+    return ok;
 }
 
 bool hm_write_buildings(const hm_building_plan *plan, const hm_destination *to,
@@ -199,25 +240,16 @@ bool hm_write_buildings(const hm_building_plan *plan, const hm_destination *to,
         return false;
     self.column_count = grid->width / COLUMN + 1;
     const hm_canvas canvas = {&self.frame, 1, grid->width, grid->height, 1};
-    const hm_polygon_plan roofs = {.map = plan->map,
-                                   .window = {0, 0, grid->width, grid->height},
-                                   .value = plan->value,
-                                   .probability = plan->probability};
-    const double split = hm_map_is_lazy(plan->map) ? 0.95 : 0.5;
-    hm_progress_part part;
-    hm_spool *spool = NULL;
-    if (hm_frame_open(&self.frame, plan->map->dataset, grid->pixel_size, error) &&
-        (!plan->mapped.name || (self.mapped = hm_read_mapped(plan->mapped, &canvas, error))) &&
-        hm_writer_open_at(&self.writer, to, &schema, self.frame.crs, error))
-        spool = hm_spool_map(&roofs, hm_part_of(&part, progress, 0, split), error);
     const bool ok =
-        spool && group_roofs(&self, spool, hm_part_of(&part, progress, split, 1), error);
+        hm_frame_open(&self.frame, plan->map->dataset, grid->pixel_size, error) &&
+        (!plan->mapped.name || (self.mapped = hm_read_mapped(plan->mapped, &canvas, error))) &&
+        hm_writer_open_at(&self.writer, to, &schema, self.frame.crs, error) &&
+        outline_roofs(&self, progress, error);
 
     forget_above(&self, INFINITY);
     for (int64_t i = 0; i < self.column_count; i++)
         free(self.columns[i].items);
     free(self.columns);
-    hm_spool_free(spool);
     hm_shape_store_free(self.mapped);
     hm_frame_close(&self.frame);
     return hm_writer_close(&self.writer, ok, error);

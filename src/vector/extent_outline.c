@@ -3,10 +3,15 @@
  * so it follows the settlement's bays. */
 #include "vector/extent_outline.h"
 
+#include <stdlib.h>
+
+#include "base/context.h"
 #include "geo/gdal_error.h"
 
 /* In squares. A hole with another settlement in it is larger. */
 static const double largest_filled_hole = 4;
+
+enum { SHIFT = 5 }; /* a part of a large settlement is 2 to this power of squares wide */
 
 /* The corners of the polygon that touches the square's buildings from each direction. */
 static void add_corners(const hm_count_grid *grid, const hm_square *square, double margin,
@@ -48,20 +53,62 @@ static bool add_hull(const hm_count_grid *grid, const hm_square *own, int place,
     return ok;
 }
 
-OGRGeometryH hm_outline_squares(const hm_count_grid *grid, hm_square *const *squares, size_t count,
-                                uint8_t mark, double margin, hm_error *error)
+static int compare_parts(const void *left, const void *right)
+{
+    const hm_square *a = *(hm_square *const *)left, *b = *(hm_square *const *)right;
+    const int64_t rows = (a->row >> SHIFT) - (b->row >> SHIFT);
+    const int64_t order = rows ? rows : (a->column >> SHIFT) - (b->column >> SHIFT);
+    return (order > 0) - (order < 0);
+}
+
+/* Takes the MultiPolygon. NULL unless `ok`, or if GEOS fails. */
+static OGRGeometryH unite(OGRGeometryH parts, bool ok)
+{
+    OGRGeometryH joined = ok ? OGR_G_UnionCascaded(parts) : NULL;
+    OGR_G_DestroyGeometry(parts);
+    return joined;
+}
+
+static OGRGeometryH unite_hulls(const hm_count_grid *grid, hm_square *const *squares, size_t count,
+                                uint8_t mark, double margin, int places)
 {
     OGRGeometryH hulls = OGR_G_CreateGeometry(wkbMultiPolygon);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        for (int place = 0; ok && place < (count == 1 ? 1 : 4); place++)
+        for (int place = 0; ok && place < places; place++)
             ok = add_hull(grid, squares[i], place, mark, margin, hulls);
-    OGRGeometryH joined = ok ? OGR_G_UnionCascaded(hulls) : NULL;
+    return unite(hulls, ok);
+}
+
+/* A city's hulls would fill the memory, so those of each part of it are united first. */
+static OGRGeometryH unite_by_parts(const hm_count_grid *grid, hm_square **squares, size_t count,
+                                   uint8_t mark, double margin)
+{
+    qsort((void *)squares, count, sizeof(hm_square *), compare_parts);
+    OGRGeometryH parts = OGR_G_CreateGeometry(wkbMultiPolygon);
+    bool ok = true;
+    for (size_t first = 0, end = 0; ok && first < count; first = end) {
+        while (end < count && compare_parts(squares + first, squares + end) == 0)
+            end++;
+        OGRGeometryH part = unite_hulls(grid, squares + first, end - first, mark, margin, 4);
+        ok = part && !hm_cancelled();
+        hm_add_polygons(parts, part);
+        OGR_G_DestroyGeometry(part);
+    }
+    return unite(parts, ok);
+}
+
+OGRGeometryH hm_outline_squares(const hm_count_grid *grid, hm_square **squares, size_t count,
+                                uint8_t mark, double margin, hm_error *error)
+{
+    OGRGeometryH joined = count > 1 << 2 * SHIFT
+                              ? unite_by_parts(grid, squares, count, mark, margin)
+                              : unite_hulls(grid, squares, count, mark, margin, count == 1 ? 1 : 4);
     OGRGeometryH outline = joined ? OGR_G_SimplifyPreserveTopology(joined, margin / 20) : NULL;
     OGR_G_DestroyGeometry(joined);
-    OGR_G_DestroyGeometry(hulls);
     if (!outline) {
-        hm_set_gdal_error(error, "cannot outline a settlement");
+        if (hm_keep_going(error))
+            hm_set_gdal_error(error, "cannot outline a settlement");
         return NULL;
     }
     outline = OGR_G_ForceToMultiPolygon(outline);

@@ -26,7 +26,8 @@ typedef struct hm_reach {
     int64_t least, most; /* none, if least > most */
 } hm_reach;
 
-/* Takes a finished group. Its runs are in no order, and may be reordered. */
+/* Takes a finished group. Its runs are in no order, and may be reordered, or taken away by zeroing
+ * `runs`. */
 typedef bool hm_group_sink(void *context, hm_runs *runs, double area, hm_error *error);
 
 typedef struct hm_grouper hm_grouper;

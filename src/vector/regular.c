@@ -4,6 +4,8 @@
 
 #include <gdal.h>
 
+#include "geo/coverage.h"
+
 /* A rectangle fits if it shares this much of its area with the outline, and no vertex is further
  * from it than the gap. A network rounds corners, so the share is low enough to let a disc pass;
  * but an outline whose radius varies by less than the share below is taken to be round. */
@@ -81,6 +83,18 @@ static hm_box equivalent_box(OGRGeometryH ring)
     return hm_box_grow((hm_box){x, y, x, y}, width / 2, fabs(area) / width / 2);
 }
 
+static double share_covered(OGRGeometryH outline, hm_box box)
+{
+    const double across = 1 / (box.maxx - box.minx), down = 1 / (box.maxy - box.miny);
+    OGRGeometryH moved = OGR_G_Clone(outline);
+    hm_move_geometry_by(moved,
+                        (double[]){-box.minx * across, across, 0, -box.miny * down, 0, down});
+    double share;
+    hm_cover(moved, (hm_window){0, 0, 1, 1}, &share);
+    OGR_G_DestroyGeometry(moved);
+    return share;
+}
+
 static bool fits(OGRGeometryH outline, hm_box box, OGRGeometryH rectangle)
 {
     OGRGeometryH ring = OGR_G_GetGeometryRef(outline, 0);
@@ -95,11 +109,7 @@ static bool fits(OGRGeometryH outline, hm_box box, OGRGeometryH rectangle)
         if (fabs(outside) > largest_gap)
             return false;
     }
-    OGRGeometryH shared = is_round ? NULL : OGR_G_Intersection(outline, rectangle);
-    const bool enough = shared && OGR_G_GetDimension(shared) == 2 &&
-                        OGR_G_Area(shared) >= least_shared * OGR_G_Area(rectangle);
-    OGR_G_DestroyGeometry(shared);
-    return enough;
+    return !is_round && share_covered(outline, box) >= least_shared;
 }
 
 /* NULL if none fits. Both outlines are in metres. */
@@ -122,14 +132,15 @@ static OGRGeometryH fit_rectangle(OGRGeometryH stepped, OGRGeometryH smooth)
     return ok ? rectangle : NULL;
 }
 
-/* Simplifying shaves a convex shape, so the tolerance is halved until the area holds. NULL if the
- * result is not valid. */
+/* Simplifying shaves a convex shape, so the tolerance is halved until the area holds. NULL if no
+ * tolerance keeps that, and its rings. */
 static OGRGeometryH simplify(OGRGeometryH smooth, double tolerance)
 {
     for (int attempt = 0; attempt < 4; attempt++, tolerance /= 2) {
-        OGRGeometryH simple = OGR_G_SimplifyPreserveTopology(smooth, tolerance);
-        if (simple && fabs(OGR_G_Area(simple) / OGR_G_Area(smooth) - 1) < 0.08 &&
-            OGR_G_IsValid(simple))
+        OGRGeometryH simple = OGR_G_Simplify(smooth, tolerance); /* GEOS makes it valid */
+        if (simple && OGR_G_GetGeometryType(simple) == wkbPolygon &&
+            OGR_G_GetGeometryCount(simple) == OGR_G_GetGeometryCount(smooth) &&
+            fabs(OGR_G_Area(simple) / OGR_G_Area(smooth) - 1) < 0.08)
             return simple;
         OGR_G_DestroyGeometry(simple);
     }

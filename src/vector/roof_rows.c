@@ -1,0 +1,125 @@
+#include "vector/roof_rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/context.h"
+#include "formats/inputs.h"
+#include "learn/class_raster.h"
+
+enum { COLUMNS = 8192 };
+
+typedef struct reading {
+    const hm_building_plan *plan;
+    hm_codes codes;
+    hm_window window;
+    uint8_t *places; /* of the window's codes */
+    float *probabilities;
+    float no_probability; /* their nodata, or NaN */
+    hm_runs rows[HM_STRIP_ROWS];
+} reading;
+
+/* Of the roofs' code, or -1 if it has not come yet. */
+static int place_of_roofs(const reading *self)
+{
+    int place = self->codes.count - 1;
+    while (place >= 0 && self->codes.list[place] != self->plan->value)
+        place--;
+    return place;
+}
+
+/* In the window's coordinates. A run goes on from one that the window before it cut. */
+static bool add_run(reading *self, int64_t y, int64_t x, int64_t end, hm_error *error)
+{
+    const hm_window w = self->window;
+    hm_runs *row = &self->rows[y];
+    const hm_run empty = {.y = (int32_t)(w.y + y), .x = (int32_t)(w.x + x)};
+    if ((row->count == 0 || row->items[row->count - 1].end != empty.x) &&
+        !hm_runs_add(row, &empty, 1, error))
+        return false;
+    hm_run *run = &row->items[row->count - 1];
+    run->end = (int32_t)(w.x + end);
+    run->area += hm_map_area(self->plan->map, empty.x, run->end, run->y);
+    for (; self->probabilities && x < end; x++) {
+        const float probability = self->probabilities[y * w.width + x];
+        if (!isnan(probability) && probability != self->no_probability)
+            run->probability += probability, run->rated++;
+    }
+    return true;
+}
+
+static bool read_window(reading *self, hm_error *error)
+{
+    const hm_window w = self->window;
+    if (!hm_read_codes(self->plan->map->dataset, w, &self->codes, self->places, error))
+        return false;
+    const int roof = place_of_roofs(self);
+    if (roof < 0 || !memchr(self->places, roof, (size_t)hm_window_area(w)))
+        return true;
+    bool ok = !self->probabilities ||
+              hm_read_window(self->plan->probability, w, self->probabilities, GDT_Float32, error);
+    for (int64_t y = 0; ok && y < w.height; y++) {
+        const uint8_t *row = self->places + y * w.width, *last = row + w.width;
+        for (const uint8_t *from, *to = row;
+             ok && (from = memchr(to, roof, (size_t)(last - to)));) {
+            for (to = from; to < last && *to == roof;)
+                to++;
+            ok = add_run(self, y, from - row, to - row, error);
+        }
+    }
+    return ok;
+}
+
+static bool read_strips(reading *self, hm_strip_sink *sink, void *context,
+                        const hm_progress *progress, hm_error *error)
+{
+    const hm_window whole = {0, 0, self->plan->map->grid.width, self->plan->map->grid.height};
+    bool ok = true;
+    for (int64_t top = 0; ok && top < whole.height; top += HM_STRIP_ROWS) {
+        for (int y = 0; y < HM_STRIP_ROWS; y++)
+            self->rows[y].count = 0;
+        for (int64_t left = 0; ok && left < whole.width; left += COLUMNS) {
+            self->window =
+                hm_window_intersect((hm_window){left, top, COLUMNS, HM_STRIP_ROWS}, whole);
+            ok = hm_report_progress(progress, (double)top / (double)whole.height, error) &&
+                 read_window(self, error);
+        }
+        ok = ok && sink(context, top, self->rows, self->window.height, error);
+    }
+    return ok;
+}
+
+static void warn_if_none(const reading *self)
+{
+    for (int i = 0; place_of_roofs(self) < 0 && i < self->codes.count; i++)
+        if (self->codes.list[i] != 0) {
+            hm_warn_caller("no cell has the value %.15g, but some have %.15g: --class chooses the "
+                           "value",
+                           self->plan->value, self->codes.list[i]);
+            return;
+        }
+}
+
+bool hm_read_roof_rows(const hm_building_plan *plan, hm_strip_sink *sink, void *context,
+                       const hm_progress *progress, hm_error *error)
+{
+    const size_t pixels = (size_t)hm_min(plan->map->grid.width, COLUMNS) * HM_STRIP_ROWS;
+    reading self = {.plan = plan, .no_probability = NAN};
+    int has_nodata = false;
+    const double nodata =
+        plan->probability ? GDALGetRasterNoDataValue(plan->probability, &has_nodata) : 0;
+    if (has_nodata)
+        GDALCopyWords(&nodata, GDT_Float64, 0, &self.no_probability, GDT_Float32, 0, 1);
+    const bool ok =
+        (self.places = hm_allocate(pixels, 1, error)) &&
+        (!plan->probability || (self.probabilities = hm_allocate(pixels, sizeof(float), error))) &&
+        read_strips(&self, sink, context, progress, error);
+    if (ok)
+        warn_if_none(&self);
+    for (int y = 0; y < HM_STRIP_ROWS; y++)
+        free(self.rows[y].items);
+    free(self.probabilities);
+    free(self.places);
+    return ok;
+}
