@@ -87,9 +87,15 @@ static void warn(const char *message)
     CPLError(CE_Warning, CPLE_AppDefined, "%s", message);
 }
 
+/* A network's outputs are mostly noise, which is slow to deflate and hardly shrinks. So unless a
+ * piece from the middle is halved, a tile is only framed as a deflated stream. */
 static size_t compress(const void *data, size_t size, void *to, size_t room)
 {
-    return CPLZLibDeflate(data, size, 1, to, room, &size) ? size : 0;
+    enum { PIECE = 8192 };
+    size_t length = 0;
+    if (size > 16 * PIECE)
+        CPLZLibDeflate((const char *)data + size / 2, PIECE, 1, to, room, &length);
+    return CPLZLibDeflate(data, size, length > PIECE / 2 ? 0 : 1, to, room, &size) ? size : 0;
 }
 
 static size_t expand(const void *data, size_t size, void *to, size_t room)

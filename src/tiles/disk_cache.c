@@ -1,4 +1,4 @@
-/* An entry is one file, FOLDER/hamlet-XX/HASH.tile: a SHA-256 of its name and the rest, then the
+/* An entry is one file, FOLDER/hamlet-XX/HASH.tile: a digest of its name and the rest, then the
  * tile, deflated. It is written under another name and renamed, so that readers never see a part.
  * Its time of modification is that of its last use. */
 #include "tiles/disk_cache.h"
@@ -69,6 +69,20 @@ static hm_digest locate(const hm_disk_cache *cache, const hm_tile_name *name, ch
     return digest;
 }
 
+/* It is against damage. SHA-256 of every byte would add a tenth to the network's time. */
+static void add_checksum(hm_digest *digest, const char *data, size_t size)
+{
+    uint64_t sum = size;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, data + at, sizeof word);
+        sum = (sum ^ word) * 0x9e3779b97f4a7c15u;
+        sum ^= sum >> 32;
+    }
+    hm_extend_digest(digest, &sum, sizeof sum);
+    hm_extend_digest(digest, data + at, size - at);
+}
+
 static size_t largest_entry(size_t size)
 {
     return sizeof(hm_digest) + size + size / 8 + 1024;
@@ -83,7 +97,7 @@ bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *da
     bool ok = length > sizeof check;
     if (ok) {
         length -= sizeof check;
-        hm_extend_digest(&check, entry + sizeof check, length);
+        add_checksum(&check, entry + sizeof check, length);
         ok = memcmp(entry, &check, sizeof check) == 0 &&
              hm_current_host->expand(entry + sizeof check, length, data, size) == size;
     }
@@ -212,7 +226,7 @@ void hm_disk_store(const hm_disk_cache *cache, hm_stage *stage, const hm_tile_na
                               : 0;
     int failure = ENOMEM;
     if (length > 0) {
-        hm_extend_digest(&check, entry + sizeof check, length);
+        add_checksum(&check, entry + sizeof check, length);
         memcpy(entry, &check, sizeof check);
         self->cache = cache;
         self->size = sizeof check + length;

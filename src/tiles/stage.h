@@ -69,6 +69,7 @@ typedef struct hm_stage_type {
     bool transient; /* a tile leaves the cache once the next stage has no more use for it */
     bool cheap;     /* likewise once it is read: reusing its memory saves more than keeping it */
     bool costly;    /* its tiles are worth keeping in HAMLET_CACHE_DIR */
+    bool passive;   /* its use of a transient tile does not count towards the last one */
 } hm_stage_type;
 
 enum { HM_MAX_BATCH = 8 };

@@ -110,7 +110,7 @@ static void finish(hm_tile *tile, const hm_error *failure)
         tile->failure = strdup(failure->message);
         hm_cache_forget(&tile->entry);
     }
-    if (!failure)
+    if (!failure && !tile->stage->type->passive)
         count_down_uses(tile);
     release_inputs(tile);
     leave_stage(tile);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/wide_loops.h"
 #include "cpu/device.h"
 #include "products/network/input.h"
 #include "products/network/records.h"
@@ -18,6 +19,9 @@ bool hm_inference_start(hm_inference *self, hm_stage *pixels, hm_device *device,
     hm_network *network = self->model->network;
     self->grid = hm_network_grid(self->scene, network->pixel_size, self->model->pixel_size);
     self->pixels = hm_stage_retain(hm_scene_source_pixels(self->scene, pixels));
+    if (self->pixels->masked &&
+        !(self->validity = hm_validity_stage(hm_stage_retain(self->pixels), error)))
+        return false;
     if (network->onnx) {
         self->records =
             hm_onnx_output_stage(hm_stage_retain(self->pixels), &self->scene->radiometry,
@@ -27,6 +31,8 @@ bool hm_inference_start(hm_inference *self, hm_stage *pixels, hm_device *device,
     hm_stage *input =
         hm_network_input_stage(hm_stage_retain(self->pixels), &self->scene->radiometry, &self->grid,
                                self->sparse ? SPARSE_INPUT_TILE : INPUT_TILE, error);
+    if (input && self->validity) /* while the pixels are at hand */
+        hm_stage_add_side(input, hm_stage_retain(self->validity));
     self->records = input ? hm_network_record_stage(input, network, self->with_features, device,
                                                     self->sparse ? SPARSE_TILE : TILE, error)
                           : NULL;
@@ -37,7 +43,8 @@ void hm_inference_end(hm_inference *self)
 {
     hm_stage_release(self->records);
     hm_stage_release(self->pixels);
-    self->records = self->pixels = NULL;
+    hm_stage_release(self->validity);
+    self->records = self->pixels = self->validity = NULL;
 }
 
 /* Its side input, if it has one, says which of its pixels are seen. */
@@ -53,17 +60,26 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
     return hm_regrid_needs(&((const pooled_stage *)stage)->regrid, tile);
 }
 
+/* A pixel with no area has no sum either, and so becomes NaN, whose sign is cleared to be the same
+ * on every processor. */
+HM_WIDE_LOOPS static void divide(const float *sums, int k, int64_t count, float *restrict to)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = fabsf(sums[4 * i + k] / sums[4 * i + HM_SUMMED_AREA]);
+}
+
 static void store_row(const pooled_stage *self, const hm_sums *sums, const uint8_t *seen, int plane,
                       int64_t y, const hm_view *tile)
 {
     const int k = plane % HM_SUMMED_PLANES;
     float *to = hm_view_at(tile, plane, tile->window.x, y);
-    for (int64_t i = 0; i < tile->window.width; i++) {
-        const float sum = sums[i][k], area = sums[i][HM_SUMMED_AREA];
-        to[i] = (seen && !seen[i]) || area == 0 ? NAN
-                : self->regrid.smooth           ? sum / area
-                                                : sum * self->scales[k];
-    }
+    const int64_t width = tile->window.width;
+    if (self->regrid.smooth)
+        divide((const float *)sums, k, width, to);
+    for (int64_t i = 0; !self->regrid.smooth && i < width; i++)
+        to[i] = sums[i][HM_SUMMED_AREA] == 0 ? NAN : sums[i][k] * self->scales[k];
+    for (int64_t i = 0; seen && i < width; i++)
+        to[i] = seen[i] ? to[i] : NAN;
 }
 
 static bool pool(const hm_stage *stage, hm_lane *lane, const hm_region *input, const hm_view *tile,
@@ -114,10 +130,10 @@ static pooled_stage *make_pooled(const hm_inference *inference, hm_stage *planes
     stage->planes = planes->planes;
     stage->item_size = sizeof(float);
     hm_regrid_add_to_key(&self->regrid, stage);
-    if (!inference->pixels->masked)
+    if (!inference->validity)
         return self;
 
-    hm_stage *seen = hm_seen_stage(hm_stage_retain(inference->pixels), scene, unit,
+    hm_stage *seen = hm_seen_stage(hm_stage_retain(inference->validity), scene, unit,
                                    inference->sparse ? SPARSE_TILE : INPUT_TILE, error);
     if (seen) {
         hm_stage_add_side(stage, seen);

@@ -1,7 +1,7 @@
 /* A network at work on a scene, and its results brought back to the scene's own grids by area.
  *
  *     source pixels -> input -> records -> estimates or features -> pooled
- *                  `-> seen (if any pixel can be invalid) ----------^
+ *                  `-> validity -> seen (if any can be invalid) ----^
  */
 #ifndef HAMLET_PRODUCTS_NETWORK_INFERENCE_H
 #define HAMLET_PRODUCTS_NETWORK_INFERENCE_H
@@ -20,7 +20,8 @@ typedef struct hm_inference {
     /* hm_inference_start() sets these. */
     hm_regrid grid; /* from the source to the network's input */
     hm_stage *pixels;
-    hm_stage *records; /* or an ONNX model's outputs */
+    hm_stage *validity; /* NULL if no pixel can be invalid */
+    hm_stage *records;  /* or an ONNX model's outputs */
 } hm_inference;
 
 /* `pixels` is the scene's stage of working pixels, and is borrowed. End it in any case. */

@@ -51,6 +51,12 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
     return hm_regrid_needs(&self->grid, pixels_of(self, tile));
 }
 
+static hm_window needs_of_side(const hm_stage *stage, int input, hm_window tile)
+{
+    (void)input;
+    return needs(stage, tile);
+}
+
 static bool takes_bytes_as_they_are(const input_stage *self)
 {
     const hm_radiometry *radiometry = &self->radiometry;
@@ -158,8 +164,11 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
 hm_stage *hm_network_input_stage(hm_stage *pixels, const hm_radiometry *radiometry,
                                  const hm_regrid *grid, int side, hm_error *error)
 {
-    static const hm_stage_type type = {
-        .name = "network input", .needs = needs, .compute = compute, .transient = true};
+    static const hm_stage_type type = {.name = "network input",
+                                       .needs = needs,
+                                       .needs_of_side = needs_of_side,
+                                       .compute = compute,
+                                       .transient = true};
     input_stage *self = hm_stage_create(&type, sizeof *self, pixels, error);
     if (!self)
         return NULL;

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/wide_loops.h"
 #include "cpu/device.h"
 #include "kernels/components.h"
 
@@ -29,6 +30,17 @@ typedef struct canvas {
     uint32_t *spare; /* sizes of components, or a queue of pixels */
 } canvas;
 
+/* Moves [at, end) to the mask's next run of ones. The border keeps it within one row. */
+static bool find_run(const canvas *on, const uint8_t *mask, int *at, int *end)
+{
+    const uint8_t *first = memchr(mask + *end, 1, (size_t)(on->count - *end));
+    if (!first)
+        return false;
+    *at = (int)(first - mask);
+    *end = *at + (int)strlen((const char *)first);
+    return true;
+}
+
 /* Labels the mask, and clears the components of under `least` pixels from it and the labels. */
 static bool label(hm_lane *lane, const canvas *on, uint8_t *mask, uint32_t least, hm_error *error)
 {
@@ -38,12 +50,13 @@ static bool label(hm_lane *lane, const canvas *on, uint8_t *mask, uint32_t least
     if (!lane->device->kernels->components->label(lane, &image, NULL, on->labels, &count, error))
         return false;
     uint32_t *sizes = memset(on->spare, 0, (count + 1) * sizeof *sizes);
-    for (int i = 0; i < on->count; i++)
-        if (mask[i])
-            sizes[on->labels[i]]++;
-    for (int i = 0; i < on->count; i++)
-        if (mask[i] && sizes[on->labels[i]] < least)
-            on->labels[i] = mask[i] = 0;
+    for (int at, end = 0; find_run(on, mask, &at, &end);)
+        sizes[on->labels[at]] += (uint32_t)(end - at);
+    for (int at, end = 0; find_run(on, mask, &at, &end);)
+        if (sizes[on->labels[at]] < least) {
+            memset(mask + at, 0, (size_t)(end - at));
+            memset(on->labels + at, 0, (size_t)(end - at) * sizeof *on->labels);
+        }
     return true;
 }
 
@@ -81,9 +94,10 @@ static uint32_t only_neighbour(const canvas *on, int pixel)
 static void grow_cores(const canvas *on, int rings)
 {
     int length = 0;
-    for (int pixel = 0; pixel < on->count; pixel++)
-        if (on->labels[pixel])
-            queue_around(on, pixel, &length);
+    for (int pixel, end = 0; find_run(on, on->core, &pixel, &end);)
+        for (; pixel < end; pixel++)
+            if (on->labels[pixel])
+                queue_around(on, pixel, &length);
     for (int done = 0; rings > 0; rings--)
         for (const int end = length; done < end; done++) {
             const int pixel = (int)on->spare[done];
@@ -92,6 +106,24 @@ static void grow_cores(const canvas *on, int rings)
             else
                 on->roof[pixel] = 0;
         }
+}
+
+HM_WIDE_LOOPS static void threshold(const parting_stage *self, const float *roofs,
+                                    const float *cores, size_t count, uint8_t *restrict roof,
+                                    uint8_t *restrict core)
+{
+    const float least_for_roof = self->roof_threshold, least_for_core = self->core_threshold;
+    for (size_t i = 0; i < count; i++) {
+        roof[i] = roofs[i] >= least_for_roof;
+        core[i] = roof[i] & (cores[i] >= least_for_core);
+    }
+}
+
+HM_WIDE_LOOPS static void mark_unseen(const float *roofs, const uint8_t *roof, int64_t count,
+                                      uint8_t *restrict to)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = roof[i] | (isnan(roofs[i]) ? HM_UNSEEN_ROOF : 0);
 }
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
@@ -113,10 +145,7 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
         roofs[i] = cores[i] = NAN;
     hm_region_copy(input, 0, window, roofs);
     hm_region_copy(input, 1, window, cores);
-    for (size_t i = 0; i < count; i++) {
-        on.roof[i] = roofs[i] >= self->roof_threshold;
-        on.core[i] = on.roof[i] & (cores[i] >= self->core_threshold);
-    }
+    threshold(self, roofs, cores, count, on.roof, on.core);
     if (!label(lane, &on, on.core, self->least_core, error))
         return false;
     grow_cores(&on, self->rings);
@@ -126,9 +155,7 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     const hm_window w = tile->window;
     for (int64_t y = w.y; y < w.y + w.height; y++) {
         const int64_t first = (y - window.y) * window.width + w.x - window.x;
-        uint8_t *to = hm_view_at(tile, 0, w.x, y);
-        for (int64_t i = 0; i < w.width; i++)
-            to[i] = isnan(roofs[first + i]) ? HM_UNSEEN_ROOF : on.roof[first + i];
+        mark_unseen(roofs + first, on.roof + first, w.width, hm_view_at(tile, 0, w.x, y));
     }
     return true;
 }

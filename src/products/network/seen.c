@@ -2,6 +2,28 @@
 
 #include <string.h>
 
+static bool copy_validity(const hm_stage *stage, hm_lane *lane, const hm_region *input,
+                          const hm_view *tile, hm_error *error)
+{
+    (void)stage, (void)lane, (void)error;
+    hm_region_copy_valid(input, tile->window, tile->valid);
+    return true;
+}
+
+hm_stage *hm_validity_stage(hm_stage *pixels, hm_error *error)
+{
+    /* It is kept on disk so that the network's stored tiles can be used without decoding. */
+    static const hm_stage_type type = {
+        .name = "validity", .compute = copy_validity, .costly = true, .passive = true};
+    hm_stage *stage = hm_stage_create(&type, sizeof *stage, pixels, error);
+    if (stage) {
+        stage->shift = pixels->shift;
+        stage->planes = 0;
+        stage->masked = true;
+    }
+    return stage;
+}
+
 typedef struct seen_stage {
     hm_stage stage;
     int64_t reduce, enlarge; /* one of its pixels is reduce / enlarge of the source's */
@@ -32,13 +54,12 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     return true;
 }
 
-hm_stage *hm_seen_stage(hm_stage *pixels, const hm_scene *scene, int unit, int side,
+hm_stage *hm_seen_stage(hm_stage *validity, const hm_scene *scene, int unit, int side,
                         hm_error *error)
 {
-    /* It is kept on disk so that the network's stored tiles can be used without decoding. */
     static const hm_stage_type type = {
-        .name = "seen", .needs = needs, .compute = compute, .costly = true};
-    seen_stage *self = hm_stage_create(&type, sizeof *self, pixels, error);
+        .name = "seen", .needs = needs, .compute = compute, .transient = true};
+    seen_stage *self = hm_stage_create(&type, sizeof *self, validity, error);
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;

@@ -4,9 +4,13 @@
 
 #include "products/texture/scene.h"
 
-/* A byte, 1 or 0, for each `unit` x `unit` working pixels. It takes over the reference to `pixels`,
- * the source's, which is masked. Its tiles cover about `side` of those pixels a side. */
-hm_stage *hm_seen_stage(hm_stage *pixels, const hm_scene *scene, int unit, int side,
+/* The `valid` plane alone of the source's pixels, which are masked, and whose reference it takes
+ * over. Its tiles outlast theirs, so that no pixel need be decoded again. */
+hm_stage *hm_validity_stage(hm_stage *pixels, hm_error *error);
+
+/* A byte, 1 or 0, for each `unit` x `unit` working pixels. It takes over the reference to
+ * `validity`. Its tiles cover about `side` of the source's pixels a side. */
+hm_stage *hm_seen_stage(hm_stage *validity, const hm_scene *scene, int unit, int side,
                         hm_error *error);
 
 #endif
