@@ -155,6 +155,7 @@ def test_a_killed_run_resumes(tmp_path, model):
     rest = hamlet(*words, tmp_path / "out", env=DEBUG).stderr
     assert pixels_computed(rest, "network") < pixels_computed(whole, "network")
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+    assert Page(tmp_path / "out/report.html").tags == Page(tmp_path / "whole/report.html").tags
     assert sorted(os.listdir(tmp_path / "out")) == sorted(os.listdir(tmp_path / "whole"))
 
 
@@ -166,6 +167,15 @@ def test_results_among_the_scenes_are_no_scenes(tmp_path, model):
     assert "--overwrite" in refusal(*words)
     hamlet(*words, "--overwrite")
     assert contents(tmp_path) == first
+
+
+def test_a_black_collar_is_pointed_out(tmp_path, model):
+    pixels = land() | 1
+    pixels[:, :, 256:512] = 0
+    words = ["map", scene(tmp_path / "a.tif", pixels), "--model", model, "-o"]
+    assert "25.0% of the imagery is pure black" in hamlet(*words, tmp_path / "a").stderr
+    assert "3.3 ha of the imagery is pure black" in Page(tmp_path / "a/report.html").text["b"]
+    assert hamlet(*words, tmp_path / "b", "--nodata", "0").stderr == ""
 
 
 def test_empty_land_and_imagery_with_no_crs(tmp_path, model):

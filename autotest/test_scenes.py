@@ -80,6 +80,35 @@ def test_land_between_scenes_is_unseen(folder, model, options):
     )
 
 
+@pytest.mark.parametrize("product", ["settlement", "density", "buildings"])
+def test_a_wide_gap_is_skipped_with_the_same_result(tmp_path, folder, model, product):
+    whole = np.zeros((3, 96, 12160), np.uint8)
+    whole[:, :, :160] = whole[:, :, 12000:] = RANDOM
+    scene(folder / "a.tif", RANDOM)
+    scene(folder / "b.tif", RANDOM, east=6000)
+    with Log() as log:
+        found = read(folder, product, model=model)
+    assert log.decoded() < whole[0].size
+    assert_same(found, read(scene(tmp_path / "whole.tif", whole, nodata=0), product, model=model))
+
+
+def test_a_folder_trains_the_model_that_its_whole_does(tmp_path, folder):
+    pixels = RANDOM // 4
+    pixels[:, :, 80:] += 150
+    whole = scene(tmp_path / "whole.tif", pixels)
+    scene(folder / "a.tif", pixels[:, :, :100])
+    scene(folder / "b.tif", pixels[:, :, 70:], east=35)
+    shapes = [box(0, 0, 40, 48), box(40, 0, 80, 48)]
+    labels = write_layer(tmp_path / "labels.gpkg", shapes, ["other", "settlement"])
+    maps = []
+    for source in (folder, whole):
+        words = ["--field=kind", "--features=colour", "--overwrite", "-o", tmp_path / "model.json"]
+        hamlet("train", source, labels, *words)
+        maps.append(read(whole, "probability", model=tmp_path / "model.json")[1])
+    assert_same(*maps)
+    assert (maps[0][:, :4] < 0.5).all() and (maps[0][:, 6:] > 0.5).all()
+
+
 def test_scenes_may_differ_in_crs_pixel_size_and_bands(tmp_path, folder, model):
     scene(folder / "rgb.tif", plain(255, height=192, width=192))
     scene(folder / "pan.tif", plain(255, 1, 96, 64), east=80, size=1)
@@ -213,15 +242,16 @@ def test_a_recipe_holds_the_mask_by_a_relative_path(tmp_path, folder, model):
     assert ((classes == 255).sum(), (classes == 1).sum()) == (16, 20)
 
 
-def test_bad_masks_are_refused_and_distant_polygons_only_warn(tmp_path):
+def test_bad_masks_are_refused_and_distant_ones_only_warn(tmp_path):
     image = scene(tmp_path / "image.tif", RANDOM)
     small = write_raster(tmp_path / "small.tif", plain(1, 1))
     for mask, words in [(image, "has 3 bands"), (small, "is 96 x 96"), ("none.tif", "none.tif")]:
         assert words in refusal("info", image, "--exclude", mask)
-    far = write_layer(tmp_path / "far.gpkg", [box(9000, 0, 9100, 100)])
-    with Log() as log:
-        assert not np.isnan(read(image, "ndvi", exclude=far, **NDVI)).any()
-    assert "nothing is excluded" in log.warnings[0]
+    polygons = write_layer(tmp_path / "far.gpkg", [box(9000, 0, 9100, 100)])
+    for far in (polygons, scene(tmp_path / "far.tif", plain(1, 1), east=9000)):
+        with Log() as log:
+            assert not np.isnan(read(image, "ndvi", exclude=far, **NDVI)).any()
+        assert "nothing is excluded" in log.warnings[0]
 
 
 @pytest.mark.parametrize("command, field", [("buildings", "area_m2"), ("extents", "building_area")])

@@ -10,6 +10,7 @@
 #include "geo/ground.h"
 #include "kernels/patch.h"
 #include "products/description.h"
+#include "products/gaps.h"
 #include "products/reader.h"
 #include "products/table.h"
 #include "source/lent.h"
@@ -232,6 +233,8 @@ hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_
     reader->generation = hm_fork_generation();
     hm_source_set_stage(product->source, nested);
     reader->stage = product->type->start(product, progress, error);
+    if (reader->stage)
+        reader->stage = hm_skip_gaps(product, reader->stage, error);
     return reader->stage;
 }
 

@@ -27,7 +27,27 @@ struct hm_exclusion {
     pthread_mutex_t lock; /* shapes are for one thread at a time */
 };
 
-static bool warp_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image, hm_error *error)
+/* Whether any of a lattice of points over one raster falls on the other. */
+static bool falls_on(void *transformer, GDALDatasetH from, GDALDatasetH to, int backwards)
+{
+    enum { SIDE = 33, COUNT = SIDE * SIDE };
+    double x[COUNT], y[COUNT], z[COUNT] = {0};
+    int placed[COUNT] = {0};
+    for (int i = 0; i < COUNT; i++) {
+        const int column = i % SIDE, row = i / SIDE;
+        x[i] = 0.5 + (GDALGetRasterXSize(from) - 1.0) * column / (SIDE - 1);
+        y[i] = 0.5 + (GDALGetRasterYSize(from) - 1.0) * row / (SIDE - 1);
+    }
+    GDALGenImgProjTransform(transformer, backwards, COUNT, x, y, z, placed);
+    for (int i = 0; i < COUNT; i++)
+        if (placed[i] && x[i] >= 0 && x[i] <= GDALGetRasterXSize(to) && y[i] >= 0 &&
+            y[i] <= GDALGetRasterYSize(to))
+            return true;
+    return false;
+}
+
+static bool warp_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image, hm_error *missed,
+                      hm_error *error)
 {
     CPLErrorReset();
     const hm_warp warp = {.dataset = mask,
@@ -39,11 +59,17 @@ static bool warp_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image,
                           .bands = (int[]){1}};
     if (!warp.transformer)
         return hm_fail_gdal(error, "cannot lay exclude=%s over the image", self->name);
+    if (!falls_on(warp.transformer, mask, image, FALSE) &&
+        !falls_on(warp.transformer, image, mask, TRUE))
+        hm_set_error(missed,
+                     "%s lies outside the image: check that it is for this image, and its CRS",
+                     self->name);
     self->warped_name = hm_name_in_memory("vrt");
     return hm_write_warp(&warp, self->warped_name, error);
 }
 
-static bool open_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image, hm_error *error)
+static bool open_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image, hm_error *missed,
+                      hm_error *error)
 {
     if (GDALGetRasterCount(mask) != 1)
         return hm_fail(error,
@@ -56,7 +82,7 @@ static bool open_mask(hm_exclusion *self, GDALDatasetH mask, GDALDatasetH image,
     hm_frame frame;
     bool ok = hm_frame_open(&frame, mask, 0, error);
     if (ok && frame.georeferenced && self->frame.georeferenced)
-        ok = warp_mask(self, mask, image, error);
+        ok = warp_mask(self, mask, image, missed, error);
     else if (ok && (frame.width != self->frame.width || frame.height != self->frame.height))
         ok = hm_fail(error,
                      "exclude=%s is %d x %d pixels and the image %d x %d: make them equal, or "
@@ -135,7 +161,7 @@ hm_exclusion *hm_exclusion_open(const char *name, GDALDatasetH image, hm_error *
     GDALDatasetH mask = GDALOpenEx(self->name, GDAL_OF_RASTER | GDAL_OF_INTERNAL, NULL, NULL, NULL);
     const bool ok =
         hm_frame_open(&self->frame, image, 0, error) &&
-        (mask ? open_mask(self, mask, image, error) : read_polygons(self, &missed, error));
+        (mask ? open_mask(self, mask, image, &missed, error) : read_polygons(self, &missed, error));
     if (mask)
         GDALClose(mask);
     hm_guard_end(&guard);

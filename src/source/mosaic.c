@@ -173,6 +173,9 @@ static bool place(const builder *self, hm_warp *warp, hm_window *window, bool *i
         left = fmin(left, x[i]), right = fmax(right, x[i]);
         top = fmin(top, y[i]), bottom = fmax(bottom, y[i]);
     }
+    const int second = EDGE_STEPS, fourth = 3 * EDGE_STEPS; /* corners */
+    warp->scale[0] = hypot(x[second] - x[0], y[second] - y[0]) / width;
+    warp->scale[1] = hypot(x[fourth] - x[0], y[fourth] - y[0]) / height;
     left = floor(left + slack), top = floor(top + slack);
     *window = (hm_window){(int64_t)left, (int64_t)top, (int64_t)fmax(ceil(right - slack) - left, 1),
                           (int64_t)fmax(ceil(bottom - slack) - top, 1)};
@@ -205,19 +208,40 @@ static bool find_gaps(const builder *self, const hm_scene_file *scene, hm_warp *
     return floats || warp->nodata || warp->alpha || GDALGetMaskFlags(first) == GMF_PER_DATASET;
 }
 
+static int place_of(int band, const int *bands, int count)
+{
+    int place = 0;
+    while (place < count && bands[place] != band)
+        place++;
+    return place;
+}
+
+/* A band that serves twice, as grey does for red, green and blue, is warped once. */
+static int list_distinct(const int *bands, int count, int *distinct)
+{
+    int found = 0;
+    for (int i = 0; i < count; i++)
+        if (place_of(bands[i], distinct, found) == found)
+            distinct[found++] = bands[i];
+    return found;
+}
+
 static bool add_member(builder *self, const hm_scene_file *scene, GDALDatasetH dataset,
                        hm_mosaic_member *member)
 {
     char **options = CSLSetNameValue(NULL, "DST_SRS", self->plan.crs);
     CPLErrorReset();
-    hm_warp warp = {.dataset = dataset,
-                    .transformer = GDALCreateGenImgProjTransformer2(dataset, NULL, options),
-                    .band_count = self->plan.band_count,
-                    .bands = member->bands};
+    hm_warp warp = {
+        .dataset = dataset,
+        .transformer = GDALCreateGenImgProjTransformer2(dataset, NULL, options),
+    };
     CSLDestroy(options);
     if (!warp.transformer)
         return hm_fail_gdal(self->error, "cannot place %s", scene->name);
     bool is_on_grid = false;
+    int *distinct = CPLCalloc(self->plan.band_count, sizeof *distinct);
+    warp.bands = distinct;
+    warp.band_count = list_distinct(member->bands, self->plan.band_count, distinct);
     double *nodata = CPLCalloc(warp.band_count, sizeof *nodata);
     bool ok = place(self, &warp, &member->window, &is_on_grid) ||
               hm_fail(self->error, "%s lies too far from %s to share its grid: map them apart",
@@ -231,10 +255,13 @@ static bool add_member(builder *self, const hm_scene_file *scene, GDALDatasetH d
         warp.method = is_on_grid ? GRA_NearestNeighbour : GRA_Bilinear;
         ok = hm_write_warp(&warp, path, self->error);
         CPLFree(path);
+        for (int i = 0; i < self->plan.band_count; i++)
+            member->bands[i] = place_of(member->bands[i], distinct, warp.band_count) + 1;
     } else {
         GDALDestroyGenImgProjTransformer(warp.transformer);
     }
     CPLFree(nodata);
+    CPLFree(distinct);
     return ok;
 }
 
@@ -247,6 +274,36 @@ static bool add_scene(builder *self, const hm_scene_file *scene, hm_mosaic_membe
                     add_member(self, scene, hm_source_dataset(source), member);
     hm_source_release(source);
     return ok;
+}
+
+static CPLRectObj bounds_of(hm_window w)
+{
+    return (CPLRectObj){(double)w.x, (double)w.y, (double)(w.x + w.width),
+                        (double)(w.y + w.height)};
+}
+
+static void index_scenes(hm_mosaic *mosaic, const hm_mosaic_plan *plan)
+{
+    const hm_window box = hm_mosaic_box(plan);
+    mosaic->index =
+        CPLQuadTreeCreate(&(CPLRectObj){0, 0, (double)box.width, (double)box.height}, NULL);
+    double covered = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        const hm_window w = plan->members[i].window;
+        const CPLRectObj bounds =
+            bounds_of((hm_window){w.x - box.x, w.y - box.y, w.width, w.height});
+        CPLQuadTreeInsertWithBounds(mosaic->index, &mosaic->list.scenes[i], &bounds);
+        covered += (double)hm_window_area(w);
+    }
+    mosaic->has_gaps = covered < 0.9 * (double)hm_window_area(box);
+}
+
+bool hm_mosaic_meets(const hm_mosaic *mosaic, hm_window window)
+{
+    const CPLRectObj bounds = bounds_of(window);
+    int count;
+    CPLFree((void *)CPLQuadTreeSearch(mosaic->index, &bounds, &count));
+    return count > 0;
 }
 
 static bool build(builder *self)
@@ -268,6 +325,8 @@ static bool build(builder *self)
     if (self->by_colour && !self->has_nir)
         plan->band_count = 3;
     ok = ok && hm_write_mosaic_vrt(plan, self->mosaic->path, self->error);
+    if (ok)
+        index_scenes(self->mosaic, plan);
 
     hm_source_release(reference);
     for (size_t i = 0; i < plan->count; i++)
@@ -308,6 +367,8 @@ void hm_mosaic_free(hm_mosaic *mosaic)
         return;
     for (char **file = mosaic->files; *file; file++)
         VSIUnlink(*file);
+    if (mosaic->index)
+        CPLQuadTreeDestroy(mosaic->index);
     CSLDestroy(mosaic->files);
     CPLFree(mosaic->path);
     hm_free_scene_list(&mosaic->list);

@@ -6,7 +6,7 @@
 
 enum { MASK = -1 };
 
-static hm_window box_around(const hm_mosaic_plan *plan)
+hm_window hm_mosaic_box(const hm_mosaic_plan *plan)
 {
     int64_t left = INT64_MAX, top = INT64_MAX, right = INT64_MIN, bottom = INT64_MIN;
     for (size_t i = 0; i < plan->count; i++) {
@@ -38,9 +38,9 @@ static void write_sources(VSILFILE *file, const hm_mosaic_plan *plan, hm_window 
                     "<SourceBand>%d</SourceBand>"
                     "<SrcRect xOff='0' yOff='0' xSize='%d' ySize='%d'/>"
                     "<DstRect xOff='%d' yOff='%d' xSize='%d' ySize='%d'/>%s%s</%s>\n",
-                    member->is_warped ? index + 1 : member->bands[index], (int)w.width,
-                    (int)w.height, (int)(w.x - box.x), (int)(w.y - box.y), (int)w.width,
-                    (int)w.height, member->is_warped ? "<NODATA>nan</NODATA>" : "",
+                    member->bands[index], (int)w.width, (int)w.height, (int)(w.x - box.x),
+                    (int)(w.y - box.y), (int)w.width, (int)w.height,
+                    member->is_warped ? "<NODATA>nan</NODATA>" : "",
                     band == MASK ? "<ScaleOffset>255</ScaleOffset><ScaleRatio>0</ScaleRatio>" : "",
                     kind);
     }
@@ -68,7 +68,7 @@ static void write_band(VSILFILE *file, const hm_mosaic_plan *plan, hm_window box
 
 bool hm_write_mosaic_vrt(const hm_mosaic_plan *plan, const char *path, hm_error *error)
 {
-    const hm_window box = box_around(plan);
+    const hm_window box = hm_mosaic_box(plan);
     const double *t = plan->transform;
     VSILFILE *file = VSIFOpenL(path, "wb");
     if (!file)

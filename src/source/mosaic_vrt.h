@@ -10,8 +10,8 @@
 typedef struct hm_mosaic_member {
     const char *name;
     hm_window window; /* on the plan's grid; it may start before 0, 0 */
-    int *bands;       /* the scene's, for each of the mosaic's */
-    bool is_warped;   /* by hm_write_warp(), so that its bands are the mosaic's */
+    int *bands;       /* its own, for each of the mosaic's */
+    bool is_warped;   /* by hm_write_warp(), so that it is NaN where it is invalid */
 } hm_mosaic_member;
 
 typedef struct hm_mosaic_plan {
@@ -24,7 +24,9 @@ typedef struct hm_mosaic_plan {
     size_t count;
 } hm_mosaic_plan;
 
-/* The VRT covers the box around the members. */
+/* The box around the members, which is what the VRT covers. */
+hm_window hm_mosaic_box(const hm_mosaic_plan *plan);
+
 bool hm_write_mosaic_vrt(const hm_mosaic_plan *plan, const char *path, hm_error *error);
 
 #endif

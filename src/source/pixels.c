@@ -8,6 +8,7 @@
 #include <cpl_conv.h>
 
 #include "source/exclusion.h"
+#include "source/thumbnail.h"
 #include "tiles/work_log.h"
 
 enum {
@@ -218,7 +219,8 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     if (tile->valid)
         hm_selection_mark_invalid(&self->selection, tile->data, hm_window_area(tile->window),
                                   tile->valid);
-    return true;
+    hm_thumbnail *thumbnail = hm_source_thumbnail(self->source);
+    return !thumbnail || hm_thumbnail_add(thumbnail, &self->selection, tile, error);
 }
 
 static void destroy(hm_stage *stage)

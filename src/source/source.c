@@ -24,6 +24,7 @@ struct hm_source {
     char *name, *absolute_name;
     hm_mosaic *mosaic;
     hm_exclusion *exclusion;
+    struct hm_thumbnail *thumbnail;
     GDALDatasetH dataset;
     int generation; /* of the process that opened that */
     hm_window extent;
@@ -175,6 +176,7 @@ void hm_source_release(hm_source *source)
     if (source->dataset && source->kind != LENT && source->generation == hm_fork_generation())
         GDALClose(source->dataset);
     hm_mosaic_free(source->mosaic);
+    free(source->thumbnail);
     CSLDestroy(source->warnings);
     CSLDestroy(source->config);
     CPLFree(source->absolute_name);
@@ -195,6 +197,16 @@ const char *hm_source_absolute_name(const hm_source *source)
 hm_window hm_source_extent(const hm_source *source)
 {
     return source->extent;
+}
+
+struct hm_thumbnail *hm_source_thumbnail(const hm_source *source)
+{
+    return source->thumbnail;
+}
+
+void hm_source_set_thumbnail(hm_source *source, struct hm_thumbnail *thumbnail)
+{
+    source->thumbnail = thumbnail;
 }
 
 const hm_mosaic *hm_source_mosaic(const hm_source *source)

@@ -39,6 +39,11 @@ hm_window hm_source_extent(const hm_source *source);
 const struct hm_mosaic *hm_source_mosaic(const hm_source *source);
 struct hm_exclusion *hm_source_exclusion(const hm_source *source);
 
+/* NULL, or a thumbnail that gets each tile of imagery that is read through this source. Set it
+ * once, before any is read. The source takes it over. */
+struct hm_thumbnail *hm_source_thumbnail(const hm_source *source);
+void hm_source_set_thumbnail(hm_source *source, struct hm_thumbnail *thumbnail);
+
 /* For describing the source. Read no pixels through it. */
 GDALDatasetH hm_source_dataset(const hm_source *source);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include <cpl_minixml.h>
 #include <cpl_string.h>
 
 #include "geo/gdal_error.h"
@@ -34,6 +35,19 @@ static void set_bands(const hm_warp *warp, GDALWarpOptions *options)
     options->nSrcAlphaBand = warp->alpha;
 }
 
+/* GDAL warps whole blocks, which do not line up with the windows that are read. So they are made
+ * small, for which older releases have no option. */
+static bool save(GDALDatasetH vrt, const char *path)
+{
+    CSLConstList text = GDALGetMetadata(vrt, "xml:VRT");
+    CPLXMLNode *root = text && *text ? CPLParseXMLString(*text) : NULL;
+    const bool ok = root && CPLSetXMLValue(root, "BlockXSize", "128") &&
+                    CPLSetXMLValue(root, "BlockYSize", "32") &&
+                    CPLSerializeXMLTreeToFile(root, path);
+    CPLDestroyXMLNode(root);
+    return ok;
+}
+
 bool hm_write_warp(const hm_warp *warp, const char *path, hm_error *error)
 {
     GDALWarpOptions *options = GDALCreateWarpOptions();
@@ -42,6 +56,11 @@ bool hm_write_warp(const hm_warp *warp, const char *path, hm_error *error)
     options->papszWarpOptions =
         CSLTokenizeString("INIT_DEST=NO_DATA UNIFIED_SRC_NODATA=YES SRC_ALPHA_MAX=1 "
                           "ERROR_OUT_IF_EMPTY_SOURCE_WINDOW=NO");
+    /* GDAL's own guess is from each block's box, which a slight turn makes too large. */
+    if (warp->scale[0] > 0)
+        options->papszWarpOptions = CSLAppendPrintf(
+            CSLAppendPrintf(options->papszWarpOptions, "XSCALE=%.6f", warp->scale[0]),
+            "YSCALE=%.6f", warp->scale[1]);
     options->pfnTransformer = GDALApproxTransform;
     options->pTransformerArg =
         GDALCreateApproxTransformer(GDALGenImgProjTransform, warp->transformer, most_error);
@@ -56,7 +75,8 @@ bool hm_write_warp(const hm_warp *warp, const char *path, hm_error *error)
         return hm_fail_gdal(error, "cannot warp %s", GDALGetDescription(warp->dataset));
     for (int number = 1; number <= warp->band_count; number++)
         GDALSetRasterNoDataValue(GDALGetRasterBand(vrt, number), NAN);
-    GDALSetDescription(vrt, path); /* closing writes it there */
+    const bool ok =
+        save(vrt, path) || hm_fail_gdal(error, "cannot warp %s", GDALGetDescription(warp->dataset));
     GDALClose(vrt);
-    return true;
+    return ok;
 }

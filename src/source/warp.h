@@ -11,6 +11,7 @@ typedef struct hm_warp {
     void *transformer;    /* GDAL's general one, from its pixels to the grid's; taken over */
     int width, height;    /* of the grid */
     GDALResampleAlg method;
+    double scale[2]; /* the grid's pixels along one of its own, across and down; 0 if not needed */
     int band_count;
     const int *bands;
     const double *nodata; /* NULL, or one for each band: a pixel that has them all is invalid */

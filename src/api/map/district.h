@@ -3,6 +3,7 @@
 #define HAMLET_API_MAP_DISTRICT_H
 
 #include "products/product.h"
+#include "source/thumbnail.h"
 #include "vector/buildings.h"
 #include "vector/extents.h"
 #include "vector/zones.h"
@@ -11,6 +12,7 @@ typedef struct hm_district {
     /* The products, which share the network's tiles. */
     hm_map lazy_density, roofs;
     GDALDatasetH lazy_settlement, roof_probability;
+    hm_thumbnail *overview; /* the density's source has it, and fills it as it is read */
 
     hm_map density, settlement; /* as they were saved */
     GDALDatasetH layers;
@@ -20,6 +22,7 @@ typedef struct hm_district {
     hm_extent_totals types[HM_SETTLEMENT_TYPES];
     hm_building_totals outlines;
     double seen_area, unseen_area, settled_area; /* in square metres */
+    double black_area; /* seen, but likely a collar; 0 if there is hardly any */
 } hm_district;
 
 /* Its source and options are the imagery's. */

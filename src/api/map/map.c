@@ -171,11 +171,25 @@ static bool compute(job *self, hm_error *error)
               error) ||
         !hm_district_write_layers(district, self->outputs[LAYERS],
                                   hm_part_of(&part, self->call->progress, 0.87, 0.99), error) ||
-        !write_texts(self, error))
+        !hm_district_finish_overview(district, error) || !write_texts(self, error))
         return false;
     GDALDatasetH layers = district->layers;
     district->layers = NULL;
     return hm_output_close(self->outputs[LAYERS], layers, error);
+}
+
+/* Tiles that are on disk need stay in memory only until the next row of them is done. */
+static bool limit_memory(job *self, hm_error *error)
+{
+    enum { LEAST_MEGABYTES = 256, MOST_MEGABYTES = 1024, COLUMNS_FOR_A_MEGABYTE = 256 };
+    hm_product *product = (hm_product *)hm_district_product(&self->district);
+    const hm_stage *stage = hm_product_start(product, &hm_only_cancel, error);
+    const int64_t megabytes = hm_clamp(self->district.roofs.grid.width / COLUMNS_FOR_A_MEGABYTE,
+                                       LEAST_MEGABYTES, MOST_MEGABYTES);
+    if (stage && stage->durable && *CPLGetConfigOption("HAMLET_CACHE_DIR", "") &&
+        !CPLGetConfigOption("HAMLET_CACHEMAX", NULL))
+        CPLSetThreadLocalConfigOption("HAMLET_CACHEMAX", CPLSPrintf("%d", (int)megabytes));
+    return stage != NULL;
 }
 
 /* The user's own cache serves as well. */
@@ -187,7 +201,7 @@ static bool compute_with_cache(job *self, hm_error *error)
         CPLSetThreadLocalConfigOption("HAMLET_CACHE_DIR_MAX", "1000TB");
     }
     hm_assume_sources_unchanged(true);
-    const bool ok = compute(self, error);
+    const bool ok = limit_memory(self, error) && compute(self, error);
     hm_assume_sources_unchanged(false);
     CPLSetThreadLocalConfigOptions((const char *const *)config);
     CSLDestroy(config);

@@ -86,6 +86,11 @@ static void write_number(FILE *page, const char *before, double value, int decim
 static bool write_summary(FILE *page, const hm_district *district, hm_error *error)
 {
     const hm_extent_totals all = hm_district_totals(district);
+    if (district->black_area > 0)
+        write_number(page, "<p class='warning'><b>", district->black_area / 1e4, 1,
+                     " ha of the imagery is pure black,</b> and counts as empty land. If that is "
+                     "a collar, it may also hide other scenes: map again with <code>--nodata "
+                     "0</code>.</p>\n");
     fputs("<div class='figures'>\n", page);
     write_number(page, "<div><b>", (double)all.settlements, 0,
                  all.settlements == 1 ? "</b>settlement</div>\n" : "</b>settlements</div>\n");

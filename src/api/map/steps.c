@@ -5,10 +5,14 @@
 
 #include <cpl_string.h>
 
+#include "base/context.h"
 #include "formats/inputs.h"
 #include "geo/gdal_error.h"
 #include "learn/census.h"
 #include "vector/density.h"
+
+enum { OVERVIEW_SIDE = 1200 };
+static const double least_black_share = 0.005; /* less may be shadows */
 
 static GDALDatasetH open_product(hm_recipe *recipe, const char *product, hm_error *error)
 {
@@ -23,6 +27,44 @@ static bool open_map(hm_map *map, hm_recipe *recipe, const char *product, const 
     return dataset && hm_adopt_counts(map, dataset, name, 0, error);
 }
 
+static bool begin_overview(hm_district *district, hm_error *error)
+{
+    hm_source *source = hm_district_product(district)->source;
+    district->overview = hm_thumbnail_create(hm_source_extent(source), OVERVIEW_SIDE, error);
+    hm_source_set_thumbnail(source, district->overview);
+    return district->overview != NULL;
+}
+
+bool hm_district_complete(const hm_district *district, hm_thumbnail *thumbnail, hm_error *error)
+{
+    const hm_product *product = hm_district_product(district);
+    hm_selection selection;
+    return hm_choose_bands(product->source, &product->options.imagery, HM_SELECT_GREY, &selection,
+                           error) &&
+           hm_thumbnail_complete(thumbnail, product->source, &selection, error);
+}
+
+bool hm_district_finish_overview(hm_district *district, hm_error *error)
+{
+    hm_thumbnail *overview = district->overview;
+    if (!hm_district_complete(district, overview, error))
+        return false;
+    double seen = 0, black = 0;
+    for (int i = 0; i < overview->width * overview->height; i++) {
+        const hm_thumbnail_pixel *p = &overview->pixels[i];
+        seen += p->state == HM_PIXEL_SEEN;
+        black += p->state == HM_PIXEL_SEEN && !p->colours[0] && !p->colours[1] && !p->colours[2];
+    }
+    district->black_area =
+        black > least_black_share * seen ? district->seen_area * black / seen : 0;
+    if (district->black_area > 0)
+        hm_warn_caller(
+            "%.1f%% of the imagery is pure black, and counts as empty land: if that is a "
+            "collar, map it again with --nodata 0",
+            100 * black / seen);
+    return true;
+}
+
 bool hm_district_open(hm_district *district, hm_recipe *recipe, const char *name, hm_error *error)
 {
     recipe->options = CSLSetNameValue(recipe->options, "preview", NULL);
@@ -30,6 +72,7 @@ bool hm_district_open(hm_district *district, hm_recipe *recipe, const char *name
         return false;
     recipe->options = CSLSetNameValue(recipe->options, "threshold", NULL);
     return open_map(&district->lazy_density, recipe, "density", name, error) &&
+           begin_overview(district, error) &&
            open_map(&district->roofs, recipe, "buildings", name, error) &&
            (district->roof_probability = open_product(recipe, "building_probability", error));
 }

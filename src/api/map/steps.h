@@ -21,4 +21,10 @@ bool hm_save_product(GDALDatasetH product, const char *draft, hm_output *cog, hm
 bool hm_district_write_layers(hm_district *district, hm_output *output, const hm_progress *progress,
                               hm_error *error);
 
+/* Reads the imagery that a thumbnail still lacks. */
+bool hm_district_complete(const hm_district *district, hm_thumbnail *thumbnail, hm_error *error);
+
+/* After the layers. It warns of black land. */
+bool hm_district_finish_overview(hm_district *district, hm_error *error);
+
 #endif
