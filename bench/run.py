@@ -22,6 +22,7 @@ SUITES = {
     "gpu": ["gpu/run.py"],
     "cpu": ["cpu/run.py"],
     "pipeline": [f"pipeline/{name}.py --device {DEVICE}" for name in ("run", "models")],
+    "floors": [f"pipeline/floors.py --device {DEVICE}"],
     "network": ["network/run.py"],
     "onnx": ["pipeline/onnx_loop.py"],
     "ndvi": ["ndvi/run.py"],

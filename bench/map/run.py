@@ -1,11 +1,9 @@
-"""Times `hamlet map` on the CPU, beside gdal_translate of the density alone."""
+"""Times `hamlet map` on the CPU, beside gdal_translate of the density alone. It needs GNU time."""
 
 import argparse
 import os
-import resource
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -27,37 +25,51 @@ def write_scene(path: Path, side: int) -> None:
     dataset.WriteArray(np.pad(town, margins, "wrap")[:, :side, :side])
 
 
-def seconds(command: list[str | Path]) -> tuple[float, float]:
-    """On the clock, and of the processors."""
+def write_folder(folder: Path, scene: Path, side: int, count: int) -> None:
+    """Links to the scene, which their sidecars put at so many places, in two rows."""
+    folder.mkdir()
+    for index in range(count):
+        west, north = 500000 + index // 2 * side / 2, 6400000 - index % 2 * side / 2
+        os.link(scene, folder / f"{index}.tif")
+        place = f"<GeoTransform>{west},0.5,0,{north},0,-0.5</GeoTransform>"
+        (folder / f"{index}.tif.aux.xml").write_text(f"<PAMDataset>{place}</PAMDataset>")
+
+
+def measure(*command: object) -> tuple[float, float, float]:
+    """Seconds on the clock and of the processors, and MiB at the peak."""
     settings = {"GDAL_DRIVER_PATH": str(BUILD / "gdalplugins"), "HAMLET_DEVICE": "cpu"}
-    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    start = time.perf_counter()
     environment = {**os.environ, **settings, "HAMLET_CACHE_DIR": ""}
-    subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+    words = ["time", "--format", "%e %U %S %M", *map(str, command)]
+    result = subprocess.run(words, check=True, env=environment, capture_output=True, text=True)
+    clock, user, system, peak = map(float, result.stderr.split()[-4:])
+    return clock, user + system, peak / 1024
+
+
+def compare(source: Path, pixels: int, runs: int) -> None:
+    density = ["gdal_translate", f"hamlet://{source}?product=density", f"{source}.density.tif"]
+    district = [BUILD / "bin/hamlet", "map", source, "--overwrite", "-o", f"{source}.district"]
+    alone, whole = np.min([[measure(*density), measure(*district)] for _ in range(runs)], 0)
+    cells = [f"{clock:.1f} s ({busy:.1f} s); {peak:.0f} MiB" for clock, busy, peak in (alone, whole)]
+    print(f"| {pixels / 1e6:.0f} | {' | '.join(cells)} | {whole[0] / alone[0]:.2f} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=8192, help="of the scene, in pixels")
-    parser.add_argument("--runs", type=int, default=3, help="of which the best counts")
+    parser.add_argument("--side", type=int, default=14336, help="of the scene, in pixels")
+    parser.add_argument("--scenes", type=int, default=10, help="in the folder; 0 for no folder")
+    parser.add_argument("--runs", type=int, default=1, help="of which the best counts")
     arguments = parser.parse_args()
+    side = arguments.side
     gdal.UseExceptions()
-    with tempfile.TemporaryDirectory() as folder:
-        scene = Path(folder, "scene.tif")
-        write_scene(scene, arguments.side)
-        density = f"hamlet://{scene}?product=density"
-        commands: list[list[str | Path]] = [
-            ["gdal_translate", density, Path(folder, "density.tif")],
-            [BUILD / "bin/hamlet", "map", scene, "--overwrite", "-o", Path(folder, "district")],
-        ]
-        times = np.min([[seconds(each) for each in commands] for _ in range(arguments.runs)], 0)
-    print(
-        f"| {arguments.side**2 / 1e6:.0f} Mpixel | `gdal_translate`, s | `hamlet map`, s | ratio |"
-    )
+    print("| Mpixel | `gdal_translate` (processor time) | `hamlet map` | ratio on the clock |")
     print("|---|---|---|---|")
-    for name, (alone, whole) in zip(("clock", "processor"), times.T, strict=True):
-        print(f"| {name} | {alone:.1f} | {whole:.1f} | {whole / alone:.2f} |")
+    with tempfile.TemporaryDirectory() as name:
+        scene, folder = Path(name, "scene.tif"), Path(name, "scenes")
+        write_scene(scene, side)
+        compare(scene, side**2, arguments.runs)
+        if arguments.scenes:
+            write_folder(folder, scene, side, arguments.scenes)
+            compare(folder, arguments.scenes * side**2, arguments.runs)
 
 
 if __name__ == "__main__":

@@ -1,67 +1,89 @@
-/* The floor under any map: decodes a Byte raster on all cores, and does nothing with it. */
+/* The floors under any map. It decodes Byte rasters on all cores, with GDAL's quickest
+ * TIFF driver, and does nothing with the pixels. With --cuda it meanwhile starts CUDA. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include <cpl_conv.h>
 #include <cpl_multiproc.h>
 #include <gdal.h>
 
-#include "base/window.h"
+enum { CHUNK_PIXELS = 1 << 18, MAX_THREADS = 256 };
 
-enum { CHUNK = 512, MAX_THREADS = 256 };
-
-static atomic_llong next_chunk;
+static char **names;
+static int name_count;
+static atomic_int *next_chunks; /* for each raster */
 static atomic_bool failed;
 
-static void decode_chunks(GDALDatasetH dataset, void *buffer)
+/* Chunks are whole blocks, one above the other, so no block is decoded twice. */
+static bool decode(GDALDatasetH dataset, atomic_int *next_chunk)
 {
-    const hm_window all = {0, 0, GDALGetRasterXSize(dataset), GDALGetRasterYSize(dataset)};
-    const int64_t across = hm_divide_up(all.width, CHUNK), bands = GDALGetRasterCount(dataset);
-    for (int64_t i; (i = next_chunk++) < across * hm_divide_up(all.height, CHUNK);) {
-        const hm_window w = hm_window_intersect(
-            all, (hm_window){i % across * CHUNK, i / across * CHUNK, CHUNK, CHUNK});
-        if (GDALDatasetRasterIO(dataset, GF_Read, w.x, w.y, w.width, w.height, buffer, w.width,
-                                w.height, GDT_Byte, bands, NULL, 0, 0, 0) != CE_None)
-            failed = true;
-        /* As in source/source.c, a VRT's bands must open their members to flush them. */
-        char pixel[64];
-        snprintf(pixel, sizeof pixel, "Pixel_%d_%d", (int)w.x, (int)w.y);
-        for (int band = 1; band <= bands; band++) {
-            GDALGetMetadataItem(GDALGetRasterBand(dataset, band), pixel, "LocationInfo");
+    const int width = GDALGetRasterXSize(dataset), height = GDALGetRasterYSize(dataset);
+    const int bands = GDALGetRasterCount(dataset);
+    int columns, rows;
+    GDALGetBlockSize(GDALGetRasterBand(dataset, 1), &columns, &rows);
+    rows *= MAX(CHUNK_PIXELS / columns / rows, 1);
+    const int across = (width - 1) / columns + 1, down = (height - 1) / rows + 1;
+    void *buffer = malloc((size_t)columns * rows * bands);
+    bool ok = buffer != NULL;
+    for (int i; ok && (i = (*next_chunk)++) < across * down;) {
+        const int x = i % across * columns, y = i / across * rows;
+        const int w = MIN(columns, width - x), h = MIN(rows, height - y);
+        ok = GDALDatasetRasterIO(dataset, GF_Read, x, y, w, h, buffer, w, h, GDT_Byte, bands, NULL,
+                                 bands, w * bands, 1) == CE_None;
+        for (int band = 1; band <= bands; band++)
             GDALFlushRasterCache(GDALGetRasterBand(dataset, band));
-        }
     }
+    free(buffer);
+    return ok;
 }
 
-static void *work(void *name)
+static void *work(void *unused)
 {
-    GDALDatasetH dataset = GDALOpen(name, GA_ReadOnly);
-    void *buffer = dataset ? malloc((size_t)CHUNK * CHUNK * GDALGetRasterCount(dataset)) : NULL;
-    if (buffer)
-        decode_chunks(dataset, buffer);
-    else
+    const char *const drivers[] = {GDALGetDriverByName("LIBERTIFF") ? "LIBERTIFF" : "GTiff", NULL};
+    for (int i = 0; i < name_count && !failed; i++) {
+        GDALDatasetH dataset =
+            GDALOpenEx(names[i], GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, drivers, NULL, NULL);
+        if (!dataset || !decode(dataset, &next_chunks[i]))
+            failed = true;
+        if (dataset)
+            GDALClose(dataset);
+    }
+    return unused;
+}
+
+/* Through the driver alone, so that this builds without the toolkit. */
+static void *start_cuda(void *unused)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context;
+    int (*init)(unsigned) = driver ? dlsym(driver, "cuInit") : NULL;
+    int (*retain)(void **, int) = driver ? dlsym(driver, "cuDevicePrimaryCtxRetain") : NULL;
+    if (!init || !retain || init(0) != 0 || retain(&context, 0) != 0) {
+        fprintf(stderr, "CUDA did not start\n");
         failed = true;
-    free(buffer);
-    GDALClose(dataset);
-    return NULL;
+    }
+    return unused;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
-        fprintf(stderr, "usage: bench_decode RASTER\n");
+    const bool cuda = argc > 1 && strcmp(argv[1], "--cuda") == 0;
+    names = argv + 1 + cuda;
+    name_count = argc - 1 - cuda;
+    if (name_count < 1 || !(next_chunks = calloc(name_count, sizeof *next_chunks))) {
+        fprintf(stderr, "usage: bench_decode [--cuda] TIFF...\n");
         return EXIT_FAILURE;
     }
-    GDALAllRegister();
-    CPLSetConfigOption("VRT_NUM_THREADS", "1");
-    pthread_t threads[MAX_THREADS];
+    pthread_t threads[MAX_THREADS + 1];
     int count = 0;
-    while (count < hm_min(CPLGetNumCPUs(), MAX_THREADS) &&
-           pthread_create(&threads[count], NULL, work, argv[1]) == 0)
-        count++;
-    for (int i = 0; i < count; i++)
+    bool ok = !cuda || pthread_create(&threads[count++], NULL, start_cuda, NULL) == 0;
+    GDALAllRegister();
+    for (int left = MIN(CPLGetNumCPUs(), MAX_THREADS); ok && left > 0; left--)
+        ok = pthread_create(&threads[count++], NULL, work, NULL) == 0;
+    for (int i = 0; ok && i < count; i++)
         pthread_join(threads[i], NULL);
-    return failed || count == 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return ok && !failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -131,7 +131,7 @@ def whole_processes(scene: Path, side: int, device: str, decoder: str, repeats: 
     mosaic = make_mosaic(scene, side)
     for source, count in [(scene, 1), (mosaic, MOSAIC[0] * MOSAIC[1])]:
         ours = measure(translate(source, device), repeats)
-        peer = measure([decoder, str(source)], repeats)
+        peer = measure([decoder, *[str(scene)] * count], repeats)
         memory = f"{ours.mebibytes:.0f} MiB"
         if device == "cuda":
             memory += f" and {gpu_memory_peak(translate(source, device))} MiB on the GPU"

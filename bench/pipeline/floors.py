@@ -1,0 +1,75 @@
+"""Times file to map with the default model beside its two floors, for each way to store a TIFF.
+
+One floor only decodes the file. The other does so while it starts CUDA, and then exits. Needs a
+build with -DHAMLET_BENCH=ON, real imagery in HAMLET_DATA, and about 2 GB of temporary space.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+from pathlib import Path
+
+from osgeo import gdal
+from run import ROOT, make_mosaic, make_scene, run_once, translate
+
+CODECS = ("DEFLATE", "JPEG", "LZW", "ZSTD")
+
+
+def store(scene: Path, codec: str, tiled: bool) -> Path:
+    path = scene.with_name("stored.tif")
+    options = [f"COMPRESS={codec}", f"TILED={'YES' if tiled else 'NO'}", "NUM_THREADS=ALL_CPUS"]
+    options += {"JPEG": ["PHOTOMETRIC=YCBCR"], "ZSTD": ["ZSTD_LEVEL=3"]}.get(codec, [])
+    gdal.Translate(str(path), str(scene), creationOptions=options)
+    return path
+
+
+def compare(title: str, source: Path, files: list[Path], arguments: argparse.Namespace) -> None:
+    """The commands take turns, so that a busy spell slows them all."""
+    decoder, names = str(arguments.build / "bench/bench_decode"), [str(file) for file in files]
+    commands = [translate(source, arguments.device, "-oo", "model=builtin"), [decoder, *names]]
+    if arguments.device == "cuda":
+        commands.append([decoder, "--cuda", *names])
+    available = sorted(os.sched_getaffinity(0))
+    for cores in sorted({min(cores, len(available)) for cores in arguments.cores}, reverse=True):
+        pinned = ["taskset", "--cpu-list", ",".join(map(str, available[:cores]))]
+        turns = [
+            [run_once([*pinned, *command]).seconds for command in commands]
+            for _ in range(arguments.repeats)
+        ]
+        times = [statistics.median(each) for each in zip(*turns, strict=True)]
+        cells = " | ".join(f"{seconds:.2f} s" for seconds in times)
+        print(f"| {title} | {cores} | {cells} | {times[0] / times[-1]:.2f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--build", type=Path, default=os.environ.get("HAMLET_BUILD", ROOT / "build")
+    )
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument("--side", type=int, default=14336, help="of the scene, in pixels")
+    parser.add_argument("--codecs", nargs="*", choices=CODECS, default=CODECS)
+    parser.add_argument("--cores", nargs="+", type=int, default=[16, 4])
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    os.environ["GDAL_DRIVER_PATH"] = str(arguments.build.resolve() / "gdalplugins")
+    gdal.UseExceptions()
+
+    titles = ["file", "cores", "Hamlet", "decoding"]
+    titles += ["decoding and starting CUDA"] * (arguments.device == "cuda") + ["times the floor"]
+    print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+    with tempfile.TemporaryDirectory() as folder:
+        scene = Path(folder, "scene.tif")
+        make_scene(scene, arguments.side)
+        for codec in arguments.codecs:
+            for tiled in (True, False):
+                stored = store(scene, codec, tiled)
+                compare(f"{codec}, {'tiles' if tiled else 'strips'}", stored, [stored], arguments)
+        mosaic = make_mosaic(scene, arguments.side)
+        members = sorted(Path(folder).glob("member*.tif"))
+        compare(f"a mosaic of {len(members)}, DEFLATE, tiles", mosaic, members, arguments)
+
+
+if __name__ == "__main__":
+    main()
