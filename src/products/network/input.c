@@ -65,20 +65,17 @@ static bool takes_bytes_as_they_are(const input_stage *self)
            radiometry->range.high == 255;
 }
 
-HM_WIDE_LOOPS static void interleave(uint8_t *restrict to, const uint8_t *const bands[3],
+HM_WIDE_LOOPS static void interleave(uint32_t *restrict to, const uint8_t *const bands[3],
                                      const uint8_t *valid, int64_t count)
 {
     const uint8_t *red = bands[0], *green = bands[1], *blue = bands[2];
-    for (int64_t i = 0; i < count; i++) {
-        const uint8_t seen = !valid || valid[i] ? SEEN : 0;
-        to[CHANNELS * i] = red[i] & seen;
-        to[CHANNELS * i + 1] = green[i] & seen;
-        to[CHANNELS * i + 2] = blue[i] & seen;
-        to[CHANNELS * i + 3] = seen;
-    }
+    for (int64_t i = 0; i < count; i++)
+        to[i] = red[i] | green[i] << 8 | blue[i] << 16 | (uint32_t)SEEN << 24;
+    for (int64_t i = 0; valid && i < count; i++)
+        to[i] = valid[i] ? to[i] : 0;
 }
 
-static void copy_row(const input_stage *self, const hm_region *input, hm_window row, uint8_t *to)
+static void copy_row(const input_stage *self, const hm_region *input, hm_window row, uint32_t *to)
 {
     const int step = self->radiometry.selection.grey_count == 3;
     for (const hm_view *tile = input->tiles; tile < input->tiles + input->count; tile++) {
@@ -88,7 +85,7 @@ static void copy_row(const input_stage *self, const hm_region *input, hm_window 
         const uint8_t *const bands[] = {hm_view_at(tile, 0, part.x, part.y),
                                         hm_view_at(tile, step, part.x, part.y),
                                         hm_view_at(tile, 2 * step, part.x, part.y)};
-        interleave(to + (part.x - row.x) * CHANNELS, bands,
+        interleave(to + (part.x - row.x), bands,
                    tile->valid ? hm_view_valid_at(tile, part.x, part.y) : NULL, part.width);
     }
 }
@@ -153,7 +150,7 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
             stretch_row((const float *)hm_regrid_row(regridder, 0, bands, y), radiometry->range,
                         bands == 3, inside.width, pixels);
         else
-            copy_row(self, input, (hm_window){inside.x, y, inside.width, 1}, (uint8_t *)pixels);
+            copy_row(self, input, (hm_window){inside.x, y, inside.width, 1}, pixels);
         if (!radiometry->range.given && !is_all_zero(pixels, inside.width))
             return hm_fail_without_range(error);
         fold_row(pixels, y, tile);
