@@ -18,6 +18,11 @@ static int name_count;
 static atomic_int *next_chunks; /* for each raster */
 static atomic_bool failed;
 
+static int least(int a, int b)
+{
+    return a < b ? a : b;
+}
+
 /* Chunks are whole blocks, one above the other, so no block is decoded twice. */
 static bool decode(GDALDatasetH dataset, atomic_int *next_chunk)
 {
@@ -25,13 +30,13 @@ static bool decode(GDALDatasetH dataset, atomic_int *next_chunk)
     const int bands = GDALGetRasterCount(dataset);
     int columns, rows;
     GDALGetBlockSize(GDALGetRasterBand(dataset, 1), &columns, &rows);
-    rows *= MAX(CHUNK_PIXELS / columns / rows, 1);
+    rows *= (CHUNK_PIXELS - 1) / columns / rows + 1;
     const int across = (width - 1) / columns + 1, down = (height - 1) / rows + 1;
     void *buffer = malloc((size_t)columns * rows * bands);
     bool ok = buffer != NULL;
     for (int i; ok && (i = (*next_chunk)++) < across * down;) {
         const int x = i % across * columns, y = i / across * rows;
-        const int w = MIN(columns, width - x), h = MIN(rows, height - y);
+        const int w = least(columns, width - x), h = least(rows, height - y);
         ok = GDALDatasetRasterIO(dataset, GF_Read, x, y, w, h, buffer, w, h, GDT_Byte, bands, NULL,
                                  bands, w * bands, 1) == CE_None;
         for (int band = 1; band <= bands; band++)
@@ -81,7 +86,7 @@ int main(int argc, char **argv)
     int count = 0;
     bool ok = !cuda || pthread_create(&threads[count++], NULL, start_cuda, NULL) == 0;
     GDALAllRegister();
-    for (int left = MIN(CPLGetNumCPUs(), MAX_THREADS); ok && left > 0; left--)
+    for (int left = least(CPLGetNumCPUs(), MAX_THREADS); ok && left > 0; left--)
         ok = pthread_create(&threads[count++], NULL, work, NULL) == 0;
     for (int i = 0; ok && i < count; i++)
         pthread_join(threads[i], NULL);
