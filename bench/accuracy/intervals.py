@@ -27,7 +27,7 @@ def figures_of(report: Figures, suffix: str = "") -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--samples", type=int, default=1000)
     parser.add_argument("--points", type=int, default=400)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
