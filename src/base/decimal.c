@@ -47,11 +47,13 @@ char *hm_put_fixed(char *to, double value, int decimals)
         whole = error == 0 ? whole : (int64_t)(scaled + copysign(0.5, error));
     }
     const int64_t unit = (int64_t)powers[decimals];
-    to = put_digits(to, whole / unit, 1);
+    int64_t units = (int64_t)value; /* a division would take as long as all the rest */
+    units += whole - units * unit == unit;
+    to = put_digits(to, units, 1);
     if (decimals == 0)
         return to;
     *to = '.';
-    return put_digits(to + 1, whole % unit, decimals);
+    return put_digits(to + 1, whole - units * unit, decimals);
 }
 
 char *hm_put_significant(char *to, double value, int digits)

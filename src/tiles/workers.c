@@ -211,12 +211,22 @@ void hm_stop_workers_at_exit(void)
     atexit(stop_for_good);
 }
 
+/* glibc gives a thread's free memory back to the system once it is twice the largest block that has
+ * been freed. Until a large one has, each read of a mosaic would fault GDAL's buffers in again. */
+static void keep_freed_buffers(void)
+{
+    void *volatile large = malloc(8 << 20);
+    free(large);
+}
+
 void hm_wake_workers(int threads, int count)
 {
     if (threads == 1)
         return;
-    if (workers == 0)
+    if (workers == 0) {
         hm_stop_workers_at_exit();
+        keep_freed_buffers();
+    }
     while (workers < threads && hm_start_thread(work, NULL))
         workers++;
     hm_offer_work();

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/wide_loops.h"
+#include "cpu/device.h"
+
 static const double exact_integers = 0x1p53; /* a double tells apart the integers below this */
 
 typedef struct foreground_stage {
@@ -50,8 +53,8 @@ static hm_window needs(const hm_stage *stage, hm_window item)
 }
 
 /* Sets each flag to 0 or 1. */
-static void test_values(const foreground_stage *self, const void *values, int count,
-                        uint8_t *restrict flags)
+HM_WIDE_LOOPS static void test_values(const foreground_stage *self, const void *values, int count,
+                                      uint8_t *restrict flags)
 {
     const bool given = self->value.given;
     const double value = given ? self->value.value : 0;
@@ -84,18 +87,18 @@ static void test_pixels(const foreground_stage *self, const hm_view *pixels, con
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *item, hm_error *error)
 {
-    (void)lane;
-    uint64_t *eights = hm_allocate(stage->item_size, sizeof *eights, error);
+    const size_t size = stage->item_size, pixels = hm_window_area(input->window);
+    uint64_t *eights = hm_lane_allocate(lane, HM_STAGING, size * sizeof *eights, error);
     if (!eights)
         return false;
+    memset((char *)eights + pixels, 0, size * sizeof *eights - pixels);
     const hm_view mask = {input->window, 1, (char *)eights, NULL};
     for (size_t i = 0; i < input->count; i++)
         test_pixels((const foreground_stage *)stage, &input->tiles[i], &mask);
 
     uint8_t *restrict bits = (uint8_t *)item->data;
-    for (size_t i = 0; i < stage->item_size; i++)
+    for (size_t i = 0; i < size; i++)
         bits[i] = eights[i] * 0x0102040810204080 >> 56;
-    free(eights);
     return true;
 }
 
@@ -138,6 +141,7 @@ hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number val
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;
+    stage->device = hm_cpu_device(0);
     stage->width = hm_divide_up(pixels->width, HM_MASK_TILE);
     stage->height = hm_divide_up(pixels->height, HM_MASK_TILE);
     stage->tile_width = stage->tile_height = 1;

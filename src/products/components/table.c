@@ -120,9 +120,8 @@ static bool add_parts(void *components, const hm_view *item, hm_error *error)
     const int64_t x = item->window.x * HM_MASK_TILE, y = item->window.y * HM_MASK_TILE;
     for (const struct part *part = found->parts + 1; part < found->parts + found->count; part++) {
         hm_component *whole = (hm_component *)components + part->label - 1;
-        const bool is_first = whole->pixels == 0;
-        whole->x_min = (int32_t)hm_min(is_first ? INT32_MAX : whole->x_min, x + part->x_min);
-        whole->y_min = (int32_t)hm_min(is_first ? INT32_MAX : whole->y_min, y + part->y_min);
+        whole->x_min = (int32_t)hm_min(whole->x_min, x + part->x_min);
+        whole->y_min = (int32_t)hm_min(whole->y_min, y + part->y_min);
         whole->x_max = (int32_t)hm_max(whole->x_max, x + part->x_max);
         whole->y_max = (int32_t)hm_max(whole->y_max, y + part->y_max);
         whole->pixels += part->pixels;
@@ -141,7 +140,10 @@ hm_component *hm_measure_components(hm_product *product, const hm_progress *prog
         labels ? make_parts_stage(labels, hm_source_dataset(product->source), error) : NULL;
     if (!parts)
         return NULL;
-    hm_component *components = hm_allocate(hm_component_count(labels), sizeof *components, error);
+    const uint32_t count = hm_component_count(labels);
+    hm_component *components = hm_allocate(count, sizeof *components, error);
+    for (uint32_t i = 0; components && i < count; i++)
+        components[i].x_min = components[i].y_min = INT32_MAX;
     const bool ok = components &&
                     hm_scan(parts, hm_stage_extent(parts), add_parts, components, progress, error);
     hm_tiles_settle(parts);
