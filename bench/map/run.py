@@ -49,7 +49,9 @@ def compare(source: Path, pixels: int, runs: int) -> None:
     density = ["gdal_translate", f"hamlet://{source}?product=density", f"{source}.density.tif"]
     district = [BUILD / "bin/hamlet", "map", source, "--overwrite", "-o", f"{source}.district"]
     alone, whole = np.min([[measure(*density), measure(*district)] for _ in range(runs)], 0)
-    cells = [f"{clock:.1f} s ({busy:.1f} s); {peak:.0f} MiB" for clock, busy, peak in (alone, whole)]
+    cells = [
+        f"{clock:.1f} s ({busy:.1f} s); {peak:.0f} MiB" for clock, busy, peak in (alone, whole)
+    ]
     print(f"| {pixels / 1e6:.0f} | {' | '.join(cells)} | {whole[0] / alone[0]:.2f} |", flush=True)
 
 
