@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from osgeo import gdal
-from run import ROOT, make_mosaic, make_scene, run_once, translate
+from run import make_mosaic, make_parser, make_scene, run_once, translate
 
 CODECS = ("DEFLATE", "JPEG", "LZW", "ZSTD")
 
@@ -43,15 +43,9 @@ def compare(title: str, source: Path, files: list[Path], arguments: argparse.Nam
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--build", type=Path, default=os.environ.get("HAMLET_BUILD", ROOT / "build")
-    )
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--side", type=int, default=14336, help="of the scene, in pixels")
+    parser = make_parser(__doc__, repeats=3)
     parser.add_argument("--codecs", nargs="*", choices=CODECS, default=CODECS)
     parser.add_argument("--cores", nargs="+", type=int, default=[16, 4])
-    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     os.environ["GDAL_DRIVER_PATH"] = str(arguments.build.resolve() / "gdalplugins")
     gdal.UseExceptions()

@@ -3,7 +3,6 @@
 Needs a build, real imagery in HAMLET_DATA, and about 1 GB of temporary space.
 """
 
-import argparse
 import os
 import statistics
 import tempfile
@@ -11,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from osgeo import gdal
-from run import ROOT, Run, gpu_memory_peak, make_mosaic, make_scene, row, run_once, translate
+from run import Run, gpu_memory_peak, make_mosaic, make_parser, make_scene, row, run_once, translate
 
 MODELS = ("builtin:network", "builtin:textures")
 
@@ -30,14 +29,7 @@ def compare(work: str, source: Path, device: str, repeats: int, **config: str) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--build", type=Path, default=os.environ.get("HAMLET_BUILD", ROOT / "build")
-    )
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--side", type=int, default=14336, help="of the scene, in pixels")
-    parser.add_argument("--repeats", type=int, default=7)
-    arguments = parser.parse_args()
+    arguments = make_parser(__doc__, repeats=7).parse_args()
     side, device = arguments.side, arguments.device
     os.environ.update(
         GDAL_DRIVER_PATH=str(arguments.build.resolve() / "gdalplugins"), GDAL_CACHEMAX="256"

@@ -167,14 +167,19 @@ def cpu_rows(scene: Path, side: int) -> None:
     row("CPU, over a warm disk cache", f"{warm:.2f} s", f"cold: {cold:.2f} s (x {cold / warm:.0f})")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def make_parser(description: str | None, repeats: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--build", type=Path, default=os.environ.get("HAMLET_BUILD", ROOT / "build")
     )
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--side", type=int, default=14336, help="of the scene, in pixels")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=repeats)
+    return parser
+
+
+def main() -> None:
+    parser = make_parser(__doc__, repeats=3)
     arguments = parser.parse_args()
     build, side, device = arguments.build.resolve(), arguments.side, arguments.device
     if side < 4096:
