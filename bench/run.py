@@ -23,7 +23,8 @@ SUITES = {
     "cpu": ["cpu/run.py"],
     "pipeline": [f"pipeline/{name}.py --device {DEVICE}" for name in ("run", "models")],
     "floors": [f"pipeline/floors.py --device {DEVICE}"],
-    "network": ["network/run.py"],
+    "network": ["network/cpu.py"],
+    "network-gpu": ["network/gpu.py"],
     "onnx": ["pipeline/onnx_loop.py"],
     "ndvi": ["ndvi/run.py"],
     "components": [

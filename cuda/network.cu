@@ -263,13 +263,24 @@ bool run(hm_lane *lane, const hm_network_plan *plan, const hm_network_layout *la
     const hm_network *network = plan->network;
     const hm_tensor_place &whole = layout->places[0];
     const size_t input_size = size_t(whole.width) * whole.height * network->tensors[0].channels;
-    const size_t record_size = hm_network_record_size(network, layout->with_features);
-    const size_t records_size = record_size * layout->columns * layout->rows;
+    const size_t records_size =
+        hm_network_record_size(network, layout->with_features) * layout->columns * layout->rows;
     uint8_t *memory, *gathered;
     if (!(input = hm_upload(lane, input, input_size, error)) ||
         !(memory = hm_scratch<uint8_t>(lane, layout->memory, error)) ||
         !(gathered = hm_scratch<uint8_t>(lane, records_size, error)))
         return false;
+    hm_cuda_run_network(lane, plan, layout, input, memory, gathered);
+    return hm_download(lane, records, gathered, records_size, error);
+}
+
+} // namespace
+
+void hm_cuda_run_network(hm_lane *lane, const hm_network_plan *plan,
+                         const hm_network_layout *layout, const uint8_t *input, uint8_t *memory,
+                         uint8_t *records)
+{
+    const hm_network *network = plan->network;
     const auto tensor = [&](int number) {
         return hm_find_tensor(network, layout, input, memory, number);
     };
@@ -291,10 +302,7 @@ bool run(hm_lane *lane, const hm_network_plan *plan, const hm_network_layout *la
     for (int i = 0; layout->with_features && i < network->feature_tensor_count; i++)
         sources.features[sources.feature_count++] = tensor(network->feature_tensors[i]);
     gather_records<<<dim3(layout->columns, layout->rows), record_threads, 0, hm_stream(lane)>>>(
-        sources, gathered, int(record_size));
-    return hm_download(lane, records, gathered, records_size, error);
+        sources, records, int(hm_network_record_size(network, layout->with_features)));
 }
-
-} // namespace
 
 const hm_network_kernels hm_network_cuda = {make_plan, free_plan, run};

@@ -4,6 +4,7 @@
 
 #include "cuda/lane.cuh"
 #include "kernels/cells.h"
+#include "kernels/network.h"
 
 extern const struct hm_texture_kernels hm_texture_cuda;
 extern const struct hm_cell_kernels hm_cells_cuda;
@@ -22,5 +23,10 @@ bool hm_cuda_upload_patch(hm_lane *lane, const hm_patch *patch, hm_patch *reside
 bool hm_cuda_count_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch *resident,
                          uint32_t *counts, int length, hm_error *error);
 void hm_cuda_sum_moments(hm_lane *lane, const hm_patch *resident, uint32_t *records, int length);
+
+/* Queues the network. All three buffers are on the device, and `memory` is the layout's. */
+void hm_cuda_run_network(hm_lane *lane, const hm_network_plan *plan,
+                         const hm_network_layout *layout, const uint8_t *input, uint8_t *memory,
+                         uint8_t *records);
 
 #endif

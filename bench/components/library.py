@@ -21,7 +21,7 @@ class Library:
     def call(self, name: str, *arguments: object) -> None:
         function = getattr(self.library, name)
         function.restype = ctypes.c_bool
-        error = ctypes.create_string_buffer(2048)
+        error = ctypes.create_string_buffer(4096)  # room for an hm_error
         if not function(*arguments, error):
             raise RuntimeError(error.value.decode())
 

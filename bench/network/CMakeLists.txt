@@ -1,2 +1,8 @@
-add_library(bench_network MODULE kernel.c)
+# The library that library.py loads.
+add_library(bench_network MODULE patch.c time_cpu.c)
 target_link_libraries(bench_network PRIVATE hamlet_gdal)
+set_target_properties(bench_network PROPERTIES C_VISIBILITY_PRESET default)
+if(CMAKE_CUDA_COMPILER)
+  target_sources(bench_network PRIVATE time_gpu.cu)
+  set_target_properties(bench_network PROPERTIES CUDA_VISIBILITY_PRESET default)
+endif()
