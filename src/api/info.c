@@ -113,11 +113,10 @@ static bool count_components(hm_product *product, const char *table, const hm_ca
                              int64_t *components, hm_error *error)
 {
     hm_output *output = table ? hm_call_output(call, table, error) : NULL;
-    uint32_t count = 0;
     const bool ok =
-        (output || !table) && hm_info_components(product, output ? hm_output_path(output) : NULL,
-                                                 call->progress, &count, error);
-    *components = count;
+        (output || !table) &&
+        hm_info_components(product, output ? hm_output_path(output) : NULL, call->progress, error);
+    *components = (int64_t)product->resolved.component_count.value;
     return output ? hm_output_end(output, ok, error) : ok;
 }
 

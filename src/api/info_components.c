@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +10,6 @@
 
 #include "base/decimal.h"
 #include "geo/frame.h"
-#include "products/components/components.h"
 #include "products/components/table.h"
 #include "tiles/pool.h"
 
@@ -20,30 +20,35 @@ static const char header[] =
 
 /* Rows that one thread turns into text. */
 typedef struct batch {
-    const hm_component *components;
-    uint32_t first_label, count;
-    double x[BATCH], y[BATCH]; /* the centroids in the CRS */
     size_t length;
     char text[BATCH * LONGEST_ROW];
 } batch;
+
+/* In each round, the caller writes the last round's batches while the pool makes the next. */
+typedef struct writer {
+    VSILFILE *file;
+    const hm_component_table *table;
+    hm_frame frame;
+    pthread_mutex_t frame_lock;
+    int64_t count, round;
+    batch batches[2][BATCHES];
+} writer;
 
 static double centre(const hm_component *component, double sum)
 {
     return sum / (double)component->pixels + 0.5;
 }
 
-/* A frame is for one thread, so this is done by the caller's. */
-static void start_batch(batch *self, const hm_component *components, uint32_t first, uint32_t count,
-                        const hm_frame *frame)
+static void find_centroids(writer *self, const hm_component *components, int count, double *x,
+                           double *y)
 {
-    self->components = components += first;
-    self->first_label = first + 1;
-    self->count = count;
-    for (uint32_t i = 0; i < count; i++) {
-        self->x[i] = frame->georeferenced ? centre(components + i, components[i].x_sum) : NAN;
-        self->y[i] = frame->georeferenced ? centre(components + i, components[i].y_sum) : NAN;
+    for (int i = 0; i < count; i++) {
+        x[i] = self->frame.georeferenced ? centre(components + i, components[i].x_sum) : NAN;
+        y[i] = self->frame.georeferenced ? centre(components + i, components[i].y_sum) : NAN;
     }
-    hm_frame_to_crs(frame, (int)count, self->x, self->y);
+    pthread_mutex_lock(&self->frame_lock);
+    hm_frame_to_crs(&self->frame, count, x, y);
+    pthread_mutex_unlock(&self->frame_lock);
 }
 
 /* What is unknown is left empty. */
@@ -53,15 +58,21 @@ static char *put_number(char *to, double value, int digits)
     return isfinite(value) ? hm_put_significant(to, value, digits) : to;
 }
 
-static bool format_batch(void *batches, int64_t index, hm_error *error)
+static void format_batch(writer *self, int64_t index)
 {
-    (void)error;
-    batch *self = (batch *)batches + index;
-    char *to = self->text;
-    for (uint32_t i = 0; i < self->count; i++) {
-        const hm_component *c = &self->components[i];
-        const int64_t integers[] = {
-            self->first_label + i, c->pixels, c->x_min, c->y_min, c->x_max, c->y_max};
+    const int64_t before = (self->round * BATCHES + index) * BATCH;
+    const int count = (int)hm_clamp(self->count - before, 0, BATCH);
+    hm_component components[BATCH];
+    double x[BATCH], y[BATCH];
+    hm_describe_components(self->table, (uint32_t)before + 1, count, components);
+    find_centroids(self, components, count, x, y);
+
+    batch *made = &self->batches[self->round % 2][index];
+    char *to = made->text;
+    for (int i = 0; i < count; i++) {
+        const hm_component *c = &components[i];
+        const int64_t integers[] = {before + i + 1, c->pixels, c->x_min,
+                                    c->y_min,       c->x_max,  c->y_max};
         for (size_t k = 0; k < HM_COUNT(integers); k++) {
             to = hm_put_integer(to, integers[k]);
             *to++ = ',';
@@ -69,13 +80,12 @@ static bool format_batch(void *batches, int64_t index, hm_error *error)
         to = hm_put_fixed(to, centre(c, c->x_sum), 3);
         *to++ = ',';
         to = hm_put_fixed(to, centre(c, c->y_sum), 3);
-        to = put_number(to, self->x[i], 12);
-        to = put_number(to, self->y[i], 12);
+        to = put_number(to, x[i], 12);
+        to = put_number(to, y[i], 12);
         to = put_number(to, c->area, 8);
         *to++ = '\n';
     }
-    self->length = to - self->text;
-    return true;
+    made->length = to - made->text;
 }
 
 static bool fail_to_write(hm_error *error)
@@ -83,56 +93,60 @@ static bool fail_to_write(hm_error *error)
     return hm_fail(error, "could not write the table: %s", strerror(errno));
 }
 
-static bool write_rows(VSILFILE *file, const hm_component *components, uint32_t count,
-                       const hm_frame *frame, const hm_progress *progress, hm_error *error)
+static bool write_text(VSILFILE *file, const char *text, size_t length, hm_error *error)
 {
-    batch *batches = hm_allocate(BATCHES, sizeof *batches, error);
-    bool ok = batches && (VSIFWriteL(header, strlen(header), 1, file) == 1 || fail_to_write(error));
-    for (uint32_t done = 0; ok && done < count;) {
-        int used = 0;
-        for (; used < BATCHES && done < count; done += batches[used++].count)
-            start_batch(&batches[used], components, done, hm_min(BATCH, count - done), frame);
-        ok = hm_parallel_for(used, format_batch, batches, error);
-        for (int i = 0; ok && i < used; i++)
-            ok = VSIFWriteL(batches[i].text, batches[i].length, 1, file) == 1 ||
-                 fail_to_write(error);
-        ok = ok && hm_report_progress(progress, (double)done / count, error);
-    }
-    free(batches);
-    return ok && hm_report_progress(progress, 1, error);
+    return VSIFWriteL(text, 1, length, file) == length || fail_to_write(error);
 }
 
-static bool write_table(const char *path, GDALDatasetH source, const hm_component *components,
-                        uint32_t count, const hm_progress *progress, hm_error *error)
+static bool take_turn(void *context, int64_t index, hm_error *error)
 {
-    hm_frame frame;
-    VSILFILE *file = NULL;
-    bool ok = hm_frame_open(&frame, source, 0, error) &&
-              ((file = VSIFOpenL(path, "wb")) || fail_to_write(error)) &&
-              write_rows(file, components, count, &frame, progress, error);
-    if (file && VSIFCloseL(file) != 0 && ok)
-        ok = fail_to_write(error);
-    hm_frame_close(&frame);
+    writer *self = context;
+    if (index > 0) {
+        format_batch(self, index - 1);
+        return true;
+    }
+    const batch *ready = self->batches[(self->round + 1) % 2];
+    bool ok = true;
+    for (int i = 0; ok && i < BATCHES; i++)
+        ok = write_text(self->file, ready[i].text, ready[i].length, error);
     return ok;
 }
 
-bool hm_info_components(hm_product *product, const char *table, const hm_progress *progress,
-                        uint32_t *count, hm_error *error)
+static bool write_table(const char *path, GDALDatasetH source, const hm_component_table *table,
+                        uint32_t count, const hm_progress *progress, hm_error *error)
 {
-    hm_progress_part part;
-    const hm_stage *labels =
-        hm_product_start(product, hm_part_of(&part, progress, 0, table ? 1.0 / 3 : 1), error);
-    if (!labels)
+    writer *self = hm_allocate(1, sizeof *self, error);
+    if (!self)
         return false;
-    *count = hm_component_count(labels);
-    if (!table)
-        return true;
+    self->table = table;
+    self->count = count;
+    pthread_mutex_init(&self->frame_lock, NULL);
+    bool ok = hm_frame_open(&self->frame, source, 0, error) &&
+              ((self->file = VSIFOpenL(path, "wb")) || fail_to_write(error)) &&
+              write_text(self->file, header, strlen(header), error);
+    const int64_t rounds = hm_divide_up(count, BATCHES * BATCH) + 1;
+    for (; ok && self->round < rounds; self->round++)
+        ok = hm_parallel_for(1 + BATCHES, take_turn, self, error) &&
+             hm_report_progress(progress, (double)(self->round + 1) / (double)rounds, error);
+    if (self->file && VSIFCloseL(self->file) != 0 && ok)
+        ok = fail_to_write(error);
+    hm_frame_close(&self->frame);
+    pthread_mutex_destroy(&self->frame_lock);
+    free(self);
+    return ok;
+}
 
-    hm_component *components =
-        hm_measure_components(product, hm_part_of(&part, progress, 1.0 / 3, 2.0 / 3), error);
-    const bool ok =
-        components && write_table(table, hm_source_dataset(product->source), components, *count,
-                                  hm_part_of(&part, progress, 2.0 / 3, 1), error);
-    free(components);
+bool hm_info_components(hm_product *product, const char *path, const hm_progress *progress,
+                        hm_error *error)
+{
+    if (!path)
+        return hm_product_start(product, progress, error);
+    hm_progress_part part;
+    hm_component_table *table =
+        hm_measure_components(product, hm_part_of(&part, progress, 0, 2.0 / 3), error);
+    const bool ok = table && write_table(path, hm_source_dataset(product->source), table,
+                                         (uint32_t)product->resolved.component_count.value,
+                                         hm_part_of(&part, progress, 2.0 / 3, 1), error);
+    hm_component_table_free(table);
     return ok;
 }

@@ -4,9 +4,9 @@
 
 #include "products/product.h"
 
-/* Counts the components of a `components` product. Unless `table` is NULL, it also writes a CSV
- * file there, with a row for each. */
-bool hm_info_components(hm_product *product, const char *table, const hm_progress *progress,
-                        uint32_t *count, hm_error *error);
+/* Resolves the count of a `components` product. Unless `path` is NULL, it also writes a CSV file
+ * there, with a row for each. */
+bool hm_info_components(hm_product *product, const char *path, const hm_progress *progress,
+                        hm_error *error);
 
 #endif

@@ -217,6 +217,16 @@ void hm_product_resolve_pixel_size(hm_product *product, bool needed)
             name);
 }
 
+bool hm_product_start_source(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    hm_stage *nested = product->inner ? hm_product_start(product->inner, progress, error) : NULL;
+    if ((product->inner && !nested) || !hm_source_refresh(product->source, error))
+        return false;
+    if (nested != hm_source_stage(product->source)) /* workers may be reading it otherwise */
+        hm_source_set_stage(product->source, nested);
+    return true;
+}
+
 hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_error *error)
 {
     hm_reader *reader = product->reader;
@@ -224,14 +234,12 @@ hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_
         hm_set_error(error, "no product is named: add product=settlement, or another");
         return NULL;
     }
-    hm_stage *nested = product->inner ? hm_product_start(product->inner, progress, error) : NULL;
-    if ((product->inner && !nested) || !hm_source_refresh(product->source, error))
+    if (!hm_product_start_source(product, progress, error))
         return NULL;
     if (reader->stage && reader->generation == hm_fork_generation())
         return reader->stage;
     stop(reader);
     reader->generation = hm_fork_generation();
-    hm_source_set_stage(product->source, nested);
     reader->stage = product->type->start(product, progress, error);
     if (reader->stage)
         reader->stage = hm_skip_gaps(product, reader->stage, error);

@@ -126,6 +126,9 @@ char **hm_product_list_suitable(const hm_product *product);
 /* Starts the product if it has not started. The stage is borrowed. */
 hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_error *error);
 
+/* The first step of that, for one who builds a stage of their own on the product's source. */
+bool hm_product_start_source(hm_product *product, const hm_progress *progress, hm_error *error);
+
 /* For open(), if the product takes pixel_size: sets resolved.pixel_size, from the source's CRS or
  * else from the option. It warns if a CRS overrules the option, and, if the size is `needed`, if
  * the source has coordinates in unknown units, as from a world file. */

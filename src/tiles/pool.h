@@ -13,7 +13,8 @@ HM_BEGIN_C
 int hm_thread_count(void);
 
 /* Calls body(context, i, error) for each i in [0, count), in any order, on the caller's thread
- * and the pool's. After a failure no more calls start. Calls may nest. */
+ * and the pool's; call 0 is on the caller's. After a failure no more calls start. Calls may nest.
+ */
 typedef bool hm_loop_body(void *context, int64_t index, hm_error *error);
 bool hm_parallel_for(int64_t count, hm_loop_body *body, void *context, hm_error *error);
 

@@ -15,15 +15,12 @@ typedef struct components {
     hm_number value;
 } components;
 
-/* Both borders and labels. The input is the foreground. */
-typedef struct labeller_stage {
-    hm_stage stage;
-    int connectivity;
-    hm_labeller labeller;
-    const hm_seams *seams; /* for labels */
-} labeller_stage;
+typedef struct label_stage {
+    hm_labeller_stage labeller;
+    const hm_seams *seams;
+} label_stage;
 
-static bool unpack_mask(const labeller_stage *self, hm_lane *lane, const hm_region *input,
+static bool unpack_mask(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
                         hm_binary_image *mask, hm_error *error)
 {
     uint8_t *pixels = hm_lane_allocate(lane, HM_STAGING, HM_MASK_TILE * HM_MASK_TILE, error);
@@ -41,42 +38,39 @@ static bool unpack_mask(const labeller_stage *self, hm_lane *lane, const hm_regi
 static bool compute_border(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                            const hm_view *item, hm_error *error)
 {
-    const labeller_stage *self = (const labeller_stage *)stage;
     uint32_t *border = memset(item->data, 0, stage->item_size); /* edge tiles use less */
     hm_binary_image mask;
-    const bool ok = unpack_mask(self, lane, input, &mask, error) &&
-                    self->stage.device->kernels->components->border(lane, &mask, border, error);
-    return ok;
+    return unpack_mask((const hm_labeller_stage *)stage, lane, input, &mask, error) &&
+           stage->device->kernels->components->border(lane, &mask, border, error);
 }
 
-bool hm_label_tile(const hm_stage *stage, hm_lane *lane, const hm_region *input, bool rename,
-                   hm_renaming *renaming, uint32_t *labels, hm_error *error)
+bool hm_label_tile(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
+                   const hm_renaming *renaming, uint32_t *labels, uint32_t *count, hm_error *error)
 {
-    const labeller_stage *self = (const labeller_stage *)stage;
+    const hm_component_kernels *kernels = self->stage.device->kernels->components;
     hm_binary_image mask;
-    uint32_t count;
     return unpack_mask(self, lane, input, &mask, error) &&
-           hm_seams_rename(self->seams, input->window.x, input->window.y, renaming, error) &&
-           stage->device->kernels->components->label(lane, &mask, rename ? renaming : NULL, labels,
-                                                     &count, error) &&
-           (count == renaming->count ||
-            hm_fail(error,
-                    "the source has changed since its components were counted: open it again"));
+           kernels->label(lane, &mask, renaming, labels, count, error);
 }
 
 static bool compute_labels(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                            const hm_view *tile, hm_error *error)
 {
+    const label_stage *self = (const label_stage *)stage;
+    uint32_t *labels = (uint32_t *)tile->data, count;
     hm_renaming renaming = {0};
     const bool ok =
-        hm_label_tile(stage, lane, input, true, &renaming, (uint32_t *)tile->data, error);
+        hm_seams_rename(self->seams, input->window.x, input->window.y, &renaming, error) &&
+        hm_label_tile(&self->labeller, lane, input, &renaming, labels, &count, error) &&
+        (count == renaming.count ||
+         hm_fail(error, "the source has changed since its components were counted: open it again"));
     free(renaming.names);
     return ok;
 }
 
 static void destroy_labels(hm_stage *stage)
 {
-    hm_release_seams(((labeller_stage *)stage)->seams);
+    hm_release_seams(((label_stage *)stage)->seams);
 }
 
 static const hm_stage_type border_type = {
@@ -87,10 +81,10 @@ static const hm_stage_type label_type = {.name = "components",
                                          .destroy = destroy_labels,
                                          .cheap = true};
 
-static labeller_stage *make_labeller(const hm_product *product, const hm_stage_type *type,
-                                     hm_stage *foreground, hm_error *error)
+void *hm_labeller_stage_create(const hm_product *product, const hm_stage_type *type, size_t size,
+                               hm_stage *foreground, hm_error *error)
 {
-    labeller_stage *self = hm_stage_create(type, sizeof *self, hm_stage_retain(foreground), error);
+    hm_labeller_stage *self = hm_stage_create(type, size, foreground, error);
     if (!self)
         return NULL;
     self->stage.device = product->device;
@@ -104,7 +98,8 @@ static labeller_stage *make_labeller(const hm_product *product, const hm_stage_t
 static const hm_seams *join_tiles(const hm_product *product, hm_stage *foreground,
                                   const hm_progress *progress, hm_error *error)
 {
-    labeller_stage *borders = make_labeller(product, &border_type, foreground, error);
+    hm_labeller_stage *borders = hm_labeller_stage_create(product, &border_type, sizeof *borders,
+                                                          hm_stage_retain(foreground), error);
     if (!borders)
         return NULL;
     const hm_window largest = hm_foreground_window(foreground, 0, 0);
@@ -117,42 +112,35 @@ static const hm_seams *join_tiles(const hm_product *product, hm_stage *foregroun
     return seams;
 }
 
-static hm_stage *label_stage(const hm_product *product, hm_stage *foreground,
-                             const hm_progress *progress, hm_error *error)
-{
-    labeller_stage *labels = make_labeller(product, &label_type, foreground, error);
-    if (!labels)
-        return NULL;
-    hm_stage *stage = &labels->stage;
-    stage->width = product->width;
-    stage->height = product->height;
-    stage->tile_width = stage->tile_height = HM_MASK_TILE;
-    stage->item_size = sizeof(uint32_t);
-    if ((labels->seams = join_tiles(product, foreground, progress, error)))
-        return stage;
-    hm_stage_release(stage);
-    return NULL;
-}
-
-uint32_t hm_component_count(const hm_stage *labels)
-{
-    return hm_seams_count(((const labeller_stage *)labels)->seams);
-}
-
-static hm_stage *start(hm_product *product, const hm_progress *progress, hm_error *error)
+hm_stage *hm_components_foreground(hm_product *product, hm_error *error)
 {
     const components *self = product->state;
     /* One core labels faster than it could hand the pixels to a GPU and take the labels back. */
     if (!hm_product_choose_device(product, HM_PREFER_CPU, NULL, error))
         return NULL;
     hm_stage *pixels = hm_pixel_stage(product->source, &self->selection, error);
-    hm_stage *foreground =
-        pixels ? hm_foreground_stage(pixels, self->selection.type, self->value, error) : NULL;
-    hm_stage *labels = foreground ? label_stage(product, foreground, progress, error) : NULL;
-    hm_stage_release(foreground);
-    if (labels)
-        product->resolved.component_count = (hm_number){true, hm_component_count(labels)};
-    return labels;
+    return pixels ? hm_foreground_stage(pixels, self->selection.type, self->value, error) : NULL;
+}
+
+static hm_stage *start(hm_product *product, const hm_progress *progress, hm_error *error)
+{
+    hm_stage *foreground = hm_components_foreground(product, error);
+    label_stage *self =
+        foreground ? hm_labeller_stage_create(product, &label_type, sizeof *self, foreground, error)
+                   : NULL;
+    if (!self)
+        return NULL;
+    hm_stage *stage = &self->labeller.stage;
+    stage->width = product->width;
+    stage->height = product->height;
+    stage->tile_width = stage->tile_height = HM_MASK_TILE;
+    stage->item_size = sizeof(uint32_t);
+    if (!(self->seams = join_tiles(product, foreground, progress, error))) {
+        hm_stage_release(stage);
+        return NULL;
+    }
+    product->resolved.component_count = (hm_number){true, hm_seams_count(self->seams)};
+    return stage;
 }
 
 static bool open_components(hm_product *product, hm_error *error)

@@ -1,16 +1,26 @@
-/* What the `components` product knows besides its pixels. */
+/* What the `components` product shares with its table. */
 #ifndef HAMLET_PRODUCTS_COMPONENTS_COMPONENTS_H
 #define HAMLET_PRODUCTS_COMPONENTS_COMPONENTS_H
 
 #include "kernels/components.h"
-#include "tiles/stage.h"
+#include "products/product.h"
 
-/* For the stage that hm_product_start() gives for this product. */
-uint32_t hm_component_count(const hm_stage *labels);
+/* Chooses the product's device, and makes the stage of its mask. The source must have started. */
+hm_stage *hm_components_foreground(hm_product *product, hm_error *error);
 
-/* Labels the tile of which `input` is the foreground: as in the raster if `rename` is set, and else
- * from 1. The caller frees the renaming's names, also after a failure. */
-bool hm_label_tile(const hm_stage *stage, hm_lane *lane, const hm_region *input, bool rename,
-                   hm_renaming *renaming, uint32_t *labels, hm_error *error);
+/* The first member of each stage that labels the foreground. */
+typedef struct hm_labeller_stage {
+    hm_stage stage;
+    int connectivity;
+    hm_labeller labeller;
+} hm_labeller_stage;
+
+/* As hm_stage_create(), with the product's device and options. */
+void *hm_labeller_stage_create(const hm_product *product, const hm_stage_type *type, size_t size,
+                               hm_stage *foreground, hm_error *error);
+
+/* Labels the tile of which `input` is the foreground, from 1 unless there is a renaming. */
+bool hm_label_tile(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
+                   const hm_renaming *renaming, uint32_t *labels, uint32_t *count, hm_error *error);
 
 #endif

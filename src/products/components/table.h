@@ -11,9 +11,15 @@ typedef struct hm_component {
     double area; /* in square metres; NaN if any of its pixels has no size on the ground */
 } hm_component;
 
-/* Reads all of a `components` product. Entry n of the result, which the caller frees, describes
- * the label n + 1. */
-hm_component *hm_measure_components(hm_product *product, const hm_progress *progress,
-                                    hm_error *error);
+typedef struct hm_component_table hm_component_table;
+
+/* Reads all of a `components` product's source, once, and resolves the product's count. */
+hm_component_table *hm_measure_components(hm_product *product, const hm_progress *progress,
+                                          hm_error *error);
+void hm_component_table_free(hm_component_table *table);
+
+/* Describes `count` components, from the label `first`. Any thread may call. */
+void hm_describe_components(const hm_component_table *table, uint32_t first, uint32_t count,
+                            hm_component *components);
 
 #endif
