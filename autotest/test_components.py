@@ -263,11 +263,13 @@ def columns(rows, *names):
     return np.array([[float(row[name]) for name in names] for row in rows])
 
 
-def test_table_agrees_with_scipy(save):
-    mask = noise(0.38, 4)
-    labels = scipy_labels(mask)
+@pytest.mark.parametrize(("grain", "connectivity"), [(4, 8), (1, 8), (1, 4)])
+def test_table_agrees_with_scipy(save, grain, connectivity):
+    mask = noise(0.38, grain)
+    labels = scipy_labels(mask, connectivity)
     index = np.arange(1, labels.max() + 1)
-    rows = table_of(save(mask, transform=(500000, 2, 0, 6000000, 0, -2), epsg=32633))
+    source = save(mask, transform=(500000, 2, 0, 6000000, 0, -2), epsg=32633)
+    rows = table_of(source, "--connectivity", str(connectivity))
 
     pixels = np.bincount(labels.ravel())[1:]
     assert np.array_equal(columns(rows, "label", "pixels"), np.c_[index, pixels])
@@ -317,6 +319,22 @@ def test_a_component_off_the_globe_has_no_area(save):
 def test_table_without_georeferencing_leaves_the_ground_empty(save):
     (row,) = table_of(save(np.uint8([[0, 1, 1], [0, 0, 1]])))
     assert list(row.values()) == ["1", "3", "1", "0", "2", "1", "2.167", "0.833", "", "", ""]
+
+
+def test_table_is_the_same_on_any_number_of_threads(save):
+    source = save(noise(0.38, 1), transform=(10, 1e-4, 0, 50, 0, -1e-4), epsg=4326)
+    one, many = (
+        table_of(source, "--overwrite", "--config", "GDAL_NUM_THREADS", n) for n in ("1", "7")
+    )
+    assert len(one) > 1000 and one == many
+
+
+def test_table_of_another_product(save, tmp_path):
+    mask = noise(0.38, 4)
+    inner, path = url(save(mask), product="components"), tmp_path / "table.csv"
+    run("hamlet", "info", inner, "--product", "components", "--value", "3", "--table", path)
+    (row,) = csv.DictReader(path.read_text().splitlines())
+    assert int(row["pixels"]) == np.sum(scipy_labels(mask) == 3)
 
 
 def test_table_of_an_empty_mask_has_no_rows(save):

@@ -8,29 +8,36 @@
 static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
-/* The eight digits of a number under 10^8, first digit in the lowest byte. Each step halves all the
- * groups of digits at once, dividing by a multiplication. */
-static uint64_t eight_digits(uint64_t value)
+/* The four digits of each number under 10,000, the first in the lowest byte. */
+static uint32_t four_digits[10000];
+
+__attribute__((constructor)) static void list_digits(void)
 {
-    const uint64_t fours = value / 10000 | value % 10000 << 32;
-    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
-    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    const uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
-    return tens | (twos - 10 * tens) << 8;
+    for (uint32_t n = 0; n < 10000; n++)
+        four_digits[n] = n / 1000 | n / 100 % 10 << 8 | n / 10 % 10 << 16 | n % 10 << 24;
 }
 
-/* With zeros in front, up to `least` digits. */
-static char *put_digits(char *to, uint64_t value, int least)
+/* A number under 10^8, with zeros in front up to `least` digits. */
+static inline char *put_eight(char *to, uint32_t value, int least)
 {
-    if (value >= 100000000 || least > 8) {
-        to = put_digits(to, value / 100000000, least > 8 ? least - 8 : 1);
-        value %= 100000000, least = 8;
-    }
-    const uint64_t digits = eight_digits(value);
+    const uint64_t digits = four_digits[value / 10000] | (uint64_t)four_digits[value % 10000] << 32;
     const int skipped = __builtin_ctzll(digits | UINT64_C(1) << 8 * (8 - least)) / 8;
     const uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * skipped);
     memcpy(to, &text, sizeof text);
     return to + 8 - skipped;
+}
+
+static inline char *put_digits(char *to, uint64_t value, int least)
+{
+    enum { GROUP = 100000000 };
+    if (value < GROUP && least <= 8)
+        return put_eight(to, value, least);
+    const uint64_t high = value / GROUP;
+    if (high < GROUP && least <= 16)
+        to = put_eight(to, high, least > 8 ? least - 8 : 1);
+    else
+        to = put_eight(put_eight(to, high / GROUP, least > 16 ? least - 16 : 1), high % GROUP, 8);
+    return put_eight(to, value % GROUP, 8);
 }
 
 char *hm_put_integer(char *to, uint64_t value)

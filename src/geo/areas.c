@@ -168,21 +168,30 @@ double hm_area_of_run(hm_areas *areas, int64_t x, int64_t end, int64_t y)
 void hm_areas_of_runs(hm_areas *areas, int64_t x, int64_t y, const int *edges, int count,
                       double *results)
 {
+    const hm_frame *frame = &areas->frame;
+    if (!frame->crs) {
+        const double area = hm_ground_pixel_area(frame, 0, 0);
+        for (int i = 0; i < count; i++)
+            results[i] = (edges[2 * i + 1] - edges[2 * i]) * area;
+        return;
+    }
     for (const int *const end = edges + 2 * count; edges < end;) {
-        const int64_t column = (x + edges[0]) / SQUARE, left = column * SQUARE;
-        *results++ = hm_area_of_run(areas, x + edges[0], x + edges[1], y);
-        edges += 2;
-        const node *square = &areas->squares[column];
-        const hm_window w = square->window;
-        if (areas->frame.crs && (!square->measured || square->halves))
+        const int64_t column = (x + edges[0]) / SQUARE;
+        const int from = (int)(x - column * SQUARE);
+        node *square = square_at(areas, column, y);
+        if (!square->measured)
+            measure(frame, square);
+        if (!square->measured || square->halves || from + edges[1] > SQUARE) {
+            *results++ = hm_area_of_run(areas, x + edges[0], x + edges[1], y);
+            edges += 2;
             continue;
+        }
+        const hm_window w = square->window;
         const double down = (double)(y - w.y) / (double)hm_max(w.height - 1, 1);
-        const double first = areas->frame.crs ? interpolate(square, 0, down)
-                                              : hm_ground_pixel_area(&areas->frame, 0, 0);
-        const double half_slope = areas->frame.crs ? (interpolate(square, 1, down) - first) /
-                                                         (double)(2 * hm_max(w.width - 1, 1))
-                                                   : 0;
-        for (const int from = (int)(x - left); edges < end && from + edges[1] <= SQUARE; edges += 2)
+        const double first = interpolate(square, 0, down);
+        const double half_slope =
+            (interpolate(square, 1, down) - first) / (double)(2 * hm_max(w.width - 1, 1));
+        for (; edges < end && from + edges[1] <= SQUARE; edges += 2)
             *results++ =
                 (edges[1] - edges[0]) * (first + half_slope * (2 * from + edges[0] + edges[1] - 1));
     }

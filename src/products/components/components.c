@@ -112,19 +112,20 @@ static const hm_seams *join_tiles(const hm_product *product, hm_stage *foregroun
     return seams;
 }
 
-hm_stage *hm_components_foreground(hm_product *product, hm_error *error)
+hm_stage *hm_components_foreground(hm_product *product, bool once, hm_error *error)
 {
     const components *self = product->state;
     /* One core labels faster than it could hand the pixels to a GPU and take the labels back. */
     if (!hm_product_choose_device(product, HM_PREFER_CPU, NULL, error))
         return NULL;
     hm_stage *pixels = hm_pixel_stage(product->source, &self->selection, error);
-    return pixels ? hm_foreground_stage(pixels, self->selection.type, self->value, error) : NULL;
+    return pixels ? hm_foreground_stage(pixels, self->selection.type, self->value, once, error)
+                  : NULL;
 }
 
 static hm_stage *start(hm_product *product, const hm_progress *progress, hm_error *error)
 {
-    hm_stage *foreground = hm_components_foreground(product, error);
+    hm_stage *foreground = hm_components_foreground(product, false, error);
     label_stage *self =
         foreground ? hm_labeller_stage_create(product, &label_type, sizeof *self, foreground, error)
                    : NULL;

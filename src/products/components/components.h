@@ -5,8 +5,9 @@
 #include "kernels/components.h"
 #include "products/product.h"
 
-/* Chooses the product's device, and makes the stage of its mask. The source must have started. */
-hm_stage *hm_components_foreground(hm_product *product, hm_error *error);
+/* Chooses the product's device, and makes the stage of its mask. The source must have started.
+ * `once` is as for hm_foreground_stage(). */
+hm_stage *hm_components_foreground(hm_product *product, bool once, hm_error *error);
 
 /* The first member of each stage that labels the foreground. */
 typedef struct hm_labeller_stage {

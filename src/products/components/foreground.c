@@ -84,31 +84,40 @@ static void test_pixels(const foreground_stage *self, const hm_view *pixels, con
     }
 }
 
+/* Eight flags to a byte, the first in its lowest bit. */
+HM_WIDE_LOOPS static void pack(const uint32_t *flags, size_t size, uint8_t *restrict bits)
+{
+    for (size_t i = 0; i < size; i++)
+        bits[i] = (flags[2 * i] | flags[2 * i + 1] << 4) * 0x01020408 >> 24;
+}
+
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *item, hm_error *error)
 {
     const size_t size = stage->item_size, pixels = hm_window_area(input->window);
-    uint64_t *eights = hm_lane_allocate(lane, HM_STAGING, size * sizeof *eights, error);
-    if (!eights)
+    void *flags = hm_lane_allocate(lane, HM_STAGING, 8 * size, error);
+    if (!flags)
         return false;
-    memset((char *)eights + pixels, 0, size * sizeof *eights - pixels);
-    const hm_view mask = {input->window, 1, (char *)eights, NULL};
+    const hm_view mask = {input->window, 1, flags, NULL};
+    memset(mask.data + pixels, 0, 8 * size - pixels);
     for (size_t i = 0; i < input->count; i++)
         test_pixels((const foreground_stage *)stage, &input->tiles[i], &mask);
-
-    uint8_t *restrict bits = (uint8_t *)item->data;
-    for (size_t i = 0; i < size; i++)
-        bits[i] = eights[i] * 0x0102040810204080 >> 56;
+    pack(flags, size, (uint8_t *)item->data);
     return true;
 }
 
-void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, uint8_t *mask)
+HM_WIDE_LOOPS static void unpack(const uint8_t *bits, size_t size, uint32_t *restrict flags)
 {
-    const uint8_t *bits = (const uint8_t *)item->data;
-    for (size_t i = 0, count = foreground->item_size; i < count; i++) {
-        const uint64_t eight = bits[i] * UINT64_C(0x0101010101010101) & 0x8040201008040201;
-        memcpy(mask + 8 * i, &eight, sizeof eight);
+    for (size_t i = 0; i < size; i++) {
+        const uint32_t four_times = bits[i] * 0x01010101U;
+        flags[2 * i] = four_times & 0x08040201;
+        flags[2 * i + 1] = four_times & 0x80402010;
     }
+}
+
+void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, void *mask)
+{
+    unpack((const uint8_t *)item->data, foreground->item_size, mask);
 }
 
 int hm_foreground_runs(const hm_view *item, int width, int y, int edges[HM_MASK_TILE + 1])
@@ -132,12 +141,13 @@ int hm_foreground_runs(const hm_view *item, int width, int y, int edges[HM_MASK_
     return (count + 1) / 2;
 }
 
-static const hm_stage_type foreground_type = {
-    .name = "foreground", .needs = needs, .compute = compute};
-
-hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number value, hm_error *error)
+hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number value, bool once,
+                              hm_error *error)
 {
-    foreground_stage *self = hm_stage_create(&foreground_type, sizeof *self, pixels, error);
+    static const hm_stage_type kept = {.name = "foreground", .needs = needs, .compute = compute};
+    static const hm_stage_type passing = {
+        .name = "foreground", .needs = needs, .compute = compute, .transient = true};
+    foreground_stage *self = hm_stage_create(once ? &passing : &kept, sizeof *self, pixels, error);
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;

@@ -9,7 +9,6 @@ typedef struct hm_part {
     int32_t pixels;
     int32_t x_min, y_min, x_max, y_max; /* in the raster */
     int32_t twice_x_sum, y_sum;         /* from the tile's corner */
-    uint32_t next;                      /* 0; for whoever chains the parts of a component */
     double area;
 } hm_part;
 

@@ -15,6 +15,7 @@ struct hm_component_table {
     hm_part *parts;
     size_t last_part, capacity;
     uint32_t *first_parts; /* by label */
+    uint32_t *next_parts;  /* by part; 0 after the last of a component */
 };
 
 static bool add_tile(void *table, const hm_view *item, hm_error *error)
@@ -36,7 +37,8 @@ static bool add_tile(void *table, const hm_view *item, hm_error *error)
 static bool chain_parts(hm_component_table *self, hm_window tiles, hm_error *error)
 {
     const size_t labels = (size_t)hm_seams_count(self->seams) + 1;
-    if (!(self->first_parts = hm_allocate(labels, sizeof *self->first_parts, error)))
+    if (!(self->first_parts = hm_allocate(labels, sizeof *self->first_parts, error)) ||
+        !(self->next_parts = hm_allocate(self->last_part + 1, sizeof *self->next_parts, error)))
         return false;
     uint32_t part = (uint32_t)self->last_part;
     for (int64_t tile = hm_window_area(tiles) - 1; tile >= 0; tile--) {
@@ -45,7 +47,7 @@ static bool chain_parts(hm_component_table *self, hm_window tiles, hm_error *err
             return false;
         for (uint32_t label = renaming.count; label > 0; label--, part--) {
             uint32_t *first = &self->first_parts[renaming.names[label]];
-            self->parts[part].next = *first;
+            self->next_parts[part] = *first;
             *first = part;
         }
         free(renaming.names);
@@ -57,7 +59,7 @@ hm_component_table *hm_measure_components(hm_product *product, const hm_progress
                                           hm_error *error)
 {
     hm_stage *foreground = hm_product_start_source(product, progress, error)
-                               ? hm_components_foreground(product, error)
+                               ? hm_components_foreground(product, true, error)
                                : NULL;
     hm_stage *parts = foreground ? hm_parts_stage(product, foreground, error) : NULL;
     if (!parts)
@@ -86,6 +88,7 @@ void hm_component_table_free(hm_component_table *table)
     hm_seams_free(table->seams);
     free(table->parts);
     free(table->first_parts);
+    free(table->next_parts);
     free(table);
 }
 
@@ -108,7 +111,7 @@ void hm_describe_components(const hm_component_table *table, uint32_t first, uin
 {
     for (uint32_t i = 0; i < count; i++) {
         hm_component whole = {.x_min = INT32_MAX, .y_min = INT32_MAX};
-        for (uint32_t at = table->first_parts[first + i]; at; at = table->parts[at].next)
+        for (uint32_t at = table->first_parts[first + i]; at; at = table->next_parts[at])
             add_part(&whole, &table->parts[at]);
         components[i] = whole;
     }
