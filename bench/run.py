@@ -23,6 +23,7 @@ SUITES = {
     "cpu": ["cpu/run.py"],
     "pipeline": [f"pipeline/{name}.py --device {DEVICE}" for name in ("run", "models")],
     "floors": [f"pipeline/floors.py --device {DEVICE}"],
+    "sizes": [f"pipeline/sizes.py --device {DEVICE}"],
     "network": ["network/cpu.py"],
     "network-gpu": ["network/gpu.py"],
     "onnx": ["pipeline/onnx_loop.py"],
