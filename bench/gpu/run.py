@@ -8,12 +8,10 @@ fails if the product strays from float64 or a peer from the product.
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +19,7 @@ import numpy as np
 import peers
 import torch
 from peers import CELL, HALO
+from timing import milliseconds
 from torch import Tensor
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -75,18 +74,6 @@ def run_product(build: Path, scene: Path, folder: Path) -> Run:
         "dsift": peers.reference_dsift(grey, codebooks["dsift"]),
     }
     return Run(folder, grey, codebooks, times, exact)
-
-
-def milliseconds(work: Callable[[], object], runs: int = 7) -> float:
-    """The median by the wall clock, after one run to warm up: as the product is timed."""
-    times = []
-    for _ in range(runs + 1):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        work()
-        torch.cuda.synchronize()
-        times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[1:])
 
 
 def share(equal: Tensor) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from osgeo import gdal
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "models" / "network"))
+sys.path += [str(ROOT / "models" / "network"), str(ROOT / "bench" / "gpu")]
 import reference  # noqa: E402
 
 DATA = Path(os.environ.get("HAMLET_DATA", ROOT.parent / "shared" / "data"))

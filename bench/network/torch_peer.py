@@ -1,12 +1,9 @@
 """The built-in network in PyTorch: fp16, channels last, and replayed as a CUDA graph."""
 
-import statistics
-import time
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from reference import Bytes, Layer, Network
+from timing import milliseconds
 from torch import Tensor
 from torch.nn import functional
 
@@ -55,18 +52,6 @@ def make_batch(folded: Bytes, count: int) -> Tensor:
     return torch.from_numpy(np.stack([folded] * count)).permute(0, 3, 1, 2).half()
 
 
-def median_seconds(work: Callable[[], object], runs: int) -> float:
-    """By the wall clock, after one run to warm up: as Hamlet is timed."""
-    times = []
-    for _ in range(runs + 1):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        work()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
-
-
 @torch.inference_mode()
 def run_on_gpu(network: Network, folded: Bytes, count: int, runs: int) -> tuple[np.ndarray, float]:
     """The last tensor of a batch's first member, and the seconds of the whole batch."""
@@ -76,5 +61,5 @@ def run_on_gpu(network: Network, folded: Bytes, count: int, runs: int) -> tuple[
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         last = peer(batch)
-    seconds = median_seconds(graph.replay, runs)
+    seconds = milliseconds(graph.replay, runs) / 1e3
     return last[0].float().cpu().numpy(), seconds
