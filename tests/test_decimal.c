@@ -33,6 +33,11 @@ static void all_are_as_printf_writes_them(void **state)
         *hm_put_fixed(ours, value, i % 5) = '\0';
         assert_string_equal(ours, theirs);
 
+        value = awkward_number(&seed, 0);
+        snprintf(theirs, sizeof theirs, "%.*f", i % 15, value);
+        *hm_put_fixed(ours, value, i % 15) = '\0';
+        assert_string_equal(ours, theirs);
+
         value = awkward_number(&seed, 14) * (i % 2 ? -1 : 1);
         snprintf(theirs, sizeof theirs, "%.*g", 1 + i % 15, value);
         *hm_put_significant(ours, value, 1 + i % 15) = '\0';
@@ -40,8 +45,28 @@ static void all_are_as_printf_writes_them(void **state)
     }
 }
 
+/* Where the number of digits changes, and rounding carries into the units. */
+static void powers_of_ten_and_their_neighbours(void **state)
+{
+    (void)state;
+    char ours[HM_DECIMAL_ROOM], theirs[HM_DECIMAL_ROOM];
+    for (int power = -5; power <= 16; power++)
+        for (int digits = 1; digits <= 15; digits++) {
+            const double ten = pow(10, power), step = pow(10, power - digits);
+            const double values[] = {ten,        nextafter(ten, 0), nextafter(ten, INFINITY),
+                                     ten - step, ten - step / 2,    ten + 10 * step};
+            for (size_t i = 0; i < 2 * HM_COUNT(values); i++) {
+                const double value = i % 2 ? -values[i / 2] : values[i / 2];
+                snprintf(theirs, sizeof theirs, "%.*g", digits, value);
+                *hm_put_significant(ours, value, digits) = '\0';
+                assert_string_equal(ours, theirs);
+            }
+        }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(all_are_as_printf_writes_them)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(all_are_as_printf_writes_them),
+                                       cmocka_unit_test(powers_of_ten_and_their_neighbours)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
