@@ -19,6 +19,10 @@ add_executable(test_threads engine/test_threads.c)
 target_link_libraries(test_threads PRIVATE hamlet_test_support hamlet_gdal Cmocka)
 add_test(NAME test_threads COMMAND test_threads)
 
+add_executable(test_flusher engine/test_flusher.c)
+target_link_libraries(test_flusher PRIVATE hamlet_test_support hamlet_gdal Cmocka)
+add_test(NAME test_flusher COMMAND test_flusher)
+
 # The targets are always compiled, so that they stay in step; only Clang can link them.
 foreach(target string recipe model onnx)
   add_library(fuzz_${target}_code OBJECT fuzz/${target}.c)

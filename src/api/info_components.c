@@ -9,11 +9,12 @@
 #include <cpl_vsi.h>
 
 #include "base/decimal.h"
+#include "formats/flusher.h"
 #include "geo/frame.h"
 #include "products/components/table.h"
 #include "tiles/pool.h"
 
-enum { BATCH = 1024, BATCHES = 32, LONGEST_ROW = 256 };
+enum { BATCH = 1024, BATCHES = 64, LONGEST_ROW = 256 };
 
 static const char header[] =
     "label,pixels,x_min,y_min,x_max,y_max,x_mean,y_mean,centroid_x,centroid_y,area_m2\n";
@@ -46,9 +47,12 @@ static void find_centroids(writer *self, const hm_component *components, int cou
         x[i] = self->frame.georeferenced ? centre(components + i, components[i].x_sum) : NAN;
         y[i] = self->frame.georeferenced ? centre(components + i, components[i].y_sum) : NAN;
     }
-    pthread_mutex_lock(&self->frame_lock);
+    const bool has_state = self->frame.transformer; /* a geotransform is only read */
+    if (has_state)
+        pthread_mutex_lock(&self->frame_lock);
     hm_frame_to_crs(&self->frame, count, x, y);
-    pthread_mutex_unlock(&self->frame_lock);
+    if (has_state)
+        pthread_mutex_unlock(&self->frame_lock);
 }
 
 /* What is unknown is left empty. */
@@ -112,6 +116,18 @@ static bool take_turn(void *context, int64_t index, hm_error *error)
     return ok;
 }
 
+static bool write_rows(writer *self, const char *path, const hm_progress *progress, hm_error *error)
+{
+    const int64_t rounds = hm_divide_up(self->count, BATCHES * BATCH) + 1;
+    hm_flusher *flusher = hm_flusher_start(path);
+    bool ok = true;
+    for (; ok && self->round < rounds; self->round++)
+        ok = hm_parallel_for(1 + BATCHES, take_turn, self, error) &&
+             hm_report_progress(progress, (double)(self->round + 1) / (double)rounds, error);
+    const bool flushed = hm_flusher_stop(flusher);
+    return ok && (flushed || fail_to_write(error));
+}
+
 static bool write_table(const char *path, GDALDatasetH source, const hm_component_table *table,
                         uint32_t count, const hm_progress *progress, hm_error *error)
 {
@@ -124,10 +140,7 @@ static bool write_table(const char *path, GDALDatasetH source, const hm_componen
     bool ok = hm_frame_open(&self->frame, source, 0, error) &&
               ((self->file = VSIFOpenL(path, "wb")) || fail_to_write(error)) &&
               write_text(self->file, header, strlen(header), error);
-    const int64_t rounds = hm_divide_up(count, BATCHES * BATCH) + 1;
-    for (; ok && self->round < rounds; self->round++)
-        ok = hm_parallel_for(1 + BATCHES, take_turn, self, error) &&
-             hm_report_progress(progress, (double)(self->round + 1) / (double)rounds, error);
+    ok = ok && write_rows(self, path, progress, error);
     if (self->file && VSIFCloseL(self->file) != 0 && ok)
         ok = fail_to_write(error);
     hm_frame_close(&self->frame);
