@@ -162,6 +162,15 @@ def test_foreground(save, pixels, nodata, options, expected):
     assert read(save([pixels], nodata=nodata), "components", **options).tolist() == [expected]
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16])
+@pytest.mark.parametrize("nodata", [None, 3])
+def test_foreground_of_blocks_that_end_inside_a_tile(save, check, dtype, nodata):
+    pixels = np.random.default_rng(1).integers(0, 4, (TILE + 40, WIDTH), dtype)
+    source = save(pixels, nodata=nodata, options=["TILED=YES", "BLOCKXSIZE=48", "BLOCKYSIZE=48"])
+    check(source, (pixels != 0) & (pixels != nodata))
+    check(source, pixels == 0, value=0)
+
+
 def test_band_is_chosen(save):
     source = save(np.uint8([[[1, 0, 1]], [[0, 1, 1]]]))
     assert read(source, "components").tolist() == [[1, 0, 2]]
@@ -327,6 +336,14 @@ def test_table_is_the_same_on_any_number_of_threads(save):
         table_of(source, "--overwrite", "--config", "GDAL_NUM_THREADS", n) for n in ("1", "7")
     )
     assert len(one) > 1000 and one == many
+
+
+def test_a_long_table_has_each_row_once(save):
+    y, x = np.indices((HEIGHT, WIDTH))
+    dots = (x % 2 == 0) & (y % 2 == 0)
+    rows = table_of(save(dots.astype(np.uint8)))
+    expected = np.c_[np.arange(dots.sum()) + 1, x[dots], y[dots]]
+    assert np.array_equal(columns(rows, "label", "x_max", "y_max"), expected)
 
 
 def test_table_of_another_product(save, tmp_path):

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/bit_rows.h"
 #include "kernels/components.h"
 #include "tests/support/harness.h"
 
@@ -82,13 +83,92 @@ static void check_labeller(hm_lane *lane, const hm_binary_image *mask, const uin
     free(expected_border);
 }
 
+static uint64_t *bits_of(const hm_binary_image *mask)
+{
+    const size_t segments = hm_segments_in(mask->width), count = segments * mask->height;
+    uint64_t *bits = memset(hm_test_allocate(count, sizeof *bits), 0, count * sizeof *bits);
+    for (int y = 0, i = 0; y < mask->height; y++)
+        for (int x = 0; x < mask->width; x++, i++)
+            bits[y * segments + x / 64] |= (uint64_t)(mask->pixels[i] != 0) << x % 64;
+    return bits;
+}
+
+typedef struct painting {
+    int width, rows;
+    uint32_t *labels, largest;
+} painting;
+
+static void paint_runs(void *context, const hm_run_row *row)
+{
+    painting *self = context;
+    assert_int_equal(row->y, self->rows++);
+    uint32_t *labels = self->labels + (size_t)row->y * self->width;
+    memset(labels, 0, self->width * sizeof *labels);
+    for (int i = 0, last_end = -1; i < row->count; last_end = row->edges[2 * i++ + 1]) {
+        const int start = row->edges[2 * i], end = row->edges[2 * i + 1];
+        assert_true(last_end < start && start < end && end <= self->width && row->labels[i]);
+        for (int x = start; x < end; x++)
+            labels[x] = row->labels[i];
+        self->largest = row->labels[i] > self->largest ? row->labels[i] : self->largest;
+    }
+    assert_int_equal(row->begun, self->largest);
+}
+
+static void check_runs(hm_lane *lane, hm_binary_image mask, const uint32_t *expected)
+{
+    HM_LANE_SCOPE(lane);
+    const int pixels = mask.width * mask.height;
+    painting made = {.width = mask.width, .labels = hm_test_allocate(pixels, sizeof(uint32_t))};
+    assert_succeeds(hm_provide_pixels(lane, &mask, &hm_test_error));
+    assert_succeeds(hm_visit_runs(lane, &mask, paint_runs, &made, &hm_test_error));
+    assert_same(&mask, "pixel of a run", made.labels, expected, pixels);
+    free(made.labels);
+}
+
+static const hm_component_kernels *whole_table;
+
+static bool label_pixels(hm_lane *lane, const hm_binary_image *mask, const hm_renaming *renaming,
+                         uint32_t *labels, uint32_t *count, hm_error *error)
+{
+    hm_binary_image pixels = *mask;
+    pixels.bits = NULL;
+    return whole_table->label(lane, &pixels, renaming, labels, count, error);
+}
+
+/* Makes any device like a GPU, which reads no bits and has no kernel for runs. */
+static void check_runs_from_pixels(hm_lane *lane, hm_binary_image mask, const uint32_t *expected)
+{
+    static const hm_component_kernels table = {.label = label_pixels};
+    static const hm_kernels kernels = {.components = &table};
+    const hm_kernels *own = lane->device->kernels;
+    whole_table = own->components;
+    lane->device->kernels = &kernels;
+    check_runs(lane, mask, expected);
+    lane->device->kernels = own;
+}
+
+static void check_from_bits(hm_lane *lane, hm_binary_image mask, const uint32_t *expected,
+                            uint32_t expected_count)
+{
+    HM_LANE_SCOPE(lane);
+    uint64_t *bits = bits_of(&mask);
+    mask.bits = bits;
+    mask.pixels = NULL;
+    check_runs(lane, mask, expected);
+    check_runs_from_pixels(lane, mask, expected);
+    assert_succeeds(hm_provide_pixels(lane, &mask, &hm_test_error));
+    check_labeller(lane, &mask, expected, expected_count);
+    free(bits);
+}
+
 /* Frees the pixels. */
 static void check(hm_lane *lane, uint8_t *pixels, int width, int height)
 {
     uint32_t *expected = hm_test_allocate((size_t)width * height, sizeof *expected);
     for (int connectivity = 4; connectivity <= 8; connectivity += 4) {
-        hm_binary_image mask = {pixels, width, height, connectivity, HM_BY_RUNS};
+        hm_binary_image mask = {pixels, width, height, connectivity, HM_BY_RUNS, NULL};
         const uint32_t count = flood_fill(&mask, expected);
+        check_from_bits(lane, mask, expected, count);
         const hm_labeller last = lane->device->ordinal < 0 ? HM_BY_RUNS
                                  : connectivity == 4       ? HM_SAUF
                                                            : HM_DRAG;
@@ -188,7 +268,7 @@ static void test_renaming(void **state)
     static const uint8_t pixels[] = {0, 0, 1, 0, 1, /**/ 1, 0, 0, 0, 1};
     static uint32_t names[] = {0, 4000000000, 7};
     static const uint32_t expected[] = {0, 0, 4000000000, 0, 7, /* unnamed */ 0, 0, 0, 0, 7};
-    const hm_binary_image mask = {pixels, 5, 2, 8, HM_BY_RUNS};
+    const hm_binary_image mask = {pixels, 5, 2, 8, HM_BY_RUNS, NULL};
     const hm_renaming renaming = {names, 2};
     uint32_t labels[10], count;
     assert_succeeds(lane->device->kernels->components->label(lane, &mask, &renaming, labels, &count,

@@ -28,7 +28,7 @@ static hm_binary_image crop(const hm_binary_image *whole, hm_window w)
     static uint8_t pixels[WIDTH * HEIGHT];
     for (int y = 0; y < w.height; y++)
         memcpy(pixels + y * w.width, whole->pixels + (w.y + y) * WIDTH + w.x, w.width);
-    return (hm_binary_image){pixels, w.width, w.height, whole->connectivity, HM_BY_RUNS};
+    return (hm_binary_image){pixels, w.width, w.height, whole->connectivity, HM_BY_RUNS, NULL};
 }
 
 static void check_tiling(hm_lane *lane, const hm_binary_image *whole, int side)
@@ -73,7 +73,8 @@ static void test_any_tiling_gives_the_labels_of_the_whole(void **state)
             pixels[i] = hm_test_uniform(&seed) < percent / 100.0;
         for (int connectivity = 4; connectivity <= 8; connectivity += 4)
             for (size_t i = 0; i < HM_COUNT(sides); i++)
-                check_tiling(*state, &(hm_binary_image){pixels, WIDTH, HEIGHT, connectivity, 0},
+                check_tiling(*state,
+                             &(hm_binary_image){pixels, WIDTH, HEIGHT, connectivity, 0, NULL},
                              sides[i]);
     }
 }
@@ -86,7 +87,7 @@ static hm_seams *join_checkerboard(hm_lane *lane, bool complete, bool *joined)
     uint8_t *pixels = hm_test_allocate(SIDE, SIDE);
     for (int i = 0; i < SIDE * SIDE; i++)
         pixels[i] = (i / SIDE + i) % 2 == 0;
-    const hm_binary_image tile = {pixels, SIDE, SIDE, 4, HM_BY_RUNS};
+    const hm_binary_image tile = {pixels, SIDE, SIDE, 4, HM_BY_RUNS, NULL};
     static uint32_t border[5 * SIDE];
     assert_succeeds(kernels_of(lane)->border(lane, &tile, border, &hm_test_error));
 

@@ -7,10 +7,7 @@
 #include "kernels/components.h"
 #include "base/window.h"
 #include "cpu/kernels/table.h"
-
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
+#include "kernels/bit_rows.h"
 
 enum { SPARE = 8 }; /* entries around the runs' labels, which painting reads and discards */
 
@@ -37,36 +34,31 @@ static strip strip_at(const labelling *self, int index)
                    self->runs + self->first_run[index]};
 }
 
-/* Bit n: pixel n of 64 is not 0. */
-static inline uint64_t pack_segment(const uint8_t *pixels)
+static const uint64_t *row_at(const labelling *self, int y)
 {
-    uint64_t zeros = 0;
-#if defined(__AVX2__)
-    for (int x = 0; x < 64; x += 32) {
-        const __m256i bytes = _mm256_loadu_si256((const __m256i *)(pixels + x));
-        const uint32_t part = _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, (__m256i){0}));
-        zeros |= (uint64_t)part << x;
-    }
-#elif defined(__SSE2__)
-    for (int x = 0; x < 64; x += 16) {
-        const __m128i bytes = _mm_loadu_si128((const __m128i *)(pixels + x));
-        zeros |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, (__m128i){0})) << x;
-    }
-#else
-    for (int x = 0; x < 64; x++)
-        zeros |= (uint64_t)(pixels[x] == 0) << x;
-#endif
-    return ~zeros;
+    return self->bits + (size_t)y * self->segments;
 }
 
-static void pack_row(const uint8_t *pixels, int width, uint64_t *bits)
+static void load_row(labelling *self, const hm_binary_image *mask, int y)
 {
-    for (; width >= 64; width -= 64, pixels += 64)
-        *bits++ = pack_segment(pixels);
-    if (width) {
-        uint8_t padded[64] = {0};
-        *bits = pack_segment(memcpy(padded, pixels, width));
+    const size_t first = (size_t)y * self->segments;
+    uint64_t *bits = self->bits + first;
+    if (y >= self->height) {
+        memset(bits, 0, self->segments * sizeof *bits);
+    } else if (mask->bits) {
+        memcpy(bits, mask->bits + first, self->segments * sizeof *bits);
+    } else {
+        const uint8_t *pixels = mask->pixels + (size_t)y * self->width;
+        for (int x = 0, width = self->width; x < width; x += 64)
+            *bits++ = hm_bits_unlike(pixels + x, (int)hm_min(width - x, 64), 0);
     }
+}
+
+/* Whether a row is the same as each of so many above it. Its runs then have the same labels. */
+static bool repeats(const labelling *self, int y, int rows)
+{
+    return y >= rows && memcmp(row_at(self, y - rows + 1), row_at(self, y - rows),
+                               (size_t)rows * self->segments * sizeof *self->bits) == 0;
 }
 
 /* Bit n: the pixel left of pixel n. */
@@ -160,15 +152,24 @@ static void label_new_runs(labelling *self, strip own, int count, int y)
     self->begun[y] = self->provisional = next - 1;
 }
 
-static void label_strip(labelling *self, const uint8_t *pixels, int index)
+static void copy_strip_above(labelling *self, int index)
+{
+    const uint32_t first = self->first_run[index], count = first - self->first_run[index - 1];
+    memcpy(self->runs + first, self->runs + first - count, count * sizeof *self->runs);
+    memset(self->runs + first + count, 0, SPARE * sizeof *self->runs);
+    self->first_run[index + 1] = first + count;
+    for (int row = 0; row < self->strip_rows; row++)
+        self->begun[index * self->strip_rows + row] = self->provisional;
+}
+
+static void label_strip(labelling *self, const hm_binary_image *mask, int index)
 {
     const int first_row = index * self->strip_rows;
-    for (int y = first_row; y < first_row + self->strip_rows; y++) {
-        uint64_t *bits = self->bits + (size_t)y * self->segments;
-        if (y < self->height)
-            pack_row(pixels + (size_t)y * self->width, self->width, bits);
-        else
-            memset(bits, 0, self->segments * sizeof *bits);
+    for (int y = first_row; y < first_row + self->strip_rows; y++)
+        load_row(self, mask, y);
+    if (repeats(self, first_row + self->strip_rows - 1, 2 * self->strip_rows - 1)) {
+        copy_strip_above(self, index);
+        return;
     }
     const strip own = strip_at(self, index);
     int count = 0;
@@ -207,7 +208,7 @@ static bool label_runs(hm_lane *lane, const hm_binary_image *mask, const hm_rena
 {
     *self = (labelling){.width = mask->width,
                         .height = mask->height,
-                        .segments = hm_divide_up(mask->width, 64),
+                        .segments = hm_segments_in(mask->width),
                         .strip_rows = mask->connectivity == 8 ? 2 : 1};
     const size_t strips = hm_divide_up(self->height, self->strip_rows), rows = self->height + 1;
     const size_t runs = (strips * hm_divide_up(self->width, 2) + 2 * SPARE) * sizeof(uint32_t);
@@ -222,7 +223,7 @@ static bool label_runs(hm_lane *lane, const hm_binary_image *mask, const hm_rena
     self->first_run[0] = SPARE;
 
     for (size_t index = 0; index < strips; index++)
-        label_strip(self, mask->pixels, index);
+        label_strip(self, mask, index);
     number_roots(self, renaming);
     for (size_t run = SPARE, end = self->first_run[strips]; run < end; run++)
         self->runs[run] = self->parents[self->runs[run]];
@@ -257,7 +258,7 @@ static inline void paint_segment(const uint32_t *runs, uint64_t starts, uint64_t
 static void paint_row(const labelling *self, int y, uint32_t *labels)
 {
     const strip own = strip_at(self, y / self->strip_rows);
-    const uint64_t *bits = self->bits + (size_t)y * self->segments;
+    const uint64_t *bits = row_at(self, y);
     const uint32_t *runs = own.runs - 1;
     for (int segment = 0; segment < self->segments; segment++, labels += 64) {
         const uint64_t starts = starts_of(own, segment);
@@ -282,13 +283,15 @@ static bool border(hm_lane *lane, const hm_binary_image *mask, uint32_t *result,
     if (!label_runs(lane, mask, NULL, &self, error))
         return false;
     const hm_border_layout layout = hm_border_layout_for(self.width, self.height);
+    const int last = self.width - 1;
     paint_row(&self, 0, result + layout.top);
     paint_row(&self, self.height - 1, result + layout.bottom);
     for (int y = 0; y < self.height; y++) {
-        const uint8_t *row = mask->pixels + (size_t)y * self.width;
+        const uint64_t *row = row_at(&self, y);
         const uint32_t *first_run = self.first_run + y / self.strip_rows;
-        result[layout.left + y] = row[0] ? self.runs[first_run[0]] : 0;
-        result[layout.right + y] = row[self.width - 1] ? self.runs[first_run[1] - 1] : 0;
+        result[layout.left + y] = row[0] & 1 ? self.runs[first_run[0]] : 0;
+        result[layout.right + y] =
+            row[last / 64] >> last % 64 & 1 ? self.runs[first_run[1] - 1] : 0;
         result[layout.begun + y] = self.begun[y];
     }
     return true;
@@ -307,4 +310,51 @@ static bool label(hm_lane *lane, const hm_binary_image *mask, const hm_renaming 
     return true;
 }
 
-const hm_component_kernels HM_AT_LEVEL(hm_components) = {.border = border, .label = label};
+/* Where a strip's runs start in one segment, and the label of the last run that starts earlier. */
+typedef struct run_index {
+    uint64_t starts;
+    const uint32_t *before;
+} run_index;
+
+static void index_strip(const labelling *self, strip own, run_index *index)
+{
+    const uint32_t *before = own.runs - 1;
+    for (int segment = 0; segment < self->segments; segment++) {
+        index[segment] = (run_index){starts_of(own, segment), before};
+        before += __builtin_popcountll(index[segment].starts);
+    }
+}
+
+static inline uint32_t label_at(const run_index *index, unsigned x)
+{
+    return index[x / 64].before[count_to(index[x / 64].starts, x % 64)];
+}
+
+static bool visit_runs(hm_lane *lane, const hm_binary_image *mask, hm_run_visitor *visit,
+                       void *context, hm_error *error)
+{
+    HM_LANE_SCOPE(lane);
+    const size_t room = (size_t)mask->width + HM_SPARE_EDGES;
+    labelling self;
+    run_index *index;
+    int *edges;
+    uint32_t *labels;
+    if (!label_runs(lane, mask, NULL, &self, error) ||
+        !(index = hm_lane_allocate(lane, HM_SCRATCH, self.segments * sizeof *index, error)) ||
+        !(edges = hm_lane_allocate(lane, HM_SCRATCH, room * sizeof *edges, error)) ||
+        !(labels = hm_lane_allocate(lane, HM_SCRATCH, room * sizeof *labels, error)))
+        return false;
+    for (int y = 0, count = 0; y < self.height; y++) {
+        if (!repeats(&self, y, 1)) {
+            index_strip(&self, strip_at(&self, y / self.strip_rows), index);
+            count = hm_find_edges(row_at(&self, y), self.width, edges);
+            for (int i = 0; i < count; i++)
+                labels[i] = label_at(index, edges[2 * i]);
+        }
+        visit(context, &(hm_run_row){y, count, edges, labels, self.begun[y]});
+    }
+    return true;
+}
+
+const hm_component_kernels HM_AT_LEVEL(hm_components) = {
+    .border = border, .label = label, .runs = visit_runs};

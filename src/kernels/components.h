@@ -19,6 +19,7 @@ typedef struct hm_binary_image {
     int width, height;     /* from 1 to HM_MAX_MASK_SIDE */
     int connectivity;      /* 4 or 8; HM_BBDT and HM_DRAG need 8 */
     hm_labeller labeller;
+    const uint64_t *bits; /* NULL, or the same mask as in bit_rows.h; see hm_provide_pixels() */
 } hm_binary_image;
 
 /* A border is all that joining a mask to its neighbours takes. It is one array, of these parts:
@@ -41,13 +42,43 @@ typedef struct hm_renaming {
     uint32_t count;
 } hm_renaming;
 
+/* The runs of one row of a mask, from left to right. */
+typedef struct hm_run_row {
+    int y, count;
+    const int *edges; /* run i starts at edges[2 i], and ends before edges[2 i + 1] */
+    const uint32_t *labels;
+    uint32_t begun; /* how many components begin in this row or above it */
+} hm_run_row;
+
+/* The row's arrays last until it returns. */
+typedef void hm_run_visitor(void *context, const hm_run_row *row);
+
+/* Marks an entry that a table may leave out, which C++ would otherwise warn of. */
+#ifdef __cplusplus
+#define HM_OPTIONAL = nullptr
+#else
+#define HM_OPTIONAL
+#endif
+
 typedef struct hm_component_kernels {
     bool (*border)(hm_lane *lane, const hm_binary_image *mask, uint32_t *border, hm_error *error);
     /* Writes each pixel's label, and the number of components. `renaming` may be NULL; a label
      * that it has no name for becomes 0. */
     bool (*label)(hm_lane *lane, const hm_binary_image *mask, const hm_renaming *renaming,
                   uint32_t *labels, uint32_t *count, hm_error *error);
+    /* hm_visit_runs(), without labelling each pixel first. If a table has this entry, all its
+     * kernels read the `bits` of a mask that has them, and not its `pixels`. */
+    bool (*runs)(hm_lane *lane, const hm_binary_image *mask, hm_run_visitor *visit, void *context,
+                 hm_error *error) HM_OPTIONAL;
 } hm_component_kernels;
+
+/* Makes the `pixels` of a mask from its `bits`, in the lane's memory, if the device needs them. */
+bool hm_provide_pixels(hm_lane *lane, hm_binary_image *mask, hm_error *error);
+
+/* Labels a mask, and visits all its rows from the top down, on any device. The mask must have
+ * `bits`, and `pixels` too if the device needs them. */
+bool hm_visit_runs(hm_lane *lane, const hm_binary_image *mask, hm_run_visitor *visit, void *context,
+                   hm_error *error);
 
 HM_END_C
 #endif

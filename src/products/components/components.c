@@ -20,19 +20,18 @@ typedef struct label_stage {
     const hm_seams *seams;
 } label_stage;
 
-static bool unpack_mask(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
-                        hm_binary_image *mask, hm_error *error)
+bool hm_mask_of_tile(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
+                     hm_binary_image *mask, hm_error *error)
 {
-    uint8_t *pixels = hm_lane_allocate(lane, HM_STAGING, HM_MASK_TILE * HM_MASK_TILE, error);
-    if (!pixels)
-        return false;
-    const hm_stage *foreground = self->stage.input;
-    const hm_window window = hm_foreground_window(foreground, input->window.x, input->window.y);
-    hm_foreground_unpack(foreground, &input->tiles[0], pixels);
-    *mask =
-        (hm_binary_image){pixels, window.width, window.height, self->connectivity, self->labeller};
+    const hm_window window =
+        hm_foreground_window(self->stage.input, input->window.x, input->window.y);
+    *mask = (hm_binary_image){.bits = (const uint64_t *)input->tiles[0].data,
+                              .width = (int)window.width,
+                              .height = (int)window.height,
+                              .connectivity = self->connectivity,
+                              .labeller = self->labeller};
     hm_log_work(self->stage.device, self->stage.type->name, hm_window_area(window));
-    return true;
+    return hm_provide_pixels(lane, mask, error);
 }
 
 static bool compute_border(const hm_stage *stage, hm_lane *lane, const hm_region *input,
@@ -40,17 +39,8 @@ static bool compute_border(const hm_stage *stage, hm_lane *lane, const hm_region
 {
     uint32_t *border = memset(item->data, 0, stage->item_size); /* edge tiles use less */
     hm_binary_image mask;
-    return unpack_mask((const hm_labeller_stage *)stage, lane, input, &mask, error) &&
+    return hm_mask_of_tile((const hm_labeller_stage *)stage, lane, input, &mask, error) &&
            stage->device->kernels->components->border(lane, &mask, border, error);
-}
-
-bool hm_label_tile(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
-                   const hm_renaming *renaming, uint32_t *labels, uint32_t *count, hm_error *error)
-{
-    const hm_component_kernels *kernels = self->stage.device->kernels->components;
-    hm_binary_image mask;
-    return unpack_mask(self, lane, input, &mask, error) &&
-           kernels->label(lane, &mask, renaming, labels, count, error);
 }
 
 static bool compute_labels(const hm_stage *stage, hm_lane *lane, const hm_region *input,
@@ -59,9 +49,11 @@ static bool compute_labels(const hm_stage *stage, hm_lane *lane, const hm_region
     const label_stage *self = (const label_stage *)stage;
     uint32_t *labels = (uint32_t *)tile->data, count;
     hm_renaming renaming = {0};
+    hm_binary_image mask;
     const bool ok =
         hm_seams_rename(self->seams, input->window.x, input->window.y, &renaming, error) &&
-        hm_label_tile(&self->labeller, lane, input, &renaming, labels, &count, error) &&
+        hm_mask_of_tile(&self->labeller, lane, input, &mask, error) &&
+        stage->device->kernels->components->label(lane, &mask, &renaming, labels, &count, error) &&
         (count == renaming.count ||
          hm_fail(error, "the source has changed since its components were counted: open it again"));
     free(renaming.names);

@@ -20,8 +20,8 @@ typedef struct hm_labeller_stage {
 void *hm_labeller_stage_create(const hm_product *product, const hm_stage_type *type, size_t size,
                                hm_stage *foreground, hm_error *error);
 
-/* Labels the tile of which `input` is the foreground, from 1 unless there is a renaming. */
-bool hm_label_tile(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
-                   const hm_renaming *renaming, uint32_t *labels, uint32_t *count, hm_error *error);
+/* The tile of which `input` is the foreground, as the stage's kernels take it. */
+bool hm_mask_of_tile(const hm_labeller_stage *self, hm_lane *lane, const hm_region *input,
+                     hm_binary_image *mask, hm_error *error);
 
 #endif

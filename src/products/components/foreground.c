@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "base/wide_loops.h"
-#include "cpu/device.h"
+#include "kernels/bit_rows.h"
+
+enum { ROWS_AHEAD = 6 }; /* the processor does not foresee the jump from row to row */
 
 static const double exact_integers = 0x1p53; /* a double tells apart the integers below this */
 
@@ -52,93 +54,73 @@ static hm_window needs(const hm_stage *stage, hm_window item)
     return hm_foreground_window(stage, item.x, item.y);
 }
 
-/* Sets each flag to 0 or 1. */
-HM_WIDE_LOOPS static void test_values(const foreground_stage *self, const void *values, int count,
-                                      uint8_t *restrict flags)
+/* One row of a tile, or the part of it that one tile of the source holds. */
+typedef struct row_part {
+    const uint8_t *bytes, *valid; /* `valid` may be NULL */
+    int x, width;
+} row_part;
+
+/* Sets the bits of the valid pixels whose bytes are `byte`, or else of those whose are not. */
+static void set_bits(row_part part, uint8_t byte, bool if_equal, uint64_t *row)
 {
-    const bool given = self->value.given;
-    const double value = given ? self->value.value : 0;
-    if (self->type == GDT_Byte) {
-        const uint8_t *bytes = values, byte = (uint8_t)value;
-        const uint8_t if_equal = given, if_not = !given; /* as bytes, this is vectorised */
-        for (int i = 0; i < count; i++)
-            flags[i] = bytes[i] == byte ? if_equal : if_not;
-        return;
+    const uint64_t inversion = if_equal ? UINT64_MAX : 0;
+    for (int done = 0, count; done < part.width; done += count) {
+        const unsigned x = part.x + done;
+        count = (int)hm_min(64 - x % 64, part.width - done);
+        uint64_t bits = hm_bits_unlike(part.bytes + done, count, byte) ^ inversion;
+        bits &=
+            part.valid ? hm_bits_unlike(part.valid + done, count, 0) : UINT64_MAX >> (64 - count);
+        row[x / 64] |= bits << x % 64;
     }
+}
+
+/* Sets each flag to 0 where the value is the one given, else to 1. */
+HM_WIDE_LOOPS static void compare_wide(GDALDataType type, const void *values, int count,
+                                       double value, uint8_t *restrict flags)
+{
     double wide[HM_MASK_TILE];
-    GDALCopyWords(values, self->type, GDALGetDataTypeSizeBytes(self->type), wide, GDT_Float64,
-                  sizeof *wide, count);
+    GDALCopyWords(values, type, GDALGetDataTypeSizeBytes(type), wide, GDT_Float64, sizeof *wide,
+                  count);
     for (int i = 0; i < count; i++)
-        flags[i] = (wide[i] == value) == given;
+        flags[i] = wide[i] != value;
 }
 
-static void test_pixels(const foreground_stage *self, const hm_view *pixels, const hm_view *mask)
+static void prefetch(const char *bytes, int count)
 {
-    const hm_window part = hm_window_intersect(pixels->window, mask->window);
-    for (int64_t y = part.y; y < part.y + part.height; y++) {
-        uint8_t *flags = hm_view_at(mask, 0, part.x, y);
-        test_values(self, hm_view_at(pixels, 0, part.x, y), part.width, flags);
-        const uint8_t *valid = pixels->valid ? hm_view_valid_at(pixels, part.x, y) : NULL;
-        for (int64_t x = 0; valid && x < part.width; x++)
-            flags[x] &= valid[x] != 0;
+    for (int i = 0; i < count; i += 64)
+        __builtin_prefetch(bytes + i);
+}
+
+static void test_pixels(const foreground_stage *self, const hm_view *pixels, hm_window tile,
+                        uint64_t *bits)
+{
+    const hm_window w = hm_window_intersect(pixels->window, tile);
+    const double value = self->value.given ? self->value.value : 0;
+    const uint8_t byte = self->type == GDT_Byte ? (uint8_t)value : 0;
+    const int segments = hm_segments_in((int)tile.width);
+    for (int64_t y = w.y; y < w.y + w.height; y++) {
+        uint8_t flags[HM_MASK_TILE];
+        row_part part = {hm_view_at(pixels, 0, w.x, y),
+                         pixels->valid ? hm_view_valid_at(pixels, w.x, y) : NULL,
+                         (int)(w.x - tile.x), (int)w.width};
+        if (self->type != GDT_Byte) {
+            compare_wide(self->type, part.bytes, part.width, value, flags);
+            part.bytes = flags;
+        } else if (y + ROWS_AHEAD < w.y + w.height) {
+            prefetch(hm_view_at(pixels, 0, w.x, y + ROWS_AHEAD), part.width);
+        }
+        set_bits(part, byte, self->value.given, bits + (y - tile.y) * segments);
     }
-}
-
-/* Eight flags to a byte, the first in its lowest bit. */
-HM_WIDE_LOOPS static void pack(const uint32_t *flags, size_t size, uint8_t *restrict bits)
-{
-    for (size_t i = 0; i < size; i++)
-        bits[i] = (flags[2 * i] | flags[2 * i + 1] << 4) * 0x01020408 >> 24;
 }
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *item, hm_error *error)
 {
-    const size_t size = stage->item_size, pixels = hm_window_area(input->window);
-    void *flags = hm_lane_allocate(lane, HM_STAGING, 8 * size, error);
-    if (!flags)
-        return false;
-    const hm_view mask = {input->window, 1, flags, NULL};
-    memset(mask.data + pixels, 0, 8 * size - pixels);
+    (void)lane, (void)error;
+    uint64_t *bits = memset(item->data, 0, stage->item_size);
     for (size_t i = 0; i < input->count; i++)
-        test_pixels((const foreground_stage *)stage, &input->tiles[i], &mask);
-    pack(flags, size, (uint8_t *)item->data);
+        test_pixels((const foreground_stage *)stage, &input->tiles[i], input->window, bits);
     return true;
-}
-
-HM_WIDE_LOOPS static void unpack(const uint8_t *bits, size_t size, uint32_t *restrict flags)
-{
-    for (size_t i = 0; i < size; i++) {
-        const uint32_t four_times = bits[i] * 0x01010101U;
-        flags[2 * i] = four_times & 0x08040201;
-        flags[2 * i + 1] = four_times & 0x80402010;
-    }
-}
-
-void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, void *mask)
-{
-    unpack((const uint8_t *)item->data, foreground->item_size, mask);
-}
-
-int hm_foreground_runs(const hm_view *item, int width, int y, int edges[HM_MASK_TILE + 1])
-{
-    enum { STEP = 56 }; /* so many bits lie within eight bytes, wherever they start */
-    int count = 0;
-    for (int x = 0; x < width; x += STEP) {
-        const size_t first = (size_t)y * width + x;
-        const uint64_t wanted = (UINT64_C(1) << hm_min(STEP, width - x)) - 1;
-        uint64_t bits = 0;
-        if (first / 8 + sizeof bits <= item->item_size)
-            memcpy(&bits, item->data + first / 8, sizeof bits);
-        else
-            memcpy(&bits, item->data + first / 8, item->item_size - first / 8);
-        bits >>= first % 8;
-        for (uint64_t changes = (bits ^ (bits << 1 | (count & 1))) & wanted; changes;
-             changes &= changes - 1)
-            edges[count++] = x + __builtin_ctzll(changes);
-    }
-    edges[count] = width;
-    return (count + 1) / 2;
 }
 
 hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number value, bool once,
@@ -151,11 +133,11 @@ hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number val
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;
-    stage->device = hm_cpu_device(0);
     stage->width = hm_divide_up(pixels->width, HM_MASK_TILE);
     stage->height = hm_divide_up(pixels->height, HM_MASK_TILE);
     stage->tile_width = stage->tile_height = 1;
-    stage->item_size = hm_divide_up(hm_window_area(hm_foreground_window(stage, 0, 0)), 8);
+    const hm_window largest = hm_foreground_window(stage, 0, 0);
+    stage->item_size = largest.height * hm_segments_in((int)largest.width) * sizeof(uint64_t);
     self->type = type;
     self->value = value;
     if (value.given)

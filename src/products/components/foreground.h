@@ -13,18 +13,11 @@ bool hm_foreground_value(const hm_selection *selection, hm_number *value, hm_err
 
 /* A stage with one item for each tile of `pixels`, a pixel stage of one band, whose reference it
  * takes over. The foreground is the valid pixels that have the value, or else are not 0. If it is
- * to be read only `once`, it is not cached. */
+ * to be read only `once`, it is not cached. An item is rows of bits, as in kernels/bit_rows.h. */
 hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number value, bool once,
                               hm_error *error);
 
 /* The pixels that one of its items covers. */
 hm_window hm_foreground_window(const hm_stage *foreground, int64_t column, int64_t row);
-
-/* Expands an item to a byte for each pixel, row after row. `mask` is from a lane, with room for
- * a whole tile. */
-void hm_foreground_unpack(const hm_stage *foreground, const hm_view *item, void *mask);
-
-/* Writes the start and the end of each run in row y of an item's tile, and gives their number. */
-int hm_foreground_runs(const hm_view *item, int width, int y, int edges[HM_MASK_TILE + 1]);
 
 #endif

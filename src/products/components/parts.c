@@ -15,73 +15,92 @@ typedef struct parts_stage {
     atomic_bool taken[MOST_THREADS];
 } parts_stage;
 
+/* One tile while it is measured. */
+typedef struct measuring {
+    hm_window window;
+    hm_areas *areas;
+    hm_tile_parts *found;
+} measuring;
+
 static void add_run(hm_part *part, int x, int end, int y, double area)
 {
     const int length = end - x;
-    part->pixels += length;
     part->x_min = x < part->x_min ? x : part->x_min;
-    part->y_min = y < part->y_min ? y : part->y_min;
-    part->x_max = end > part->x_max ? end - 1 : part->x_max;
-    part->y_max = y;
+    part->x_end = (int16_t)(end > part->x_end ? end : part->x_end);
+    part->y_max = (int16_t)y;
+    part->pixels += length;
     part->twice_x_sum += length * (x + end - 1);
     part->y_sum += length * y;
     part->area += area;
 }
 
-static void measure_runs(const hm_view *foreground, hm_window w, const uint32_t *labels,
-                         hm_areas *areas, hm_tile_parts *found)
+static void paint_runs(const hm_run_row *row, int width, uint32_t *labels)
 {
-    hm_part *const first = found->parts + 1, *const end = first + found->count;
-    for (hm_part *part = first; part < end; part++)
-        *part = (hm_part){.x_min = INT32_MAX, .y_min = INT32_MAX};
-    for (int y = 0; y < w.height; y++, labels += w.width) {
-        int edges[HM_MASK_TILE + 1];
-        double run_areas[HM_MASK_TILE / 2];
-        const int runs = hm_foreground_runs(foreground, (int)w.width, y, edges);
-        hm_areas_of_runs(areas, w.x, w.y + y, edges, runs, run_areas);
-        for (int i = 0; i < runs; i++)
-            add_run(&found->parts[labels[edges[2 * i]]], edges[2 * i], edges[2 * i + 1], y,
-                    run_areas[i]);
-    }
-    for (hm_part *part = first; part < end; part++) {
-        part->x_min += (int32_t)w.x, part->x_max += (int32_t)w.x;
-        part->y_min += (int32_t)w.y, part->y_max += (int32_t)w.y;
-    }
+    memset(labels, 0, width * sizeof *labels);
+    for (int i = 0; i < row->count; i++)
+        for (int x = row->edges[2 * i]; x < row->edges[2 * i + 1]; x++)
+            labels[x] = row->labels[i];
 }
 
 /* This spares labelling the tile again, as the kernel for borders would. */
-static void find_border(hm_window w, const uint32_t *labels, hm_tile_parts *found)
+static void add_to_border(const hm_run_row *row, int width, int height, uint32_t *border)
 {
-    const hm_border_layout layout = hm_border_layout_for((int)w.width, (int)w.height);
-    uint32_t *border = found->border, begun = 0;
-    memcpy(border + layout.top, labels, w.width * sizeof *labels);
-    memcpy(border + layout.bottom, labels + (w.height - 1) * w.width, w.width * sizeof *labels);
-    for (int y = 0; y < w.height; y++, labels += w.width) {
-        while (begun < found->count && found->parts[begun + 1].y_min == w.y + y)
-            begun++;
-        border[layout.left + y] = labels[0];
-        border[layout.right + y] = labels[w.width - 1];
-        border[layout.begun + y] = begun;
-    }
+    const hm_border_layout layout = hm_border_layout_for(width, height);
+    const int y = row->y, last = row->count - 1;
+    if (y == 0)
+        paint_runs(row, width, border + layout.top);
+    if (y == height - 1)
+        paint_runs(row, width, border + layout.bottom);
+    border[layout.left + y] = last >= 0 && row->edges[0] == 0 ? row->labels[0] : 0;
+    border[layout.right + y] =
+        last >= 0 && row->edges[2 * last + 1] == width ? row->labels[last] : 0;
+    border[layout.begun + y] = row->begun;
+}
+
+static void measure_row(void *context, const hm_run_row *given)
+{
+    const measuring *self = context;
+    const hm_run_row row = *given;
+    const hm_window w = self->window;
+    hm_tile_parts *found = self->found;
+    while (found->count < row.begun)
+        found->parts[++found->count] =
+            (hm_part){.x_min = HM_MASK_TILE, .y_min = (int32_t)(w.y + row.y)};
+    double areas[HM_MASK_TILE / 2];
+    hm_areas_of_runs(self->areas, w.x, w.y + row.y, row.edges, row.count, areas);
+    for (int i = 0; i < row.count; i++)
+        add_run(&found->parts[row.labels[i]], row.edges[2 * i], row.edges[2 * i + 1], row.y,
+                areas[i]);
+    add_to_border(&row, (int)w.width, (int)w.height, found->border);
+}
+
+static bool measure_tile(hm_lane *lane, const hm_binary_image *mask, measuring *self,
+                         hm_error *error)
+{
+    hm_tile_parts *found = self->found;
+    found->count = 0;
+    if (!hm_visit_runs(lane, mask, measure_row, self, error))
+        return false;
+    for (uint32_t label = 1; label <= found->count; label++)
+        found->parts[label].x_min += (int32_t)self->window.x;
+    return true;
 }
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *item, hm_error *error)
 {
     parts_stage *self = (parts_stage *)stage;
-    hm_tile_parts *found = (hm_tile_parts *)item->data;
-    const hm_window w = hm_foreground_window(stage->input, item->window.x, item->window.y);
-    uint32_t *labels =
-        hm_lane_allocate(lane, HM_STAGING, hm_window_area(w) * sizeof *labels, error);
-    if (!labels || !hm_label_tile(&self->labeller, lane, input, NULL, labels, &found->count, error))
+    hm_binary_image mask;
+    if (!hm_mask_of_tile(&self->labeller, lane, input, &mask, error))
         return false;
     int own = 0; /* one is free, since no more tiles run at once than there are */
     while (atomic_exchange(&self->taken[own], true))
         own = (own + 1) % stage->most_running;
-    measure_runs(input->tiles, w, labels, self->areas[own], found);
+    measuring tile = {hm_foreground_window(stage->input, item->window.x, item->window.y),
+                      self->areas[own], (hm_tile_parts *)item->data};
+    const bool ok = measure_tile(lane, &mask, &tile, error);
     self->taken[own] = false;
-    find_border(w, labels, found);
-    return true;
+    return ok;
 }
 
 static void destroy(hm_stage *stage)

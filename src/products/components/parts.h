@@ -6,9 +6,10 @@
 #include "products/product.h"
 
 typedef struct hm_part {
+    int32_t x_min, y_min; /* in the raster */
+    int16_t x_end, y_max; /* from the tile's corner; x_end is after the last column */
     int32_t pixels;
-    int32_t x_min, y_min, x_max, y_max; /* in the raster */
-    int32_t twice_x_sum, y_sum;         /* from the tile's corner */
+    int32_t twice_x_sum, y_sum; /* from the tile's corner */
     double area;
 } hm_part;
 

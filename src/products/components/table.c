@@ -98,8 +98,8 @@ static void add_part(hm_component *whole, const hm_part *part)
     const int64_t y = part->y_min - part->y_min % HM_MASK_TILE;
     whole->x_min = (int32_t)hm_min(whole->x_min, part->x_min);
     whole->y_min = (int32_t)hm_min(whole->y_min, part->y_min);
-    whole->x_max = (int32_t)hm_max(whole->x_max, part->x_max);
-    whole->y_max = (int32_t)hm_max(whole->y_max, part->y_max);
+    whole->x_max = (int32_t)hm_max(whole->x_max, x + part->x_end - 1);
+    whole->y_max = (int32_t)hm_max(whole->y_max, y + part->y_max);
     whole->pixels += part->pixels;
     whole->x_sum += (double)(x * part->pixels) + part->twice_x_sum / 2.0;
     whole->y_sum += (double)(y * part->pixels + part->y_sum);
