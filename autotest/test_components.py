@@ -338,12 +338,28 @@ def test_table_is_the_same_on_any_number_of_threads(save):
     assert len(one) > 1000 and one == many
 
 
-def test_a_long_table_has_each_row_once(save):
-    y, x = np.indices((HEIGHT, WIDTH))
-    dots = (x % 2 == 0) & (y % 2 == 0)
-    rows = table_of(save(dots.astype(np.uint8)))
-    expected = np.c_[np.arange(dots.sum()) + 1, x[dots], y[dots]]
-    assert np.array_equal(columns(rows, "label", "x_max", "y_max"), expected)
+def test_a_table_that_is_written_while_the_mask_is_read(save, tmp_path):
+    """A million specks, among bars that reach across several rows of tiles and may join late."""
+    y, x = np.indices((9 * TILE + 3, TILE + 20))
+    mask = (x + y) % 2 == 0
+    for column, top, bottom in [
+        (9, 5, 1100),
+        (99, 600, 2100),
+        (199, 1500, 2100),
+        (520, 2600, 4100),
+    ]:
+        mask[top:bottom, column] = True
+    mask[2099, 99:199] = True
+    path = tmp_path / "table.csv"
+    flags = ("--product", "components", "--connectivity", "4", "--table", path)
+    run("hamlet", "info", save(mask.astype(np.uint8)), *flags)
+    table = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(0, 1, 6, 7))
+
+    labels = scipy_labels(mask, 4)[mask] - 1
+    pixels = np.bincount(labels)
+    assert np.array_equal(table[:, :2], np.c_[np.arange(len(pixels)) + 1, pixels])
+    centres = [np.bincount(labels, axis[mask]) / pixels + 0.5 for axis in (x, y)]
+    assert np.allclose(table[:, 2:].T, centres, rtol=0, atol=1e-3)
 
 
 def test_table_of_another_product(save, tmp_path):

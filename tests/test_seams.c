@@ -45,6 +45,7 @@ static void check_tiling(hm_lane *lane, const hm_binary_image *whole, int side)
         assert_succeeds(kernels_of(lane)->border(lane, &tile, border, &hm_test_error));
         assert_succeeds(hm_seams_add(seams, border, &hm_test_error));
     }
+    assert_int_equal(hm_seams_settled_rows(seams), hm_divide_up(HEIGHT, side));
     assert_int_equal(hm_seams_count(seams), count);
 
     for (int i = tiles - 1; i >= 0; i--) {
@@ -77,6 +78,25 @@ static void test_any_tiling_gives_the_labels_of_the_whole(void **state)
                              &(hm_binary_image){pixels, WIDTH, HEIGHT, connectivity, 0, NULL},
                              sides[i]);
     }
+}
+
+static void test_rows_settle_once_their_components_have_ended(void **state)
+{
+    /* Tiles of 2 x 2. The bar on the left begins in the second row of tiles, and ends in the third.
+     */
+    static const uint8_t tiles[][4] = {{0, 1, 0, 0}, {0, 0, 1, 0}, {1, 0, 0, 0}, {0, 1, 0, 1}};
+    static const int settled[] = {1, 1, 3, 4};
+    hm_seams *seams = hm_seams_create(2, 8, 2, 4, &hm_test_error);
+    assert_succeeds(seams);
+    for (size_t i = 0; i < HM_COUNT(tiles); i++) {
+        const hm_binary_image tile = {tiles[i], 2, 2, 4, HM_BY_RUNS, NULL};
+        uint32_t border[10];
+        assert_succeeds(kernels_of(*state)->border(*state, &tile, border, &hm_test_error));
+        assert_succeeds(hm_seams_add(seams, border, &hm_test_error));
+        assert_int_equal(hm_seams_settled_rows(seams), settled[i]);
+    }
+    assert_int_equal(hm_seams_count(seams), 3);
+    hm_seams_free(seams);
 }
 
 /* A 4-connected checkerboard of 65,536 pixels a side has 2^31 components, and all of its tiles
@@ -141,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_any_tiling_gives_the_labels_of_the_whole),
+        cmocka_unit_test(test_rows_settle_once_their_components_have_ended),
         cmocka_unit_test(test_the_largest_label_is_reached),
         cmocka_unit_test(test_one_more_component_is_refused),
     };

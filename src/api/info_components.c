@@ -28,10 +28,13 @@ typedef struct batch {
 /* In each round, the caller writes the last round's batches while the pool makes the next. */
 typedef struct writer {
     VSILFILE *file;
-    const hm_component_table *table;
+    hm_flusher *flusher;
     hm_frame frame;
     pthread_mutex_t frame_lock;
-    int64_t count, round;
+    const hm_tile_row *row;
+    int64_t done;  /* of the row's components, in earlier rounds */
+    int64_t ready; /* batches that the last round made */
+    int making;    /* which of the two sets of batches */
     batch batches[2][BATCHES];
 } writer;
 
@@ -55,6 +58,13 @@ static void find_centroids(writer *self, const hm_component *components, int cou
         pthread_mutex_unlock(&self->frame_lock);
 }
 
+static char *put_integer(char *to, int64_t value)
+{
+    to = hm_put_integer(to, value);
+    *to = ',';
+    return to + 1;
+}
+
 /* What is unknown is left empty. */
 static char *put_number(char *to, double value, int digits)
 {
@@ -64,29 +74,29 @@ static char *put_number(char *to, double value, int digits)
 
 static void format_batch(writer *self, int64_t index)
 {
-    const int64_t before = (self->round * BATCHES + index) * BATCH;
-    const int count = (int)hm_clamp(self->count - before, 0, BATCH);
+    const int64_t skipped = self->done + index * BATCH, before = self->row->before + skipped;
+    const int count = (int)hm_min(self->row->count - skipped, BATCH);
     hm_component components[BATCH];
     double x[BATCH], y[BATCH];
-    hm_describe_components(self->table, (uint32_t)before + 1, count, components);
+    hm_describe_components(self->row, (uint32_t)skipped, count, components);
     find_centroids(self, components, count, x, y);
 
-    batch *made = &self->batches[self->round % 2][index];
+    batch *made = &self->batches[self->making][index];
     char *to = made->text;
     for (int i = 0; i < count; i++) {
-        const hm_component *c = &components[i];
-        const int64_t integers[] = {before + i + 1, c->pixels, c->x_min,
-                                    c->y_min,       c->x_max,  c->y_max};
-        for (size_t k = 0; k < HM_COUNT(integers); k++) {
-            to = hm_put_integer(to, integers[k]);
-            *to++ = ',';
-        }
-        to = hm_put_fixed(to, centre(c, c->x_sum), 3);
+        const hm_component c = components[i];
+        to = put_integer(to, before + i + 1);
+        to = put_integer(to, c.pixels);
+        to = put_integer(to, c.x_min);
+        to = put_integer(to, c.y_min);
+        to = put_integer(to, c.x_max);
+        to = put_integer(to, c.y_max);
+        to = hm_put_fixed(to, centre(&c, c.x_sum), 3);
         *to++ = ',';
-        to = hm_put_fixed(to, centre(c, c->y_sum), 3);
+        to = hm_put_fixed(to, centre(&c, c.y_sum), 3);
         to = put_number(to, x[i], 12);
         to = put_number(to, y[i], 12);
-        to = put_number(to, c->area, 8);
+        to = put_number(to, c.area, 8);
         *to++ = '\n';
     }
     made->length = to - made->text;
@@ -102,47 +112,66 @@ static bool write_text(VSILFILE *file, const char *text, size_t length, hm_error
     return VSIFWriteL(text, 1, length, file) == length || fail_to_write(error);
 }
 
-static bool take_turn(void *context, int64_t index, hm_error *error)
+static bool write_ready(const writer *self, hm_error *error)
 {
-    writer *self = context;
-    if (index > 0) {
-        format_batch(self, index - 1);
-        return true;
-    }
-    const batch *ready = self->batches[(self->round + 1) % 2];
+    const batch *ready = self->batches[!self->making];
     bool ok = true;
-    for (int i = 0; ok && i < BATCHES; i++)
+    for (int i = 0; ok && i < self->ready; i++)
         ok = write_text(self->file, ready[i].text, ready[i].length, error);
     return ok;
 }
 
-static bool write_rows(writer *self, const char *path, const hm_progress *progress, hm_error *error)
+static bool take_turn(void *context, int64_t index, hm_error *error)
 {
-    const int64_t rounds = hm_divide_up(self->count, BATCHES * BATCH) + 1;
-    hm_flusher *flusher = hm_flusher_start(path);
-    bool ok = true;
-    for (; ok && self->round < rounds; self->round++)
-        ok = hm_parallel_for(1 + BATCHES, take_turn, self, error) &&
-             hm_report_progress(progress, (double)(self->round + 1) / (double)rounds, error);
-    const bool flushed = hm_flusher_stop(flusher);
-    return ok && (flushed || fail_to_write(error));
+    if (index == 0)
+        return write_ready(context, error);
+    format_batch(context, index - 1);
+    return true;
 }
 
-static bool write_table(const char *path, GDALDatasetH source, const hm_component_table *table,
-                        uint32_t count, const hm_progress *progress, hm_error *error)
+static bool write_components(void *context, const hm_tile_row *row, hm_error *error)
+{
+    writer *self = context;
+    self->row = row;
+    for (self->done = 0; self->done < row->count; self->done += BATCHES * BATCH) {
+        const int64_t batches = hm_min(hm_divide_up(row->count - self->done, BATCH), BATCHES);
+        if (!hm_parallel_for(1 + batches, take_turn, self, error))
+            return false;
+        self->ready = batches;
+        self->making = !self->making;
+    }
+    return true;
+}
+
+static bool open_table(writer *self, const char *path, hm_error *error)
+{
+    if (!(self->file = VSIFOpenL(path, "wb")))
+        return fail_to_write(error);
+    self->flusher = hm_flusher_start(path);
+    return write_text(self->file, header, strlen(header), error);
+}
+
+static bool close_table(writer *self, bool ok, hm_error *error)
+{
+    if (self->file && VSIFCloseL(self->file) != 0 && ok)
+        ok = fail_to_write(error);
+    if (!hm_flusher_stop(self->flusher) && ok)
+        ok = fail_to_write(error);
+    return ok;
+}
+
+static bool write_table(hm_product *product, const char *path, const hm_progress *progress,
+                        hm_error *error)
 {
     writer *self = hm_allocate(1, sizeof *self, error);
     if (!self)
         return false;
-    self->table = table;
-    self->count = count;
     pthread_mutex_init(&self->frame_lock, NULL);
-    bool ok = hm_frame_open(&self->frame, source, 0, error) &&
-              ((self->file = VSIFOpenL(path, "wb")) || fail_to_write(error)) &&
-              write_text(self->file, header, strlen(header), error);
-    ok = ok && write_rows(self, path, progress, error);
-    if (self->file && VSIFCloseL(self->file) != 0 && ok)
-        ok = fail_to_write(error);
+    bool ok = hm_frame_open(&self->frame, hm_source_dataset(product->source), 0, error) &&
+              open_table(self, path, error) &&
+              hm_measure_components(product, write_components, self, progress, error) &&
+              write_ready(self, error);
+    ok = close_table(self, ok, error);
     hm_frame_close(&self->frame);
     pthread_mutex_destroy(&self->frame_lock);
     free(self);
@@ -154,12 +183,5 @@ bool hm_info_components(hm_product *product, const char *path, const hm_progress
 {
     if (!path)
         return hm_product_start(product, progress, error);
-    hm_progress_part part;
-    hm_component_table *table =
-        hm_measure_components(product, hm_part_of(&part, progress, 0, 2.0 / 3), error);
-    const bool ok = table && write_table(path, hm_source_dataset(product->source), table,
-                                         (uint32_t)product->resolved.component_count.value,
-                                         hm_part_of(&part, progress, 2.0 / 3, 1), error);
-    hm_component_table_free(table);
-    return ok;
+    return write_table(product, path, progress, error);
 }

@@ -10,7 +10,7 @@
 
 #include "base/threads.h"
 
-enum { SECOND = 1000000000, PAUSE = SECOND / 20 };
+enum { SECOND = 1000000000, PAUSE = SECOND / 10 };
 
 struct hm_flusher {
     int file, problem;

@@ -36,7 +36,7 @@ struct hm_seams {
     uint32_t *first_piece; /* of each tile; one more entry ends the last */
     piece *pieces;
     size_t capacity;
-    uint32_t count;
+    int64_t settled_rows, count; /* rows of tiles, and the components that begin in them */
 
     /* While adding: the pieces along the seams that are still open. 0 is the background. */
     uint32_t *above, *below, *left;
@@ -196,34 +196,29 @@ static void open_seam(const hm_seams *seams, const uint32_t *edge, int64_t lengt
         seam[i] = piece_of(seams, edge[i]);
 }
 
-static bool count_lines(hm_seams *seams, hm_error *error)
+/* These two take the tiles [first, end), which are one row. */
+static void count_lines(hm_seams *seams, int64_t first, int64_t end)
 {
-    for (int64_t tile = 0; tile < seams->tiles; tile++)
+    for (int64_t tile = first; tile < end; tile++)
         for (uint32_t i = seams->first_piece[tile]; i < seams->first_piece[tile + 1]; i++)
             line_at(seams, tile, seams->pieces[i].y)->before += seams->pieces[i].parent != i;
 
-    int64_t count = 0;
-    for (int64_t y = 0; y < seams->height; y++) {
-        const bool is_first = y % seams->tile_side == 0;
+    const hm_window w = tile_window(seams, first);
+    int64_t count = seams->count;
+    for (int64_t y = w.y; y < w.y + w.height; y++)
         for (int64_t column = 0; column < seams->columns; column++) {
             line *row = &seams->lines[column * seams->height + y];
             const uint32_t merged = row->before;
             row->before = (uint32_t)count;
-            count += row->begun - (is_first ? 0 : row[-1].begun) - merged;
+            count += row->begun - (y == w.y ? 0 : row[-1].begun) - merged;
         }
-    }
-    seams->count = (uint32_t)count;
-    return count <= HM_MAX_COMPONENTS ||
-           hm_fail(error,
-                   "there are %lld components, and labels end at %d: label the raster in parts, or "
-                   "sieve out its specks first",
-                   (long long)count, HM_MAX_COMPONENTS);
+    seams->count = count;
 }
 
-static void name_pieces(hm_seams *seams)
+static void name_pieces(hm_seams *seams, int64_t first_tile, int64_t end_tile)
 {
     piece *pieces = seams->pieces;
-    for (int64_t tile = 0; tile < seams->tiles; tile++) {
+    for (int64_t tile = first_tile; tile < end_tile; tile++) {
         const uint32_t first = seams->first_piece[tile];
         uint32_t merged = 0; /* so far in this row */
         for (uint32_t i = first; i < seams->first_piece[tile + 1]; i++) {
@@ -235,8 +230,27 @@ static void name_pieces(hm_seams *seams)
             merged += pieces[i].parent != i;
         }
     }
-    for (uint32_t i = 1; i < seams->first_piece[seams->tiles]; i++)
+    for (uint32_t i = seams->first_piece[first_tile]; i < seams->first_piece[end_tile]; i++)
         pieces[i].name = pieces[find(pieces, i)].name;
+}
+
+/* After a row of tiles: how many rows lie above all the components that go on below it. */
+static int64_t count_closed_rows(hm_seams *seams)
+{
+    int64_t y = seams->added / seams->columns * seams->tile_side;
+    for (int64_t x = 0; seams->added < seams->tiles && x < seams->width; x++)
+        if (seams->below[x])
+            y = hm_min(y, seams->pieces[find(seams->pieces, seams->below[x])].y);
+    return y / seams->tile_side;
+}
+
+static void settle_rows(hm_seams *seams)
+{
+    for (const int64_t closed = count_closed_rows(seams); seams->settled_rows < closed;) {
+        const int64_t first = seams->settled_rows++ * seams->columns;
+        count_lines(seams, first, first + seams->columns);
+        name_pieces(seams, first, first + seams->columns);
+    }
 }
 
 bool hm_seams_add(hm_seams *seams, const uint32_t *border, hm_error *error)
@@ -263,18 +277,26 @@ bool hm_seams_add(hm_seams *seams, const uint32_t *border, hm_error *error)
     if (w.y + w.height < seams->height)
         open_seam(seams, border + layout.bottom, w.width, seams->below + w.x);
 
-    if (++seams->added < seams->tiles)
+    if (++seams->added % seams->columns == 0)
+        settle_rows(seams);
+    if (seams->added < seams->tiles)
         return true;
     close_seams(seams);
-    if (!count_lines(seams, error))
-        return false;
-    name_pieces(seams);
-    return true;
+    return seams->count <= HM_MAX_COMPONENTS ||
+           hm_fail(error,
+                   "there are %lld components, and labels end at %d: label the raster in parts, or "
+                   "sieve out its specks first",
+                   (long long)seams->count, HM_MAX_COMPONENTS);
+}
+
+int64_t hm_seams_settled_rows(const hm_seams *seams)
+{
+    return seams->settled_rows;
 }
 
 uint32_t hm_seams_count(const hm_seams *seams)
 {
-    return seams->count;
+    return (uint32_t)seams->count;
 }
 
 bool hm_seams_rename(const hm_seams *seams, int64_t column, int64_t row, hm_renaming *renaming,

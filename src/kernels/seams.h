@@ -20,10 +20,14 @@ void hm_seams_free(hm_seams *seams);
  * if there are more than HM_MAX_COMPONENTS. After a failure the seams can only be freed. */
 bool hm_seams_add(hm_seams *seams, const uint32_t *border, hm_error *error);
 
-/* The rest is for finished seams, on any thread. */
+/* How many rows of tiles, from the top, have their final labels, because none of their components
+ * reaches a tile that is yet to come. */
+int64_t hm_seams_settled_rows(const hm_seams *seams);
+
+/* The rest may run on any thread, but not during hm_seams_add(). This is for finished seams. */
 uint32_t hm_seams_count(const hm_seams *seams);
 
-/* The raster's label for each of a tile's own. The caller frees the names. */
+/* The raster's label for each of a settled tile's own. The caller frees the names. */
 bool hm_seams_rename(const hm_seams *seams, int64_t column, int64_t row, hm_renaming *renaming,
                      hm_error *error);
 

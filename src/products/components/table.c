@@ -1,118 +1,161 @@
-/* One pass both joins the tiles and keeps their parts. A component's parts are then chained, and
- * added up in the tiles' order, so that its sums do not depend on the threads. */
+/* One pass both joins the tiles and keeps their parts. Each row of tiles goes through three steps:
+ *
+ *   read     it holds its tiles' parts;
+ *   named    the seams have settled its labels, and each part of a component that began in an
+ *            earlier row has been handed up to that row;
+ *   visited  all the rows that its components reach have been named, so it has all their parts.
+ *
+ * So where components are small, only a few rows are in memory at a time. */
 #include "products/components/table.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "kernels/seams.h"
 #include "products/components/components.h"
-#include "products/components/parts.h"
 
-/* Parts are listed from 1, tile after tile and then by the tile's own label. */
-struct hm_component_table {
+/* Threads stand idle at each change between reading and visiting, so a turn is long. */
+enum { PARTS_PER_TURN = 1 << 19 };
+
+typedef struct table {
     hm_seams *seams;
-    hm_part *parts;
-    size_t last_part, capacity;
-    uint32_t *first_parts; /* by label */
-    uint32_t *next_parts;  /* by part; 0 after the last of a component */
-};
+    hm_window tiles;
+    hm_tile_row *rows;
+    int64_t *ended; /* by row: the components of so many rows reach no lower than it */
+    int64_t tiles_read, rows_named, rows_visited, rows_reused;
+    uint64_t part_count, next_turn; /* rows are named and visited when there are so many parts */
+    uint32_t last_label;            /* of the named rows */
+    hm_tile_row_visitor *visit;
+    void *context;
+    const hm_progress *progress;
+} table;
 
-static bool add_tile(void *table, const hm_view *item, hm_error *error)
+/* Reading takes about twice as long as visiting. */
+static bool report_progress(const table *self, hm_error *error)
 {
-    hm_component_table *self = table;
-    const hm_tile_parts *found = (const hm_tile_parts *)item->data;
-    const size_t last = self->last_part + found->count;
-    if (last > UINT32_MAX)
-        return hm_fail(error, "there are too many components for one table: measure the raster in "
-                              "parts, or sieve out its specks first");
-    if (!hm_reserve(&self->parts, &self->capacity, last + 1, sizeof(hm_part), error))
-        return false;
-    memcpy(self->parts + self->last_part + 1, found->parts + 1, found->count * sizeof(hm_part));
-    self->last_part = last;
-    return hm_seams_add(self->seams, found->border, error);
+    const int64_t done = 2 * self->tiles_read + self->rows_visited * self->tiles.width;
+    return hm_report_progress(self->progress,
+                              (double)done / (double)(3 * hm_window_area(self->tiles)), error);
 }
 
-/* From the last tile back, each part goes to the front of its chain. */
-static bool chain_parts(hm_component_table *self, hm_window tiles, hm_error *error)
+static bool read_tile(table *self, const hm_tile_parts *found, hm_error *error)
 {
-    const size_t labels = (size_t)hm_seams_count(self->seams) + 1;
-    if (!(self->first_parts = hm_allocate(labels, sizeof *self->first_parts, error)) ||
-        !(self->next_parts = hm_allocate(self->last_part + 1, sizeof *self->next_parts, error)))
+    const int64_t y = self->tiles_read / self->tiles.width;
+    if (self->tiles_read++ % self->tiles.width == 0 && self->rows_reused < self->rows_visited)
+        self->rows[y] = hm_tile_row_reuse(&self->rows[self->rows_reused++]);
+    if ((self->part_count += found->count) > UINT32_MAX)
+        return hm_fail(error, "there are too many components for one table: measure the raster in "
+                              "parts, or sieve out its specks first");
+    if (!hm_tile_row_add(&self->rows[y], found->parts + 1, found->count, error) ||
+        !hm_seams_add(self->seams, found->border, error))
         return false;
-    uint32_t part = (uint32_t)self->last_part;
-    for (int64_t tile = hm_window_area(tiles) - 1; tile >= 0; tile--) {
-        hm_renaming renaming;
-        if (!hm_seams_rename(self->seams, tile % tiles.width, tile / tiles.width, &renaming, error))
-            return false;
-        for (uint32_t label = renaming.count; label > 0; label--, part--) {
-            uint32_t *first = &self->first_parts[renaming.names[label]];
-            self->next_parts[part] = *first;
-            *first = part;
-        }
-        free(renaming.names);
-    }
+    self->ended[y] = hm_seams_settled_rows(self->seams);
     return true;
 }
 
-hm_component_table *hm_measure_components(hm_product *product, const hm_progress *progress,
-                                          hm_error *error)
+/* The named row in which a component begins. */
+static hm_tile_row *row_of_label(const table *self, uint32_t label)
+{
+    int64_t low = self->rows_visited, high = self->rows_named - 1;
+    while (low < high) {
+        const int64_t middle = (low + high + 1) / 2;
+        if (self->rows[middle].before < label)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return &self->rows[low];
+}
+
+static bool hand_up(const table *self, const hm_part *part, uint32_t label, hm_error *error)
+{
+    hm_tile_row *owner = row_of_label(self, label);
+    if (!hm_tile_row_add(owner, part, 1, error))
+        return false;
+    owner->links[owner->part_count - 1] = label;
+    return true;
+}
+
+static bool name_row(table *self, hm_error *error)
+{
+    hm_tile_row *row = &self->rows[self->rows_named];
+    const uint32_t before = self->last_label;
+    uint32_t last = before;
+    size_t part = 0;
+    bool ok = true;
+    for (int64_t column = 0; ok && column < self->tiles.width; column++) {
+        hm_renaming renaming = {0};
+        ok = hm_seams_rename(self->seams, column, self->rows_named, &renaming, error);
+        for (uint32_t i = 1; ok && i <= renaming.count; i++, part++) {
+            const uint32_t label = row->links[part] = renaming.names[i];
+            last = label > last ? label : last;
+            ok = label > before || hand_up(self, &row->parts[part], label, error);
+        }
+        free(renaming.names);
+    }
+    row->before = before;
+    row->count = last - before;
+    self->last_label = last;
+    self->rows_named++;
+    return ok;
+}
+
+static bool visit_row(table *self, hm_error *error)
+{
+    hm_tile_row *row = &self->rows[self->rows_visited++];
+    return hm_tile_row_chain(row, error) && self->visit(self->context, row, error) &&
+           report_progress(self, error);
+}
+
+static bool take_turn(table *self, hm_error *error)
+{
+    self->next_turn = self->part_count + PARTS_PER_TURN;
+    bool ok = true;
+    while (ok && self->rows_named < hm_seams_settled_rows(self->seams)) {
+        ok = name_row(self, error);
+        while (ok && self->rows_visited < self->ended[self->rows_named - 1])
+            ok = visit_row(self, error);
+    }
+    return ok;
+}
+
+static bool add_tile(void *context, const hm_view *item, hm_error *error)
+{
+    table *self = context;
+    return read_tile(self, (const hm_tile_parts *)item->data, error) &&
+           (self->part_count < self->next_turn || take_turn(self, error)) &&
+           report_progress(self, error);
+}
+
+static void free_table(table *self)
+{
+    for (int64_t y = 0; self->rows && y < self->tiles.height; y++)
+        hm_tile_row_free(&self->rows[y]);
+    free(self->rows);
+    free(self->ended);
+    hm_seams_free(self->seams);
+}
+
+bool hm_measure_components(hm_product *product, hm_tile_row_visitor *visit, void *context,
+                           const hm_progress *progress, hm_error *error)
 {
     hm_stage *foreground = hm_product_start_source(product, progress, error)
                                ? hm_components_foreground(product, true, error)
                                : NULL;
     hm_stage *parts = foreground ? hm_parts_stage(product, foreground, error) : NULL;
     if (!parts)
-        return NULL;
-    const hm_window tiles = hm_stage_extent(parts);
-    hm_component_table *self = hm_allocate(1, sizeof *self, error);
-    const bool ok = self &&
-                    (self->seams = hm_seams_create(product->width, product->height, HM_MASK_TILE,
-                                                   product->options.connectivity, error)) &&
-                    hm_scan(parts, tiles, add_tile, self, progress, error) &&
-                    chain_parts(self, tiles, error);
+        return false;
+    table self = {
+        .tiles = hm_stage_extent(parts), .visit = visit, .context = context, .progress = progress};
+    const bool ok = (self.rows = hm_allocate(self.tiles.height, sizeof *self.rows, error)) &&
+                    (self.ended = hm_allocate(self.tiles.height, sizeof *self.ended, error)) &&
+                    (self.seams = hm_seams_create(product->width, product->height, HM_MASK_TILE,
+                                                  product->options.connectivity, error)) &&
+                    hm_scan(parts, self.tiles, add_tile, &self, NULL, error) &&
+                    take_turn(&self, error);
     hm_tiles_settle(parts);
     hm_stage_release(parts);
-    if (!ok) {
-        hm_component_table_free(self);
-        return NULL;
-    }
-    product->resolved.component_count = (hm_number){true, hm_seams_count(self->seams)};
-    return self;
-}
-
-void hm_component_table_free(hm_component_table *table)
-{
-    if (!table)
-        return;
-    hm_seams_free(table->seams);
-    free(table->parts);
-    free(table->first_parts);
-    free(table->next_parts);
-    free(table);
-}
-
-static void add_part(hm_component *whole, const hm_part *part)
-{
-    const int64_t x = part->x_min - part->x_min % HM_MASK_TILE;
-    const int64_t y = part->y_min - part->y_min % HM_MASK_TILE;
-    whole->x_min = (int32_t)hm_min(whole->x_min, part->x_min);
-    whole->y_min = (int32_t)hm_min(whole->y_min, part->y_min);
-    whole->x_max = (int32_t)hm_max(whole->x_max, x + part->x_end - 1);
-    whole->y_max = (int32_t)hm_max(whole->y_max, y + part->y_max);
-    whole->pixels += part->pixels;
-    whole->x_sum += (double)(x * part->pixels) + part->twice_x_sum / 2.0;
-    whole->y_sum += (double)(y * part->pixels + part->y_sum);
-    whole->area += part->area;
-}
-
-void hm_describe_components(const hm_component_table *table, uint32_t first, uint32_t count,
-                            hm_component *components)
-{
-    for (uint32_t i = 0; i < count; i++) {
-        hm_component whole = {.x_min = INT32_MAX, .y_min = INT32_MAX};
-        for (uint32_t at = table->first_parts[first + i]; at; at = table->next_parts[at])
-            add_part(&whole, &table->parts[at]);
-        components[i] = whole;
-    }
+    if (ok)
+        product->resolved.component_count = (hm_number){true, hm_seams_count(self.seams)};
+    free_table(&self);
+    return ok;
 }

@@ -2,24 +2,14 @@
 #ifndef HAMLET_PRODUCTS_COMPONENTS_TABLE_H
 #define HAMLET_PRODUCTS_COMPONENTS_TABLE_H
 
-#include "products/product.h"
+#include "products/components/tile_row.h"
 
-typedef struct hm_component {
-    int64_t pixels;
-    int32_t x_min, y_min, x_max, y_max; /* columns and rows, inclusive */
-    double x_sum, y_sum;                /* of the pixels' columns and rows */
-    double area; /* in square metres; NaN if any of its pixels has no size on the ground */
-} hm_component;
+/* Runs on the caller's thread, and the row lasts until it returns. */
+typedef bool hm_tile_row_visitor(void *context, const hm_tile_row *row, hm_error *error);
 
-typedef struct hm_component_table hm_component_table;
-
-/* Reads all of a `components` product's source, once, and resolves the product's count. */
-hm_component_table *hm_measure_components(hm_product *product, const hm_progress *progress,
-                                          hm_error *error);
-void hm_component_table_free(hm_component_table *table);
-
-/* Describes `count` components, from the label `first`. Any thread may call. */
-void hm_describe_components(const hm_component_table *table, uint32_t first, uint32_t count,
-                            hm_component *components);
+/* Reads all of a `components` product's source, once, and resolves the product's count. It visits
+ * each row of tiles in order, chained, soon after the last of its components has ended. */
+bool hm_measure_components(hm_product *product, hm_tile_row_visitor *visit, void *context,
+                           const hm_progress *progress, hm_error *error);
 
 #endif
