@@ -97,7 +97,7 @@ static const hm_seams *join_tiles(const hm_product *product, hm_stage *foregroun
     const hm_window largest = hm_foreground_window(foreground, 0, 0);
     borders->stage.item_size =
         hm_border_layout_for(largest.width, largest.height).length * sizeof(uint32_t);
-    const hm_seams *seams = hm_take_seams(&borders->stage, hm_stage_extent(foreground->input),
+    const hm_seams *seams = hm_take_seams(&borders->stage, hm_foreground_extent(foreground),
                                           borders->connectivity, progress, error);
     hm_tiles_settle(&borders->stage);
     hm_stage_release(&borders->stage);

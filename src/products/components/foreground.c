@@ -1,21 +1,12 @@
 #include "products/components/foreground.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/wide_loops.h"
 #include "kernels/bit_rows.h"
-
-enum { ROWS_AHEAD = 6 }; /* the processor does not foresee the jump from row to row */
+#include "products/components/packing.h"
 
 static const double exact_integers = 0x1p53; /* a double tells apart the integers below this */
-
-typedef struct foreground_stage {
-    hm_stage stage;
-    GDALDataType type;
-    hm_number value;
-} foreground_stage;
 
 bool hm_foreground_value(const hm_selection *selection, hm_number *value, hm_error *error)
 {
@@ -43,73 +34,42 @@ bool hm_foreground_value(const hm_selection *selection, hm_number *value, hm_err
     return true;
 }
 
+static const hm_stage *pixels_of(const hm_stage *foreground)
+{
+    return foreground->input->input;
+}
+
+hm_window hm_foreground_extent(const hm_stage *foreground)
+{
+    return hm_stage_extent(pixels_of(foreground));
+}
+
 hm_window hm_foreground_window(const hm_stage *foreground, int64_t column, int64_t row)
 {
     return hm_window_intersect(hm_window_scale((hm_window){column, row, 1, 1}, HM_MASK_TILE),
-                               hm_stage_extent(foreground->input));
+                               hm_foreground_extent(foreground));
 }
 
 static hm_window needs(const hm_stage *stage, hm_window item)
 {
-    return hm_foreground_window(stage, item.x, item.y);
+    return hm_stage_tiles_in(pixels_of(stage), hm_foreground_window(stage, item.x, item.y));
 }
 
-/* One row of a tile, or the part of it that one tile of the source holds. */
-typedef struct row_part {
-    const uint8_t *bytes, *valid; /* `valid` may be NULL */
-    int x, width;
-} row_part;
-
-/* Sets the bits of the valid pixels whose bytes are `byte`, or else of those whose are not. */
-static void set_bits(row_part part, uint8_t byte, bool if_equal, uint64_t *row)
+/* Adds the bits that two windows share, a column of segments at a time. */
+static void copy_bits(const uint64_t *from, hm_window source, uint64_t *to, hm_window target)
 {
-    const uint64_t inversion = if_equal ? UINT64_MAX : 0;
-    for (int done = 0, count; done < part.width; done += count) {
-        const unsigned x = part.x + done;
-        count = (int)hm_min(64 - x % 64, part.width - done);
-        uint64_t bits = hm_bits_unlike(part.bytes + done, count, byte) ^ inversion;
-        bits &=
-            part.valid ? hm_bits_unlike(part.valid + done, count, 0) : UINT64_MAX >> (64 - count);
-        row[x / 64] |= bits << x % 64;
-    }
-}
-
-/* Sets each flag to 0 where the value is the one given, else to 1. */
-HM_WIDE_LOOPS static void compare_wide(GDALDataType type, const void *values, int count,
-                                       double value, uint8_t *restrict flags)
-{
-    double wide[HM_MASK_TILE];
-    GDALCopyWords(values, type, GDALGetDataTypeSizeBytes(type), wide, GDT_Float64, sizeof *wide,
-                  count);
-    for (int i = 0; i < count; i++)
-        flags[i] = wide[i] != value;
-}
-
-static void prefetch(const char *bytes, int count)
-{
-    for (int i = 0; i < count; i += 64)
-        __builtin_prefetch(bytes + i);
-}
-
-static void test_pixels(const foreground_stage *self, const hm_view *pixels, hm_window tile,
-                        uint64_t *bits)
-{
-    const hm_window w = hm_window_intersect(pixels->window, tile);
-    const double value = self->value.given ? self->value.value : 0;
-    const uint8_t byte = self->type == GDT_Byte ? (uint8_t)value : 0;
-    const int segments = hm_segments_in((int)tile.width);
-    for (int64_t y = w.y; y < w.y + w.height; y++) {
-        uint8_t flags[HM_MASK_TILE];
-        row_part part = {hm_view_at(pixels, 0, w.x, y),
-                         pixels->valid ? hm_view_valid_at(pixels, w.x, y) : NULL,
-                         (int)(w.x - tile.x), (int)w.width};
-        if (self->type != GDT_Byte) {
-            compare_wide(self->type, part.bytes, part.width, value, flags);
-            part.bytes = flags;
-        } else if (y + ROWS_AHEAD < w.y + w.height) {
-            prefetch(hm_view_at(pixels, 0, w.x, y + ROWS_AHEAD), part.width);
-        }
-        set_bits(part, byte, self->value.given, bits + (y - tile.y) * segments);
+    const hm_window w = hm_window_intersect(source, target);
+    const size_t from_step = hm_segments_in((int)source.width);
+    const size_t to_step = hm_segments_in((int)target.width);
+    from += (w.y - source.y) * from_step;
+    to += (w.y - target.y) * to_step;
+    for (int64_t x = w.x, count; x < w.x + w.width; x += count) {
+        const int64_t from_x = x - source.x, to_x = x - target.x;
+        count = hm_min(64 - hm_max(from_x % 64, to_x % 64), w.x + w.width - x);
+        const uint64_t wanted = UINT64_MAX >> (64 - count);
+        for (int64_t y = 0; y < w.height; y++)
+            to[y * to_step + to_x / 64] |=
+                (from[y * from_step + from_x / 64] >> from_x % 64 & wanted) << to_x % 64;
     }
 }
 
@@ -118,8 +78,11 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
 {
     (void)lane, (void)error;
     uint64_t *bits = memset(item->data, 0, stage->item_size);
-    for (size_t i = 0; i < input->count; i++)
-        test_pixels((const foreground_stage *)stage, &input->tiles[i], input->window, bits);
+    const hm_window tile = hm_foreground_window(stage, item->window.x, item->window.y);
+    for (const hm_view *packed = input->tiles; packed < input->tiles + input->count; packed++)
+        copy_bits((const uint64_t *)packed->data,
+                  hm_stage_tile_window(pixels_of(stage), packed->window.x, packed->window.y), bits,
+                  tile);
     return true;
 }
 
@@ -129,18 +92,14 @@ hm_stage *hm_foreground_stage(hm_stage *pixels, GDALDataType type, hm_number val
     static const hm_stage_type kept = {.name = "foreground", .needs = needs, .compute = compute};
     static const hm_stage_type passing = {
         .name = "foreground", .needs = needs, .compute = compute, .transient = true};
-    foreground_stage *self = hm_stage_create(once ? &passing : &kept, sizeof *self, pixels, error);
-    if (!self)
+    hm_stage *packed = hm_packing_stage(pixels, type, value, error);
+    hm_stage *stage =
+        packed ? hm_stage_create(once ? &passing : &kept, sizeof *stage, packed, error) : NULL;
+    if (!stage)
         return NULL;
-    hm_stage *stage = &self->stage;
     stage->width = hm_divide_up(pixels->width, HM_MASK_TILE);
     stage->height = hm_divide_up(pixels->height, HM_MASK_TILE);
-    stage->tile_width = stage->tile_height = 1;
     const hm_window largest = hm_foreground_window(stage, 0, 0);
     stage->item_size = largest.height * hm_segments_in((int)largest.width) * sizeof(uint64_t);
-    self->type = type;
-    self->value = value;
-    if (value.given)
-        hm_stage_add_to_key(stage, "value %a", value.value);
     return stage;
 }
