@@ -132,7 +132,7 @@ hm_classifier_plan *make_plan(hm_lane *lane, const hm_model *model, hm_error *er
     if (!plan)
         return nullptr;
     plan->model = model;
-    if (hm_cuda_ok(cudaMalloc(&plan->memory, size), "allocate memory", error) &&
+    if ((plan->memory = static_cast<char *>(hm_cuda_allocate(size, error))) &&
         upload_model(lane, plan, error))
         return plan;
     free_plan(plan);

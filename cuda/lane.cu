@@ -22,17 +22,22 @@ bool is_forked_child()
     return starter != 0 && starter != getpid();
 }
 
+/* A call that fails may still write a handle, which must not be kept. */
+template <typename Handle>
+bool make_once(void **kept, cudaError_t (*make)(Handle *, unsigned), unsigned flags,
+               hm_error *error)
+{
+    Handle made;
+    if (!*kept && hm_cuda_ok(make(&made, flags), "make a stream", error))
+        *kept = made;
+    return *kept;
+}
+
 bool make_stream(hm_lane *lane, hm_error *error)
 {
-    const char *action = "make a stream";
-    return (lane->event ||
-            hm_cuda_ok(cudaEventCreateWithFlags(reinterpret_cast<cudaEvent_t *>(&lane->event),
-                                                cudaEventBlockingSync | cudaEventDisableTiming),
-                       action, error)) &&
-           (lane->stream ||
-            hm_cuda_ok(cudaStreamCreateWithFlags(reinterpret_cast<cudaStream_t *>(&lane->stream),
-                                                 cudaStreamNonBlocking),
-                       action, error));
+    return make_once(&lane->event, cudaEventCreateWithFlags,
+                     cudaEventBlockingSync | cudaEventDisableTiming, error) &&
+           make_once(&lane->stream, cudaStreamCreateWithFlags, cudaStreamNonBlocking, error);
 }
 
 void leave(hm_lane *lane)
@@ -54,11 +59,10 @@ bool enter(hm_lane *lane, hm_error *error)
 
 void *allocate(hm_memory kind, size_t size, hm_error *error)
 {
-    void *data = nullptr;
-    const bool allocated = kind == HM_SCRATCH
-                               ? hm_cuda_ok(cudaMalloc(&data, size), "allocate memory", error)
-                               : hm_cuda_ok(cudaMallocHost(&data, size), "pin host memory", error);
-    return allocated ? data : nullptr;
+    if (kind == HM_SCRATCH)
+        return hm_cuda_allocate(size, error);
+    void *data;
+    return hm_cuda_ok(cudaMallocHost(&data, size), "pin host memory", error) ? data : nullptr;
 }
 
 void release(hm_memory kind, void *data)
@@ -98,6 +102,12 @@ bool hm_cuda_ok(cudaError_t status, const char *action, hm_error *error)
         return true;
     cudaGetLastError(); /* or the thread's next launch would report it again */
     return hm_fail(error, "the GPU failed to %s: %s", action, cudaGetErrorString(status));
+}
+
+void *hm_cuda_allocate(size_t size, hm_error *error)
+{
+    void *data;
+    return hm_cuda_ok(cudaMalloc(&data, size), "allocate memory", error) ? data : nullptr;
 }
 
 void hm_cuda_free(void *data)

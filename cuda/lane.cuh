@@ -16,7 +16,9 @@ bool hm_cuda_refuse_after_fork(hm_error *error);
 /* True on success; else fills in the error, which reads "the GPU failed to <action>: ...". */
 bool hm_cuda_ok(cudaError_t status, const char *action, hm_error *error);
 
-/* Frees memory from cudaMalloc on any thread. In a forked child it does nothing. */
+/* Device memory that outlives a tile. Any thread may free it; in a forked child that does nothing.
+ */
+void *hm_cuda_allocate(size_t size, hm_error *error);
 void hm_cuda_free(void *data);
 
 inline cudaStream_t hm_stream(const hm_lane *lane)

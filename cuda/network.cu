@@ -245,7 +245,7 @@ hm_network_plan *make_plan(hm_lane *lane, const hm_network *network, hm_error *e
     auto *staged = static_cast<char *>(hm_lane_allocate(lane, HM_STAGING, size, error));
     auto *plan = static_cast<hm_network_plan *>(
         staged ? hm_allocate(1, sizeof(hm_network_plan), error) : nullptr);
-    if (plan && hm_cuda_ok(cudaMalloc(&plan->memory, size), "allocate memory", error)) {
+    if (plan && (plan->memory = hm_cuda_allocate(size, error))) {
         plan->network = network;
         stage_numbers(plan, staged);
         if (hm_upload_to(lane, static_cast<char *>(plan->memory), staged, size, error) &&

@@ -71,7 +71,7 @@ void lay_out(hm_psrm_settings settings, int side, draft *work, fragment *fragmen
 template <typename T> bool keep(hm_lane *lane, T **to, const T *from, size_t count, hm_error *error)
 {
     const size_t size = count * sizeof(T);
-    return hm_cuda_ok(cudaMalloc(to, size), "allocate memory", error) &&
+    return (*to = static_cast<T *>(hm_cuda_allocate(size, error))) &&
            hm_cuda_ok(cudaMemcpyAsync(*to, from, size, cudaMemcpyHostToDevice, hm_stream(lane)),
                       "take the PSRM kernels", error) &&
            hm_wait_for_lane(lane, "take the PSRM kernels", error);

@@ -40,7 +40,7 @@ template <typename T> host_array<T> allocate(size_t count, hm_error *error)
 bool upload(hm_lane *lane, hm_texture_plan *plan, const void *from, size_t size, hm_error *error)
 {
     const char *action = "take a texture's tables";
-    return hm_cuda_ok(cudaMalloc(&plan->memory, size), action, error) &&
+    return (plan->memory = hm_cuda_allocate(size, error)) &&
            hm_cuda_ok(
                cudaMemcpyAsync(plan->memory, from, size, cudaMemcpyHostToDevice, hm_stream(lane)),
                action, error) &&
