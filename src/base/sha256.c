@@ -3,6 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#if defined(__x86_64__) && __GNUC__ >= 11
+#define HAS_INSTRUCTIONS
+#include <immintrin.h>
+#endif
+
 /* The fractional parts of the cube roots of the first 64 primes. */
 static const uint32_t round_constants[64] = {
     0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
@@ -19,7 +24,7 @@ static uint32_t rotate(uint32_t word, int bits)
     return word >> bits | word << (32 - bits);
 }
 
-static void absorb(uint32_t state[8], const uint8_t chunk[64])
+static void absorb_plainly(uint32_t state[8], const uint8_t chunk[64])
 {
     uint32_t w[64];
     for (int i = 0; i < 16; i++, chunk += 4)
@@ -44,6 +49,49 @@ static void absorb(uint32_t state[8], const uint8_t chunk[64])
     }
     for (int i = 0; i < 8; i++)
         state[i] += v[i];
+}
+
+#ifdef HAS_INSTRUCTIONS
+/* Eight times as fast, which shows in the opening of a model. Four words are made at a time. */
+__attribute__((target("sha,ssse3"))) static void absorb_with_instructions(uint32_t state[8],
+                                                                          const uint8_t chunk[64])
+{
+    const __m128i big_endian = _mm_set_epi64x(0x0c0d0e0f08090a0b, 0x0405060700010203);
+    const int *before = (const int *)state;
+    __m128i abef = _mm_set_epi32(before[0], before[1], before[4], before[5]);
+    __m128i cdgh = _mm_set_epi32(before[2], before[3], before[6], before[7]);
+    __m128i w[16];
+#pragma GCC unroll 16
+    for (int i = 0; i < 16; i++) {
+        if (i < 4)
+            w[i] = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)chunk + i), big_endian);
+        else
+            w[i] = _mm_sha256msg2_epu32(_mm_add_epi32(_mm_sha256msg1_epu32(w[i - 4], w[i - 3]),
+                                                      _mm_alignr_epi8(w[i - 1], w[i - 2], 4)),
+                                        w[i - 1]);
+        const __m128i words =
+            _mm_add_epi32(w[i], _mm_loadu_si128((const __m128i *)round_constants + i));
+        cdgh = _mm_sha256rnds2_epu32(cdgh, abef, words);
+        abef = _mm_sha256rnds2_epu32(abef, cdgh, _mm_srli_si128(words, 8));
+    }
+    static const int places[8] = {3, 2, 7, 6, 1, 0, 5, 4};
+    uint32_t after[8];
+    _mm_storeu_si128((__m128i *)after, abef);
+    _mm_storeu_si128((__m128i *)after + 1, cdgh);
+    for (int i = 0; i < 8; i++)
+        state[i] += after[places[i]];
+}
+#endif
+
+static void absorb(uint32_t state[8], const uint8_t chunk[64])
+{
+#ifdef HAS_INSTRUCTIONS
+    if (__builtin_cpu_supports("sha")) {
+        absorb_with_instructions(state, chunk);
+        return;
+    }
+#endif
+    absorb_plainly(state, chunk);
 }
 
 hm_digest hm_sha256(const void *data, size_t size)
