@@ -16,7 +16,8 @@
 #include "source/lent.h"
 #include "tiles/pool.h"
 
-enum { EARLY_TILES = 1024, EARLY_CACHE_SHARE = 4 };
+/* What is decoded while a GPU starts waits in the cache, and may fill so many quarters of it. */
+enum { EARLY_TILES = 1024, EARLY_QUARTERS = 3 };
 
 static bool describe(hm_product *product, int depth, hm_error *error);
 
@@ -260,7 +261,7 @@ static size_t request_early(const hm_product *product, hm_stage *early, hm_tile 
                              (int64_t)((double)w.width * scale),
                              (int64_t)((double)w.height * scale)};
     const hm_window grid = hm_stage_tiles_in(early, under);
-    const int64_t fit = settings.cache_limit / EARLY_CACHE_SHARE /
+    const int64_t fit = settings.cache_limit / 4 * EARLY_QUARTERS /
                         hm_stage_bytes(early, early->tile_width * early->tile_height);
     int64_t count = 0;
     while (count < hm_min(hm_min(fit, EARLY_TILES), hm_window_area(grid)) &&

@@ -5,11 +5,10 @@
 
 enum { CODES = 256, ZERO_CODE = 128, CODES_PER_LOGIT = 16 };
 
-/* An estimate as a function of one output's code. */
+/* Where an estimate's codes come from. */
 typedef struct decoder {
     hm_network_output output;
-    int least_near; /* it is 0 where `near` has a lower code than this */
-    float values[CODES];
+    int least_near; /* its code is 0 where `near` has a lower one than this */
 } decoder;
 
 typedef struct estimate_stage {
@@ -37,20 +36,24 @@ hm_network_output hm_output_behind(hm_estimate estimate)
     return outputs[estimate];
 }
 
-static decoder make_decoder(const hm_network *network, hm_estimate estimate)
+void hm_find_meanings(const hm_network *network, hm_estimate estimate, hm_code_meanings meanings)
 {
     const double side = network->pixel_size * HM_NETWORK_CELL / HM_RECORD_SIDE;
-    decoder made = {.output = hm_output_behind(estimate)};
     for (int code = 0; code < CODES; code++) {
         double value = probability(code);
-        if (estimate == HM_BUILDING_COUNT) {
-            made.least_near += value < network->density_gate;
+        if (estimate == HM_BUILDING_COUNT)
             value = network->density_scale * odds(code) * side * side;
-        } else if (estimate == HM_IS_ROOF) {
+        else if (estimate == HM_IS_ROOF)
             value = value >= network->roof_threshold;
-        }
-        made.values[code] = (float)value;
+        meanings[code] = (float)value;
     }
+}
+
+static decoder make_decoder(const hm_network *network, hm_estimate estimate)
+{
+    decoder made = {.output = hm_output_behind(estimate)};
+    for (int code = 0; estimate == HM_BUILDING_COUNT && code < CODES; code++)
+        made.least_near += probability(code) < network->density_gate;
     return made;
 }
 
@@ -61,27 +64,27 @@ static hm_window records_of(const hm_stage *stage, hm_window tile)
                        tile.width / HM_RECORD_SIDE, tile.height / HM_RECORD_SIDE};
 }
 
+/* The tile starts all valid. */
 static void decode_record(const estimate_stage *self, const hm_network_record *record, int64_t x,
                           int64_t y, const hm_view *tile)
 {
     const int64_t width = tile->window.width;
-    uint8_t *valid = hm_view_valid_at(tile, x, y);
-    for (int row = 0; row < HM_RECORD_SIDE; row++, valid += width) {
-        memset(valid, 1, HM_RECORD_SIDE);
-        for (int i = 0; record->seen[row] != UINT8_MAX && i < HM_RECORD_SIDE; i++)
-            valid[i] = record->seen[row] >> i & 1;
-    }
-    for (int plane = 0; plane < self->stage.planes; plane++) {
-        const decoder *by = &self->decoders[plane];
-        float *to = hm_view_at(tile, plane, x, y);
-        for (int row = 0; row < HM_RECORD_SIDE; row++, to += width) {
-            const uint8_t *codes = record->codes[by->output][row];
-            const uint8_t *near = record->codes[HM_OUTPUT_NEAR][row];
-            for (int i = 0; i < HM_RECORD_SIDE; i++)
-                to[i] = by->values[codes[i]];
-            for (int i = 0; by->least_near > 0 && i < HM_RECORD_SIDE; i++)
-                to[i] = near[i] < by->least_near ? 0 : to[i];
+    static const uint8_t all_seen[HM_RECORD_SIDE] = {255, 255, 255, 255, 255, 255, 255, 255};
+    if (memcmp(record->seen, all_seen, sizeof all_seen) != 0)
+        for (int i = 0; i < HM_RECORD_SIDE * HM_RECORD_SIDE; i++) {
+            const int column = i % HM_RECORD_SIDE, row = i / HM_RECORD_SIDE;
+            *hm_view_valid_at(tile, x + column, y + row) = record->seen[row] >> column & 1;
         }
+    for (int plane = 0; plane < self->stage.planes; plane++) {
+        const decoder by = self->decoders[plane];
+        uint8_t codes[HM_RECORD_SIDE * HM_RECORD_SIDE], *to = hm_view_at(tile, plane, x, y);
+        const uint8_t *own = (const uint8_t *)&record->codes[by.output];
+        const uint8_t *near = (const uint8_t *)&record->codes[HM_OUTPUT_NEAR];
+        memcpy(codes, own, sizeof codes);
+        for (size_t i = 0; by.least_near > 0 && i < sizeof codes; i++)
+            codes[i] = near[i] < by.least_near ? 0 : codes[i];
+        for (ptrdiff_t row = 0; row < HM_RECORD_SIDE; row++)
+            memcpy(to + row * width, codes + row * HM_RECORD_SIDE, HM_RECORD_SIDE);
     }
 }
 
@@ -91,6 +94,7 @@ static bool decode(const hm_stage *stage, hm_lane *lane, const hm_region *input,
 {
     (void)lane, (void)error;
     const hm_window w = input->window;
+    memset(tile->valid, 1, hm_window_area(tile->window));
     for (int64_t y = w.y; y < w.y + w.height; y++)
         for (int64_t x = w.x; x < w.x + w.width; x++)
             decode_record((const estimate_stage *)stage, hm_view_at(input->tiles, 0, x, y),
@@ -112,7 +116,7 @@ hm_stage *hm_estimate_stage(hm_stage *records, const hm_network *network, hm_est
     stage->tile_width *= HM_RECORD_SIDE;
     stage->tile_height *= HM_RECORD_SIDE;
     stage->planes = estimates.count;
-    stage->item_size = sizeof(float);
+    stage->item_size = 1;
     stage->masked = true;
     for (int i = 0; i < estimates.count; i++)
         self->decoders[i] = make_decoder(network, estimates.list[i]);

@@ -4,7 +4,7 @@
 #define HAMLET_PRODUCTS_NETWORK_DECODE_H
 
 #include "kernels/network.h"
-#include "tiles/stage.h"
+#include "products/network/regrid.h"
 
 /* What a network says of each of its output pixels. */
 typedef enum hm_estimate {
@@ -23,7 +23,10 @@ typedef struct hm_estimates {
     hm_estimate list[4];
 } hm_estimates;
 
-/* A Float32 plane for each estimate, with a pixel for each 2 x 2 of the network's input. */
+/* What each code of an estimate stands for. */
+void hm_find_meanings(const hm_network *network, hm_estimate estimate, hm_code_meanings meanings);
+
+/* A plane of codes for each estimate, with a pixel for each 2 x 2 of the network's input. */
 hm_stage *hm_estimate_stage(hm_stage *records, const hm_network *network, hm_estimates estimates,
                             hm_error *error);
 

@@ -31,11 +31,16 @@ bool hm_inference_start(hm_inference *self, hm_stage *pixels, hm_device *device,
     hm_stage *input =
         hm_network_input_stage(hm_stage_retain(self->pixels), &self->scene->radiometry, &self->grid,
                                self->sparse ? SPARSE_INPUT_TILE : INPUT_TILE, error);
-    if (input && self->validity) /* while the pixels are at hand */
+    const bool colour = self->scene->radiometry.selection.grey_count == 3;
+    const bool as_they_are = input == self->pixels;
+    if (input && self->validity && !as_they_are) /* while the pixels are at hand */
         hm_stage_add_side(input, hm_stage_retain(self->validity));
-    self->records = input ? hm_network_record_stage(input, network, self->with_features, device,
-                                                    self->sparse ? SPARSE_TILE : TILE, error)
-                          : NULL;
+    self->records = input
+                        ? hm_network_record_stage(input, colour, network, self->with_features,
+                                                  device, self->sparse ? SPARSE_TILE : TILE, error)
+                        : NULL;
+    if (self->records && self->validity && as_they_are)
+        hm_stage_add_side(self->records, hm_stage_retain(self->validity));
     return self->records != NULL;
 }
 
@@ -53,6 +58,8 @@ typedef struct pooled_stage {
     hm_regrid regrid;
     GDALDataType type;
     float scales[HM_SUMMED_PLANES]; /* of sums; means have none */
+    bool has_codes;                 /* its input's bytes stand for `meanings` */
+    hm_code_meanings meanings[HM_COUNT((hm_estimates){0}.list)];
 } pooled_stage;
 
 static hm_window needs(const hm_stage *stage, hm_window tile)
@@ -92,6 +99,8 @@ static bool pool(const hm_stage *stage, hm_lane *lane, const hm_region *input, c
     if (!regridder ||
         (stage->sides[0] && !(seen = hm_lane_allocate(lane, HM_STAGING, w.width, error))))
         return false;
+    if (self->has_codes)
+        hm_regrid_codes(regridder, self->meanings);
     for (int64_t y = w.y; y < w.y + w.height; y++) {
         if (seen)
             hm_region_copy(&input[1], 0, (hm_window){w.x, y, w.width, 1}, seen);
@@ -153,6 +162,11 @@ hm_stage *hm_pool_estimates(const hm_inference *self, hm_estimates estimates, in
     hm_stage *planes = onnx ? hm_onnx_estimate_stage(records, self->model, estimates, error)
                             : hm_estimate_stage(records, self->model->network, estimates, error);
     pooled_stage *pooled = make_pooled(self, planes, step, unit, !sums, error);
+    for (int i = 0; pooled && !onnx && i < estimates.count; i++) {
+        pooled->has_codes = true;
+        hm_find_meanings(self->model->network, estimates.list[i], pooled->meanings[i]);
+        hm_extend_digest(&pooled->stage.key, pooled->meanings[i], sizeof pooled->meanings[i]);
+    }
     for (int i = 0; pooled && sums && i < estimates.count; i++)
         pooled->scales[i] = estimates.list[i] == HM_IS_ROOF
                                 ? (float)(self->grid.x.span * self->grid.y.span * step * step)

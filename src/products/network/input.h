@@ -10,9 +10,9 @@
  * A `pixel_size` of 0 gives the working grid. */
 hm_regrid hm_network_grid(const hm_scene *scene, double pixel_size, double working_size);
 
-/* The stage of tensor 0 (kernels/network.h), from the source's pixels, whose reference it takes
- * over. Its tiles are at most `side` network pixels a side. A side input on the source's grid is
- * not read, but is computed along with it. */
+/* The stage of the bytes that the network sees, from the source's pixels, whose reference it takes
+ * over. It is that same stage, if they need no change. Else its tiles are at most `side` pixels a
+ * side, and a side input on the source's grid is not read, but is computed along with it. */
 hm_stage *hm_network_input_stage(hm_stage *pixels, const hm_radiometry *radiometry,
                                  const hm_regrid *grid, int side, hm_error *error);
 

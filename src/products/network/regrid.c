@@ -51,6 +51,8 @@ struct hm_regridder {
     hm_regrid regrid;
     const hm_region *input;
     GDALDataType type;
+    const hm_code_meanings *meanings; /* NULL if the values stand for themselves */
+
     int64_t width;    /* of the output */
     int taps;         /* weights for each output pixel; those that it does not need are 0 */
     int *firsts;      /* each output pixel's first column of the region */
@@ -98,6 +100,18 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
     return self;
 }
 
+void hm_regrid_codes(hm_regridder *self, const hm_code_meanings *meanings)
+{
+    self->meanings = meanings;
+}
+
+static void look_up(float *restrict to, const uint8_t *codes, const float *meanings, int64_t count)
+{
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; i++)
+        to[i] = meanings[codes[i]];
+}
+
 /* An invalid value may be NaN, so it is cleared rather than weighed by 0. */
 HM_WIDE_LOOPS static void add_floats(float *restrict sums, const float *values,
                                      const uint8_t *valid, float weight, int64_t count)
@@ -127,7 +141,7 @@ HM_WIDE_LOOPS static void add_area(float *restrict sums, const uint8_t *valid, f
                                    int64_t count)
 {
     for (int64_t i = 0; valid && i < count; i++)
-        sums[i] += weight * (float)(valid[i] != 0);
+        sums[i] += weight * (float)(uint8_t)hm_min(valid[i], 1);
     for (int64_t i = 0; !valid && i < count; i++)
         sums[i] += weight;
 }
@@ -137,14 +151,18 @@ static void add_row(hm_regridder *self, const hm_view *tile, hm_window row, int 
 {
     const int64_t at = row.x - self->input->window.x;
     const uint8_t *valid = tile->valid ? hm_view_valid_at(tile, row.x, row.y) : NULL;
+    if (valid && !memchr(valid, 0, row.width))
+        valid = NULL;
     add_area(self->planes[HM_SUMMED_AREA] + at, valid, weight, row.width);
     for (int plane = 0; plane < count; plane++) {
         void *values = hm_view_at(tile, first_plane + plane, row.x, row.y);
-        if (self->type == GDT_Byte) {
+        if (self->meanings) {
+            look_up(self->converted, values, self->meanings[first_plane + plane], row.width);
+            values = self->converted;
+        } else if (self->type == GDT_Byte) {
             add_bytes(self->planes[plane] + at, values, valid, weight, row.width);
             continue;
-        }
-        if (self->type != GDT_Float32) {
+        } else if (self->type != GDT_Float32) {
             GDALCopyWords64(values, self->type, (int)tile->item_size, self->converted, GDT_Float32,
                             sizeof(float), row.width);
             values = self->converted;

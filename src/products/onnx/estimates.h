@@ -5,9 +5,9 @@
 #include "products/network/decode.h"
 #include "products/onnx/model.h"
 
-/* Like hm_estimate_stage(), from the stage of outputs. Unless the model finds buildings, each
- * estimate is the probability of its settlement class, and HM_CLASS_PROBABILITIES, alone in the
- * list, gives a plane for each class. */
+/* A Float32 plane for each estimate, from the stage of outputs. Unless the model finds buildings,
+ * each estimate is the probability of its settlement class, and HM_CLASS_PROBABILITIES, alone in
+ * the list, gives a plane for each class. */
 hm_stage *hm_onnx_estimate_stage(hm_stage *outputs, const hm_model *model, hm_estimates estimates,
                                  hm_error *error);
 
