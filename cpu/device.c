@@ -13,9 +13,9 @@ static void *allocate(hm_memory kind, size_t size, hm_error *error)
     return data;
 }
 
-static void release(hm_memory kind, void *data)
+static void release(hm_memory kind, void *data, size_t size)
 {
-    (void)kind;
+    (void)kind, (void)size;
     free(data);
 }
 

@@ -3,14 +3,17 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/window.h"
 #include "cuda/context.cuh"
 
 namespace
 {
 
-constexpr size_t largest_bounce = size_t(4) << 20;
+constexpr size_t huge_page = size_t(2) << 20;
+constexpr size_t largest_bounce = size_t(4) << 20, largest_polled = size_t(1) << 20;
 constexpr std::chrono::microseconds longest_poll(200);
 
 std::atomic<pid_t> started_by;
@@ -57,20 +60,54 @@ bool enter(hm_lane *lane, hm_error *error)
     return false;
 }
 
-void *allocate(hm_memory kind, size_t size, hm_error *error)
+size_t whole_pages(size_t size)
 {
-    if (kind == HM_SCRATCH)
-        return hm_cuda_allocate(size, error);
-    void *data;
-    return hm_cuda_ok(cudaMallocHost(&data, size), "pin host memory", error) ? data : nullptr;
+    return hm_round_up(size, huge_page);
 }
 
-void release(hm_memory kind, void *data)
+/* cudaMallocHost() clears small pages one by one, and meanwhile holds up every other lane. */
+void *pin(size_t size, hm_error *error)
+{
+    size = whole_pages(size);
+    void *data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED) {
+        hm_set_error(error, "out of memory: could not allocate %zu bytes to compute a tile", size);
+        return nullptr;
+    }
+    madvise(data, size, MADV_HUGEPAGE);
+    madvise(data, size, MADV_DONTFORK); /* or a write after a fork could move a pinned page */
+    memset(data, 0, size);
+    if (hm_cuda_ok(cudaHostRegister(data, size, cudaHostRegisterDefault), "pin host memory", error))
+        return data;
+    munmap(data, size);
+    return nullptr;
+}
+
+void *allocate(hm_memory kind, size_t size, hm_error *error)
+{
+    return kind == HM_SCRATCH ? hm_cuda_allocate(size, error) : pin(size, error);
+}
+
+void release(hm_memory kind, void *data, size_t size)
 {
     if (kind == HM_SCRATCH)
         cudaFree(data);
-    else
-        cudaFreeHost(data);
+    else if (cudaHostUnregister(data) == cudaSuccess)
+        munmap(data, whole_pages(size));
+}
+
+/* Waking a thread takes as long as a small tile does, so it may poll briefly before it sleeps. */
+bool wait(hm_lane *lane, std::chrono::microseconds poll, const char *action, hm_error *error)
+{
+    const auto event = static_cast<cudaEvent_t>(lane->event);
+    const auto until = std::chrono::steady_clock::now() + poll;
+    cudaError_t status = cudaEventRecord(event, hm_stream(lane));
+    if (status == cudaSuccess)
+        while ((status = cudaEventQuery(event)) == cudaErrorNotReady &&
+               std::chrono::steady_clock::now() < until)
+            ;
+    return hm_cuda_ok(status == cudaErrorNotReady ? cudaEventSynchronize(event) : status, action,
+                      error);
 }
 
 } // namespace
@@ -81,7 +118,7 @@ void hm_cuda_offer_lanes(hm_device *device)
     device->leave = leave;
     device->allocate = allocate;
     device->release = release;
-    device->least_chunk = size_t(2) << 20;
+    device->least_chunk = huge_page;
 }
 
 void hm_cuda_note_start()
@@ -119,18 +156,9 @@ void hm_cuda_free(void *data)
     cudaFree(data);
 }
 
-/* Waking a thread takes as long as a small tile does, so it polls briefly before it sleeps. */
 bool hm_wait_for_lane(hm_lane *lane, const char *action, hm_error *error)
 {
-    const auto event = static_cast<cudaEvent_t>(lane->event);
-    const auto until = std::chrono::steady_clock::now() + longest_poll;
-    cudaError_t status = cudaEventRecord(event, hm_stream(lane));
-    if (status == cudaSuccess)
-        while ((status = cudaEventQuery(event)) == cudaErrorNotReady &&
-               std::chrono::steady_clock::now() < until)
-            ;
-    return hm_cuda_ok(status == cudaErrorNotReady ? cudaEventSynchronize(event) : status, action,
-                      error);
+    return wait(lane, longest_poll, action, error);
 }
 
 bool hm_download(hm_lane *lane, void *to, const void *from, size_t size, hm_error *error)
@@ -146,7 +174,7 @@ bool hm_download(hm_lane *lane, void *to, const void *from, size_t size, hm_erro
         return false;
     if (!hm_cuda_ok(cudaMemcpyAsync(landing, from, size, cudaMemcpyDeviceToHost, hm_stream(lane)),
                     "return a tile", error) ||
-        !hm_wait_for_lane(lane, "compute a tile", error))
+        !wait(lane, (size <= largest_polled) * longest_poll, "compute a tile", error))
         return false;
     if (landing != to)
         memcpy(to, landing, size);

@@ -31,7 +31,7 @@ struct hm_device {
     bool (*enter)(hm_lane *lane, hm_error *error);
     void (*leave)(hm_lane *lane);
     void *(*allocate)(hm_memory kind, size_t size, hm_error *error);
-    void (*release)(hm_memory kind, void *data);
+    void (*release)(hm_memory kind, void *data, size_t size);
     size_t least_chunk; /* the least that an arena allocates at once */
     int most_lanes;     /* 0: one for each thread */
 

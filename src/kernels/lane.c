@@ -103,7 +103,7 @@ static bool provide(const hm_device *device, hm_memory kind, hm_chunk **link, si
     if (chunk->size >= size)
         return true;
     if (chunk->data)
-        device->release(kind, chunk->data);
+        device->release(kind, chunk->data, chunk->size);
     size = size > device->least_chunk ? size : device->least_chunk;
     chunk->data = device->allocate(kind, size, error);
     chunk->size = chunk->data ? size : 0;
