@@ -7,6 +7,7 @@
 
 #include "cuda/context.cuh"
 #include "cuda/table.cuh"
+#include "cuda/wgmma.cuh"
 
 namespace
 {
@@ -24,8 +25,13 @@ const hm_kernels kernels = {&hm_texture_cuda,    &hm_cells_cuda, &hm_classifier_
 std::mutex devices_lock;
 hm_device devices[max_devices];
 
-/* All kernels are built for the same GPUs, so this one loads if they do. */
+/* All kernels are built for the same GPUs, so this one loads if they do. Its bound on threads tells
+ * the host which code the driver chose. */
+#ifdef HM_WGMMA
+__global__ void __launch_bounds__(wgmma::threads) probe()
+#else
 __global__ void probe()
+#endif
 {
 }
 
@@ -100,6 +106,13 @@ bool start(hm_device *device, int ordinal, int driver, hm_error *error)
 }
 
 } // namespace
+
+bool hm_cuda_has_wgmma()
+{
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, probe) == cudaSuccess &&
+           attributes.maxThreadsPerBlock == wgmma::threads;
+}
 
 bool hm_cuda_is_built(void)
 {

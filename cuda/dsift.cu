@@ -1,163 +1,184 @@
 /* Dense SIFT words. Descriptors exist only as operands of the tensor cores.
  *
- * A block of 8 warps takes 32 x 32 pixels. In shared memory it lays out the 8 orientations of each
- * pixel around them in fp16, and smooths them in place into bins, a thread to each pair of planes
- * in a row and then in a column. Each warp then takes a strip of 16 x 8. Eight neighbours' bins
- * lie just as a left operand wants them, so a row of 16 descriptors is 24 loads to a thread, and
- * one saturating product both normalises and caps two values. */
-#include "cuda/orientations.cuh"
-#include "cuda/texture.cuh"
+ * Once a block has its bins, each warp takes a strip of 16 x 8 pixels. Eight neighbours' bins lie
+ * just as a left operand wants them, so a row of 16 descriptors is 6 loads to a warp, and one
+ * saturating product both normalises and caps two values. */
+#include "cuda/dsift_bins.cuh"
+#include "cuda/wgmma.cuh"
 
 namespace
 {
 
-constexpr int block_side = 32;
-constexpr int strips_across = block_side / HM_CELL;
-constexpr int threads = strips_across * (block_side / hm_strip_rows) * mma::warp_size;
-constexpr int triangle = 2 * HM_DSIFT_BIN_SIZE - 1;
-constexpr int bin_side = block_side + 2 * HM_DSIFT_OFFSET;
-constexpr int plane_side = bin_side + triangle - 1;
-constexpr int pairs = HM_DSIFT_ORIENTATIONS / 2;
-constexpr int steps = HM_DSIFT_VALUES / mma::depth;
+using namespace dsift;
 
-/* With these gains both the bins and the factors that normalise them fit fp16's normal range. */
-constexpr float plane_gain = 64;
-constexpr float bin_gain = plane_gain * HM_DSIFT_BIN_SIZE * HM_DSIFT_BIN_SIZE;
+/* The 4 x 4 bins have three weights: by how many of a bin's two numbers are inner ones. */
+constexpr int weight_kinds = 3;
 
-/* The planes' rows are padded against bank conflicts. */
-struct alignas(16) workspace {
-    __half2 planes[plane_side][plane_side + 1][pairs];
-    float squares[bin_side][bin_side]; /* each bin's sum of squares */
-};
-
-static_assert(plane_side * pairs <= threads, "each line has a thread");
-
-/* A thread takes a run down a column. Runs that would leave the patch serve no pixel of it. */
-__device__ void orient(workspace &work, const hm_patch &patch, int left, int top)
+__device__ constexpr int kind_of(int i, int j)
 {
-    constexpr int run = plane_side / (threads / plane_side), margin = HM_HALO - HM_DSIFT_REACH + 1;
-    const int column = threadIdx.x % plane_side, first = threadIdx.x / plane_side * run;
-    if (first >= plane_side)
-        return;
-    const int stride = patch.width + 2 * HM_HALO;
-    const int x = min(left + margin + column, stride - 2);
-    const int y = min(top + margin + first, patch.height + 2 * HM_HALO - 1 - run);
-    const float *grey = patch.grey + ptrdiff_t(y - 1) * stride + x;
-    float middles[run + 2], lefts[run + 2], rights[run + 2];
-#pragma unroll
-    for (int i = 0; i < run + 2; i++, grey += stride) {
-        lefts[i] = __ldg(grey - 1);
-        middles[i] = __ldg(grey);
-        rights[i] = __ldg(grey + 1);
-    }
-#pragma unroll
-    for (int i = 0; i < run; i++) {
-        const hm_orientations found =
-            hm_orient(lefts[i + 1], rights[i + 1], middles[i], middles[i + 2], plane_gain);
-        auto *planes = reinterpret_cast<__half *>(work.planes[first + i][column]);
-        *reinterpret_cast<uint4 *>(planes) = {};
-        asm volatile("" ::: "memory"); /* the stores below alias that one */
-        planes[found.lower] = found.lower_share;
-        planes[found.upper] = found.upper_share;
-    }
+    return (i == 1 || i == 2) + (j == 1 || j == 2);
 }
 
-/* Each value becomes the sum of itself and the next six, weighted 1 2 3 4 3 2 1. */
-template <int stride> __device__ void smooth(__half2 *line)
+/* The weights of the pixels q and q + 8 of a row, each times what takes it to 1 at the cap. */
+using row_factors = __half2[weight_kinds];
+
+__device__ float weigh_squares(const float *four)
 {
-    __half2 v[plane_side];
-#pragma unroll
-    for (int i = 0; i < plane_side; i++)
-        v[i] = line[i * stride];
-#pragma unroll
-    for (int i = 0; i < bin_side; i++) {
-        __half2 sum = v[i] + v[i + 6];
-        sum = __hfma2(__float2half2_rn(2), v[i + 1] + v[i + 5], sum);
-        sum = __hfma2(__float2half2_rn(3), v[i + 2] + v[i + 4], sum);
-        line[i * stride] = __hfma2(__float2half2_rn(4), v[i + 3], sum);
-    }
+    constexpr float outer = HM_DSIFT_OUTER_WEIGHT / 32, inner = HM_DSIFT_INNER_WEIGHT / 32;
+    static_assert(32 * 32 == bin_gain, "two passes take the gain out of a square");
+    return outer * outer * (four[0] + four[3]) + inner * inner * (four[1] + four[2]);
 }
 
-__device__ void sum_squares(workspace &work)
+/* Thread t of a quad takes the rows t and t + 4 of the strip from (left, top). */
+__device__ void find_factors(row_factors (&factors)[2], const workspace &work, int left, int top)
 {
-    for (int i = threadIdx.x; i < bin_side * bin_side; i += threads) {
-        const int row = i / bin_side, column = i % bin_side;
-        const uint4 loaded = *reinterpret_cast<const uint4 *>(work.planes[row][column]);
-        __half2 bin[pairs];
-        memcpy(bin, &loaded, sizeof bin);
-        float sum = 0;
-        for (const __half2 pair : bin) {
-            const float2 values = __half22float2(pair);
-            sum = fmaf(values.x, values.x, fmaf(values.y, values.y, sum));
+    constexpr int rows = HM_DSIFT_BINS + 1, columns = HM_DSIFT_BINS + 2;
+    float across[2][rows];
+#pragma unroll
+    for (int j = 0; j < rows; j++) {
+        float squares[columns];
+#pragma unroll
+        for (int i = 0; i < columns; i++)
+            squares[i] = work.squares[top + mma::thread_in_quad() + HM_DSIFT_BIN_SIZE * j]
+                                     [left + mma::quad() + HM_DSIFT_BIN_SIZE * i];
+        across[0][j] = weigh_squares(squares);
+        across[1][j] = weigh_squares(squares + 2);
+    }
+#pragma unroll
+    for (int j = 0; j < 2; j++) {
+        const auto factor = [&](int half) {
+            const float length = hm_dsift_root(weigh_squares(across[half] + j));
+            return hm_inverse(length + HM_DSIFT_EPSILON) * (1 / (HM_DSIFT_CAP * bin_gain));
+        };
+#pragma unroll
+        for (int kind = 0; kind < weight_kinds; kind++) {
+            const float weight = HM_DSIFT_WEIGHT(kind / 2) * HM_DSIFT_WEIGHT((kind + 1) / 2);
+            factors[j][kind] = __floats2half2_rn(weight * factor(0), weight * factor(1));
         }
-        work.squares[row][column] = sum;
     }
 }
 
-__device__ void make_bins(workspace &work, const hm_patch &patch, int left, int top)
+/* Steps take the columns of bins in the order 0, 2, 1, 3, in which each shares a load with the
+ * next. A step is the upper or the lower two bins of its column. */
+__host__ __device__ constexpr int column_of(int step)
 {
-    const int line = threadIdx.x / pairs, pair = threadIdx.x % pairs;
-    orient(work, patch, left, top);
-    __syncthreads();
-    if (line < plane_side)
-        smooth<pairs>(&work.planes[line][0][pair]);
-    __syncthreads();
-    if (line < bin_side)
-        smooth<(plane_side + 1) * pairs>(&work.planes[0][line][pair]);
-    __syncthreads();
-    sum_squares(work);
-    __syncthreads();
+    return step / 4 + (step & 2);
 }
 
-/* What takes the weighted bins of the pixel (x, y) to 1 at the cap. */
-__device__ float cap_factor(const workspace &work, int x, int y)
+/* The capped descriptors of the 16 pixels from (left, y), and their sums of squares. */
+__device__ mma::sums describe_row(mma::left (&values)[steps], const workspace &work, int left,
+                                  int y, const row_factors &factors)
 {
-    float sum = 0;
-#pragma unroll
-    for (int bin = 0; bin < HM_DSIFT_BINS * HM_DSIFT_BINS; bin++) {
-        const int i = bin % HM_DSIFT_BINS, j = bin / HM_DSIFT_BINS;
-        const float weight = HM_DSIFT_WEIGHT(i) * HM_DSIFT_WEIGHT(j) / bin_gain;
-        sum += weight * weight * work.squares[y + HM_DSIFT_BIN_SIZE * j][x + HM_DSIFT_BIN_SIZE * i];
-    }
-    return __fdividef(1 / (HM_DSIFT_CAP * bin_gain), hm_dsift_root(sum) + HM_DSIFT_EPSILON);
-}
-
-/* Scores the 16 pixels from (left, y); `factors` are those of the pixels q and q + 8. The second
- * normalisation waits until after the product; its sum of squares is one more product, with a
- * matrix of ones. */
-__device__ void score_row(hm_scores &scores, const workspace &work, int left, int y,
-                          const float (&factors)[2], const hm_weights (&weights)[steps])
-{
-    const int x = left + mma::quad();
-    const uint32_t ones = mma::pair(1, 1);
-    hm_scores products = {};
-    mma::sums lengths = {};
+    const auto *line = work.planes[y + HM_DSIFT_BIN_SIZE * (mma::thread_in_warp() / 8)] + left +
+                       mma::thread_in_warp() % 8;
+    uint32_t bins[HM_DSIFT_BINS + 2][HM_DSIFT_BINS];
+    __half2 squares[4] = {};
 #pragma unroll
     for (int step = 0; step < steps; step++) {
-        mma::left values, squares;
+        const int i = column_of(step);
+        if (step % 4 == 0)
+            mma::load_tiles(bins[i], line + HM_DSIFT_BIN_SIZE * i);
+        if (step % 2 == 0)
+            mma::load_tiles(bins[i + 2], line + HM_DSIFT_BIN_SIZE * (i + 2));
 #pragma unroll
         for (int part = 0; part < 4; part++) {
-            const int half = part % 2, bin = 2 * step + part / 2;
-            const int i = bin % HM_DSIFT_BINS, j = bin / HM_DSIFT_BINS;
-            const __half2 value = __hmul2_sat(
-                work.planes[y + HM_DSIFT_BIN_SIZE * j][x + 8 * half + HM_DSIFT_BIN_SIZE * i]
-                           [mma::thread_in_quad()],
-                __float2half2_rn(HM_DSIFT_WEIGHT(i) * HM_DSIFT_WEIGHT(j) * factors[half]));
-            values.pairs[part] = mma::bits(value);
-            squares.pairs[part] = mma::bits(value * value);
+            const int half = part % 2, j = step % 2 * 2 + part / 2;
+            const __half2 both = factors[kind_of(i, j)];
+            const __half2 value = __hmul2_sat(mma::halves(bins[i + 2 * half][j]),
+                                              half ? __high2half2(both) : __low2half2(both));
+            values[step].pairs[part] = mma::bits(value);
+            squares[part] = __hfma2(value, value, squares[part]);
         }
-        mma::multiply_add(products, values, weights[step]);
-        mma::multiply_add(lengths, squares, ones, ones);
     }
+    const uint32_t ones = mma::pair(1, 1);
+    mma::sums total = {};
+    mma::multiply_add(total,
+                      {{mma::bits(squares[0]), mma::bits(squares[1]), mma::bits(squares[2]),
+                        mma::bits(squares[3])}},
+                      ones, ones);
+    return total;
+}
+
+/* A group's weights, where the tensor cores want them. The whole block makes one. */
+#ifdef HM_WGMMA
+constexpr int blocks_at_once = 3, unrolled_rows = hm_strip_rows;
+
+struct group_weights {
+    uint32_t first;
+
+    __device__ group_weights(workspace &work, const uint4 *packed)
+        : first(wgmma::line_of(work.weights))
+    {
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < group_size; i += threads)
+            work.weights[i + threadIdx.x] = __ldg(packed + i + threadIdx.x);
+        wgmma::publish();
+        __syncthreads();
+    }
+
+    __device__ void multiply(hm_scores &products, const mma::left (&values)[steps]) const
+    {
+        wgmma::begin();
+#pragma unroll
+        for (int step = 0; step < steps; step++) {
+            const uint32_t *pairs = values[step].pairs;
+            wgmma::multiply_add(products, {pairs[0], pairs[1], pairs[2], pairs[3]},
+                                wgmma::describe(first + step * hm_step_operands, wgmma::tile_lines,
+                                                2 * wgmma::tile_lines),
+                                step > 0);
+        }
+        wgmma::commit();
+        wgmma::wait<0>();
+        wgmma::pin(products);
+    }
+};
+#else
+constexpr int blocks_at_once = 2, unrolled_rows = 1;
+
+struct group_weights {
+    hm_weights weights[steps];
+
+    __device__ group_weights(workspace &, const uint4 *packed)
+    {
+        constexpr int tile = mma::warp_size;
+        const uint32_t *own = &packed->x + mma::thread_in_warp();
+#pragma unroll
+        for (int i = 0; i < 2 * steps; i++, own += 4 * tile)
+            weights[i / 2][i % 2] = {__ldg(own), __ldg(own + tile), __ldg(own + 2 * tile),
+                                     __ldg(own + 3 * tile)};
+    }
+
+    __device__ void multiply(hm_scores &products, const mma::left (&values)[steps]) const
+    {
+        for (mma::sums &eight : products)
+            eight = {};
+#pragma unroll
+        for (int step = 0; step < steps; step++)
+            mma::multiply_add(products, values[step], weights[step]);
+    }
+};
+#endif
+
+/* Adds to the scores of the 16 pixels from (left, y). The second normalisation waits until after
+ * the product. */
+__device__ void score_row(hm_scores &scores, const workspace &work, int left, int y,
+                          const row_factors &factors, const group_weights &weights)
+{
+    mma::left values[steps];
+    const mma::sums squares = describe_row(values, work, left, y, factors);
+    hm_scores products;
+    weights.multiply(products, values);
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-        const float scale = rsqrtf(fmaxf(lengths.values[i / 2 * 2], HM_DSIFT_LEAST_SQUARE));
+        const float scale =
+            hm_inverse_root(fmaxf(squares.values[i / 2 * 2], HM_DSIFT_LEAST_SQUARE));
         for (int n = 0; n < hm_group_words / 8; n++)
             scores[n].values[i] += scale * products[n].values[i];
     }
 }
 
-__global__ void __launch_bounds__(threads, 2)
+__global__ void __launch_bounds__(threads, blocks_at_once)
     dsift_words(hm_scorer scorer, hm_patch patch, hm_word_outputs outputs)
 {
     __shared__ workspace work;
@@ -165,38 +186,51 @@ __global__ void __launch_bounds__(threads, 2)
     make_bins(work, patch, left, top);
     const int warp = threadIdx.x / mma::warp_size;
     const int x = warp % strips_across * HM_CELL, y = warp / strips_across * hm_strip_rows;
-    if (left + x >= patch.width || top + y >= patch.height)
-        return;
+    row_factors own[2];
+    find_factors(own, work, x, y);
 
     hm_strip_words words;
-    for (int group = 0; group < scorer.groups; group++) {
-        hm_weights weights[steps];
-#pragma unroll
-        for (int step = 0; step < steps; step++)
-            mma::load(weights[step], scorer.weights, group * steps + step);
-        float own = 0; /* a quad finds the factors of its four pixels in two rows at once */
 #pragma unroll 1
+    for (int group = 0; group < scorer.groups; group++) {
+        const group_weights weights(work, scorer.weights + group * group_size);
+#pragma unroll unrolled_rows
         for (int row = 0; row < hm_strip_rows; row++) {
-            if (row % 2 == 0)
-                own = cap_factor(work, x + words.x(), y + words.y(row / 2));
-            float factors[2];
-            for (int half = 0; half < 2; half++)
-                factors[half] = __shfl_sync(mma::whole_warp, own, 2 * (row % 2) + half, 4);
+            row_factors factors;
+            for (int kind = 0; kind < weight_kinds; kind++)
+                factors[kind] =
+                    __shfl_sync(mma::whole_warp, row < 4 ? own[0][kind] : own[1][kind], row % 4, 4);
             hm_scores scores;
             hm_load_offsets(scores, scorer, group);
             score_row(scores, work, x, y + row, factors, weights);
             words.consider(row, group, scores);
         }
     }
-    words.write(patch, left + x, top + y, outputs);
+    if (left + x < patch.width && top + y < patch.height)
+        words.write(patch, left + x, top + y, scorer.groups, outputs);
 }
 
-} // namespace
+/* As the tiles of cuda/wgmma.cuh: by step, 8 words and bin. */
+void pack_group(const float *weights, uint4 *to)
+{
+    for (int line = 0; line < group_size; line++) {
+        const int step = line / hm_step_operands,
+                  tile = line % hm_step_operands / wgmma::tile_lines;
+        const int word = tile / 2 * wgmma::tile_lines + line % wgmma::tile_lines;
+        const int bin = (step % 2 * 2 + tile % 2) * HM_DSIFT_BINS + column_of(step);
+        const float *own = weights + word * HM_DSIFT_VALUES + bin * HM_DSIFT_ORIENTATIONS;
+        to[line] = {mma::pair(own[0], own[1]), mma::pair(own[2], own[3]), mma::pair(own[4], own[5]),
+                    mma::pair(own[6], own[7])};
+    }
+}
 
-void hm_queue_dsift_words(cudaStream_t stream, const hm_scorer &scorer, const hm_patch &patch,
-                          const hm_word_outputs &outputs)
+void queue(cudaStream_t stream, const hm_scorer &scorer, const hm_patch &patch,
+           const hm_word_outputs &outputs)
 {
     const dim3 blocks((patch.width + block_side - 1) / block_side,
                       (patch.height + block_side - 1) / block_side);
     dsift_words<<<blocks, threads, 0, stream>>>(scorer, patch, outputs);
 }
+
+} // namespace
+
+const hm_word_kernel hm_dsift_kernel = {0, group_size, nullptr, pack_group, nullptr, queue};

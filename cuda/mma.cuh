@@ -61,6 +61,13 @@ __host__ __device__ inline uint32_t bits(__half2 pair)
     return result;
 }
 
+__device__ inline __half2 halves(uint32_t bits)
+{
+    __half2 result;
+    memcpy(static_cast<void *>(&result), &bits, sizeof result);
+    return result;
+}
+
 __host__ __device__ inline uint32_t pair(float low, float high)
 {
     return bits(__floats2half2_rn(low, high));
@@ -96,6 +103,16 @@ __device__ inline void multiply_add(sums (&to)[2 * N], const left &a, const righ
     }
 }
 
+/* Loads 4 tiles of 8 x 8 from shared memory, each as one pair of a left operand. Thread 8 i + r
+ * points at row r of tile i. */
+__device__ inline void load_tiles(uint32_t (&to)[4], const void *row)
+{
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(uint32_t(__cvta_generic_to_shared(row)))
+                 : "memory");
+}
+
 /* Rounds 16 columns of sums into the left operand of another product. No value changes thread. */
 __device__ inline left to_left(const sums (&from)[2])
 {
@@ -118,12 +135,6 @@ template <typename Value> right *pack(int rows, int columns, Value value, right 
                 *to++ = {at(0, 0), at(8, 0), at(0, 8), at(8, 8)};
             }
     return to;
-}
-
-/* Reorders a packed part into the pairs of a left operand, which is the matrix transposed. */
-inline void transpose_to_left(right &part)
-{
-    part = {part.x, part.z, part.y, part.w};
 }
 
 /* This thread's part of the `step`th 16 rows of a packed matrix of 16 N columns. */

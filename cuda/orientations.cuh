@@ -4,9 +4,22 @@
 
 #include "kernels/dsift.h"
 
+/* These take one instruction, where CUDA's own take three to be right for subnormal numbers. */
+__device__ inline float hm_inverse(float value)
+{
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+}
+
+__device__ inline float hm_inverse_root(float value)
+{
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+}
+
 __device__ inline float hm_dsift_root(float square)
 {
-    return square < HM_DSIFT_LEAST_SQUARE ? 0 : square * rsqrtf(square);
+    return square < HM_DSIFT_LEAST_SQUARE ? 0 : square * hm_inverse_root(square);
 }
 
 /* The two orientations that share a gradient, and their shares. */
@@ -22,7 +35,7 @@ __device__ inline hm_orientations hm_orient(float left, float right, float above
     const float gx = 0.5f * (right - left), gy = 0.5f * (below - above);
     const float magnitude = gain * hm_dsift_root(gx * gx + gy * gy);
     const float rise = fabsf(gy) + HM_DSIFT_EPSILON;
-    const float ratio = __fdividef(fabsf(gx) - rise, fabsf(gx) + rise);
+    const float ratio = (fabsf(gx) - rise) * hm_inverse(fabsf(gx) + rise);
     float angle = 1 + (HM_DSIFT_ANGLE_CUBIC * ratio * ratio + HM_DSIFT_ANGLE_LINEAR) * ratio;
     angle = gx < 0 ? 4 - angle : angle;
     angle = gy < 0 ? 8 - angle : angle;

@@ -1,4 +1,4 @@
-/* The first of the two products of kernels/lm_factors.h, for both kernels of texton words.
+/* The first of the two products of kernels/lm_factors.h, for cuda/textons.cu.
  *
  * A block of 4 warps takes 16 x 32 pixels, and puts the differences of their surroundings in shared
  * memory. A warp then turns a row of them into the coordinates of each of the 16 columns. */
@@ -19,11 +19,6 @@ constexpr int staged_columns = HM_CELL + 2 * HM_HALO;
 constexpr int row_threads = staged_columns / 4;
 constexpr int undetailed_rows = HM_HALO - HM_LM_DETAIL_REACH; /* at the top of those staged */
 constexpr int basis_steps = HM_LM_DIFFERENCES / mma::depth;
-
-inline dim3 blocks_over(const hm_patch &patch)
-{
-    return dim3(patch.width / HM_CELL, (patch.height + block_rows - 1) / block_rows);
-}
 
 struct alignas(16) staged_row {
     /* The differences from columns i and i + 1, so that a pair at any offset is one load. */

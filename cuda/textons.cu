@@ -10,6 +10,8 @@ namespace
 
 using namespace texton;
 
+constexpr int group_size = HM_LM_STEPS * hm_step_operands;
+
 static_assert(2 * HM_HALO % hm_strip_rows == 0,
               "the first pass is whole turns of the rows held, and one more step");
 
@@ -84,7 +86,7 @@ __global__ void __launch_bounds__(threads, 2)
 #pragma unroll
         for (int row = 0; row < hm_strip_rows; row++)
             hm_load_offsets(scores[row], scorer, group);
-        const mma::right *packed = scorer.weights + group * HM_LM_STEPS * hm_step_operands;
+        const mma::right *packed = scorer.weights + group * group_size;
         add_coarse_pass(scores, coarse_filter(scorer), &rows[strip], packed);
         add_detail_pass(scores, detail_filter(scorer), &rows[strip + undetailed_rows],
                         packed + HM_LM_SIDE * hm_step_operands);
@@ -92,13 +94,35 @@ __global__ void __launch_bounds__(threads, 2)
         for (int row = 0; row < hm_strip_rows; row++)
             words.consider(row, group, scores[row]);
     }
-    words.write(patch, left, top + strip, outputs);
+    words.write(patch, left, top + strip, scorer.groups, outputs);
+}
+
+constexpr int basis_rows = HM_LM_PASSES * HM_LM_DIFFERENCES;
+constexpr int basis_size = basis_rows / mma::depth * mma::warp_size;
+
+void pack_basis(uint4 *to)
+{
+    const auto &basis = hm_lm_factorise()->basis;
+    const auto tap = [&](int i, int coordinate) {
+        return basis[i / HM_LM_DIFFERENCES][i % HM_LM_DIFFERENCES][coordinate];
+    };
+    mma::pack(basis_rows, HM_LM_COORDINATES, tap, to);
+}
+
+void pack_group(const float *weights, uint4 *to)
+{
+    const auto weight = [=](int i, int word) { return weights[word * HM_LM_WEIGHTS + i]; };
+    mma::pack(HM_LM_WEIGHTS, hm_group_words, weight, to);
+}
+
+void queue(cudaStream_t stream, const hm_scorer &scorer, const hm_patch &patch,
+           const hm_word_outputs &outputs)
+{
+    const dim3 blocks(patch.width / HM_CELL, (patch.height + block_rows - 1) / block_rows);
+    texton_words<<<blocks, threads, 0, stream>>>(scorer, patch, outputs);
 }
 
 } // namespace
 
-void hm_queue_texton_words(cudaStream_t stream, const hm_scorer &scorer, const hm_patch &patch,
-                           const hm_word_outputs &outputs)
-{
-    texton_words<<<blocks_over(patch), threads, 0, stream>>>(scorer, patch, outputs);
-}
+const hm_word_kernel hm_texton_kernel = {basis_size, group_size, pack_basis,
+                                         pack_group, nullptr,    queue};

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "cuda/table.cuh"
+#include "cuda/wgmma.cuh"
 #include "kernels/candidates.h"
 #include "kernels/lm_factors.h"
 
@@ -14,20 +15,18 @@ struct hm_texture_plan {
     hm_texture texture;
     void *memory; /* on the device: the scorer's tables, or the bank for vectors() */
     hm_scorer scorer;
-    hm_word_kernel *queue; /* NULL in a plan for vectors() */
+    const hm_word_kernel *kernel; /* NULL in a plan for vectors() */
 };
 
 namespace
 {
 
-constexpr int basis_rows = HM_LM_PASSES * HM_LM_DIFFERENCES;
 constexpr int most_groups = (HM_MAX_WORDS + hm_group_words - 1) / hm_group_words;
 constexpr int largest_weight_exponent = 14;
 
-/* A scorer's tables, as they go to the device. The groups' weights follow. */
-struct scorer_tables {
+/* A scorer's tables, as they go to the device. The basis follows, and then the groups' weights. */
+struct alignas(uint4) scorer_tables {
     float offsets[most_groups * hm_group_words];
-    mma::right basis[basis_rows / mma::depth * mma::warp_size];
 };
 
 template <typename T> using host_array = std::unique_ptr<T[], decltype(&free)>;
@@ -111,32 +110,23 @@ void fill_tables(const hm_texture_plan &plan, const hm_codebook &codebook, int g
     std::fill_n(tables->offsets, HM_COUNT(tables->offsets), -INFINITY);
     for (int i = 0; i < candidates.count; i++)
         tables->offsets[candidates.words[i]] = 0 - gain * squares[i]; /* never -0 */
-    auto *packed = reinterpret_cast<mma::right *>(tables + 1);
-    for (int group = 0; group < groups; group++, weights += hm_group_words * count) {
-        const auto weight = [=](int i, int word) { return gain * weights[word * count + i]; };
-        mma::right *end = mma::pack(count, hm_group_words, weight, packed);
-        if (plan.queue == hm_queue_hopper_texton_words)
-            std::for_each(packed, end, mma::transpose_to_left);
-        packed = end;
-    }
-    if (texture == HM_TEXTONS) {
-        const auto &basis = hm_lm_factorise()->basis;
-        const auto tap = [&](int i, int coordinate) {
-            return basis[i / HM_LM_DIFFERENCES][i % HM_LM_DIFFERENCES][coordinate];
-        };
-        mma::pack(basis_rows, HM_LM_COORDINATES, tap, tables->basis);
-    }
+    std::for_each(weights, weights + codebook.words * count,
+                  [=](float &weight) { weight *= gain; });
+
+    const hm_word_kernel &kernel = *plan.kernel;
+    auto *packed = reinterpret_cast<uint4 *>(tables + 1);
+    if (kernel.pack_basis)
+        kernel.pack_basis(packed);
+    for (int group = 0; group < groups; group++)
+        kernel.pack_group(weights + group * hm_group_words * count,
+                          packed + kernel.basis_size + group * kernel.group_size);
 }
 
-bool choose_kernel(hm_lane *lane, hm_texture_plan *plan, hm_error *error)
+const hm_word_kernel *choose_kernel(hm_texture texture)
 {
-    bool hopper = false;
-    if (plan->texture == HM_TEXTONS && !hm_prepare_hopper_textons(lane, &hopper, error))
-        return false;
-    plan->queue = plan->texture == HM_DSIFT ? hm_queue_dsift_words
-                  : hopper                  ? hm_queue_hopper_texton_words
-                                            : hm_queue_texton_words;
-    return true;
+    if (texture == HM_DSIFT)
+        return &hm_dsift_kernel;
+    return hm_cuda_has_wgmma() ? &hm_hopper_texton_kernel : &hm_texton_kernel;
 }
 
 bool upload_scorer(hm_lane *lane, hm_texture_plan *plan, const hm_codebook &codebook,
@@ -147,18 +137,21 @@ bool upload_scorer(hm_lane *lane, hm_texture_plan *plan, const hm_codebook &code
                        codebook.words);
     const int groups = (codebook.words + hm_group_words - 1) / hm_group_words;
     const size_t count = size_t(groups) * hm_group_words * weight_count(plan->texture);
-    const size_t size = sizeof(scorer_tables) + count * sizeof(__half);
+    const hm_word_kernel *kernel = plan->kernel = choose_kernel(plan->texture);
+    const size_t size =
+        sizeof(scorer_tables) + (kernel->basis_size + groups * kernel->group_size) * sizeof(uint4);
     const auto weights = allocate<float>(count, error);
     const auto tables = allocate<char>(size, error);
-    if (!weights || !tables || !choose_kernel(lane, plan, error))
+    if (!weights || !tables ||
+        (kernel->prepare && !hm_cuda_ok(kernel->prepare(), "load a kernel", error)))
         return false;
     fill_tables(*plan, codebook, groups, weights.get(),
                 reinterpret_cast<scorer_tables *>(tables.get()));
     if (!upload(lane, plan, tables.get(), size, error))
         return false;
     const auto *resident = static_cast<const scorer_tables *>(plan->memory);
-    plan->scorer = {groups, reinterpret_cast<const mma::right *>(resident + 1), resident->offsets,
-                    resident->basis};
+    const auto *basis = reinterpret_cast<const uint4 *>(resident + 1);
+    plan->scorer = {groups, basis + kernel->basis_size, resident->offsets, basis};
     return true;
 }
 
@@ -186,7 +179,7 @@ hm_texture_plan *make_plan(hm_lane *lane, hm_texture texture, const hm_codebook 
 bool queue_words(hm_lane *lane, const hm_texture_plan *plan, const hm_patch &resident,
                  const hm_word_outputs &outputs, hm_error *error)
 {
-    plan->queue(hm_stream(lane), plan->scorer, resident, outputs);
+    plan->kernel->queue(hm_stream(lane), plan->scorer, resident, outputs);
     return hm_cuda_ok(cudaGetLastError(), "launch a kernel", error);
 }
 

@@ -11,13 +11,17 @@ constexpr int hm_planes_at_once = 16;
 /* Textons are scored from differences of grey times this, so that fp16 keeps the faintest. */
 constexpr float hm_texton_gain = 4096;
 
-using hm_word_kernel = void(cudaStream_t stream, const hm_scorer &scorer, const hm_patch &patch,
-                            const hm_word_outputs &outputs);
-hm_word_kernel hm_queue_texton_words, hm_queue_hopper_texton_words, hm_queue_dsift_words;
+/* One way to find words, and how it wants a scorer's tables. Sizes count uint4. */
+struct hm_word_kernel {
+    int basis_size, group_size;
+    void (*pack_basis)(uint4 *to);                       /* may be NULL */
+    void (*pack_group)(const float *weights, uint4 *to); /* which are by word */
+    cudaError_t (*prepare)();                            /* for the current GPU; may be NULL */
+    void (*queue)(cudaStream_t stream, const hm_scorer &scorer, const hm_patch &patch,
+                  const hm_word_outputs &outputs);
+};
 
-/* Finds whether the lane's GPU runs the Hopper kernel, and if so makes it ready. That kernel wants
- * its weights as left operands. */
-bool hm_prepare_hopper_textons(hm_lane *lane, bool *usable, hm_error *error);
+extern const hm_word_kernel hm_texton_kernel, hm_hopper_texton_kernel, hm_dsift_kernel;
 
 /* The planes from `first` on. `bank` is by pixel, from the top left, and then by filter. */
 void hm_queue_responses(cudaStream_t stream, const float *bank, const hm_patch &patch, int first,

@@ -22,9 +22,9 @@ constexpr int hm_step_operands = hm_group_words / mma::depth * mma::warp_size; /
 /* A codebook in device memory. */
 struct hm_scorer {
     int groups;
-    const mma::right *weights; /* for each group, a packed matrix with a column for each word */
-    const float *offsets;      /* each word's score for the vector 0; -infinity if it cannot win */
-    const mma::right *basis;   /* textons only: a packed matrix for each pass */
+    const uint4 *weights; /* by group, as the kernel packs them */
+    const float *offsets; /* each word's score for the vector 0; -infinity if it cannot win */
+    const uint4 *basis;   /* textons only */
 };
 
 /* Where words go, in device memory. Either output may be NULL. */
@@ -71,13 +71,16 @@ struct hm_strip_words {
     /* Takes in one row's scores for one group. */
     __device__ void consider(int row, int group, const hm_scores &scores)
     {
+        /* As hm_rank(), with the last bytes of four words' ranks in one register. */
+        const uint32_t first = (group * hm_group_words + 2 * mma::thread_in_quad()) * 0x01010101u;
+        const uint32_t lasts[] = {~(first + 0x09080100), ~(first + 0x19181110)};
         int halves[2] = {INT_MIN, INT_MIN};
 #pragma unroll
         for (int n = 0; n < hm_group_words / 8; n++)
             for (int i = 0; i < 4; i++)
-                halves[i / 2] = max(halves[i / 2], hm_rank(scores[n].values[i], 8 * n + i % 2));
-        for (int &rank : halves)
-            rank ^= group * hm_group_words + 2 * mma::thread_in_quad(); /* the word's other bits */
+                halves[i / 2] =
+                    max(halves[i / 2], int(__byte_perm(__float_as_uint(scores[n].values[i]),
+                                                       lasts[n / 2], 0x3214 + n % 2 * 2 + i % 2)));
         int best = mma::trade_max(halves[0], halves[1], 1);
         best = max(best, __shfl_xor_sync(mma::whole_warp, best, 2));
 #pragma unroll /* an index that is not constant would move the ranks out of their registers */
@@ -87,27 +90,44 @@ struct hm_strip_words {
     }
 
     /* For the strip whose top left pixel is given. */
-    __device__ void write(const hm_patch &patch, int left, int top,
+    __device__ void write(const hm_patch &patch, int left, int top, int groups,
                           const hm_word_outputs &outputs) const
     {
-        const size_t cell = size_t(top / HM_CELL) * (patch.width / HM_CELL) + left / HM_CELL;
+        int words[per_thread];
 #pragma unroll
         for (int i = 0; i < per_thread; i++) {
-            const size_t at = size_t(top + y(i)) * patch.width + left + x();
-            const int word = !patch.valid || patch.valid[at] ? ~ranks[i] & 0xff : int(HM_NO_WORD);
+            const int at = (top + y(i)) * patch.width + left + x();
+            words[i] = !patch.valid || patch.valid[at] ? ~ranks[i] & 0xff : int(HM_NO_WORD);
             if (outputs.words)
-                outputs.words[at] = uint8_t(word);
-            if (outputs.counts)
-                count(word, outputs.counts + cell * outputs.length);
+                outputs.words[at] = uint8_t(words[i]);
         }
+        const int cell = top / HM_CELL * (patch.width / HM_CELL) + left / HM_CELL;
+        if (outputs.counts)
+            count(words, groups, outputs.counts + size_t(cell) * outputs.length);
     }
 
-    /* Neighbours mostly share their words, so one thread adds for all that agree with it. */
-    __device__ static void count(int word, uint32_t *counts)
+    /* Thread n counts word n of each group, from votes on the words' bits. */
+    __device__ static void count(const int (&words)[per_thread], int groups, uint32_t *counts)
     {
-        const unsigned agreeing = __match_any_sync(mma::whole_warp, word);
-        if (word != HM_NO_WORD && mma::thread_in_warp() == __ffs(agreeing) - 1)
-            atomicAdd(&counts[word], __popc(agreeing));
+        const int own = mma::thread_in_warp();
+        unsigned alike[per_thread];
+#pragma unroll
+        for (int i = 0; i < per_thread; i++) {
+            alike[i] = mma::whole_warp;
+#pragma unroll
+            for (int bit = 1; bit < hm_group_words; bit *= 2)
+                alike[i] &= __ballot_sync(mma::whole_warp, words[i] & bit) ^ (own & bit ? 0 : ~0u);
+        }
+#pragma unroll 1
+        for (int first = 0; first < groups * hm_group_words; first += hm_group_words) {
+            int total = 0;
+#pragma unroll
+            for (int i = 0; i < per_thread; i++)
+                total += __popc(alike[i] & __ballot_sync(mma::whole_warp,
+                                                         (words[i] & -hm_group_words) == first));
+            if (total > 0 && first + own != HM_NO_WORD)
+                atomicAdd(&counts[first + own], total);
+        }
     }
 };
 

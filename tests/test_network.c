@@ -216,6 +216,20 @@ static void every_kind_of_layer_at_every_size(void **state)
     hm_network_release(network);
 }
 
+/* A GPU shares such a layer's channels among blocks of unequal size. */
+static void layers_of_many_channels(void **state)
+{
+    static const layer_shape wide[] = {{0, 3, 2, 128, NONE},
+                                       {1, 3, 2, 160, NONE},
+                                       {2, 3, 1, 160, 2},
+                                       {1, 1, 1, 32, NONE},
+                                       {0, 1, 1, 32, 4}};
+    hm_network *network = make_network(wide, HM_COUNT(wide), 4);
+    network->feature_tensors[network->feature_tensor_count++] = 3;
+    assert_true(assert_as_reference(*state, network, 3, 2, -1) > 40);
+    hm_network_release(network);
+}
+
 static void the_largest_weights_do_not_saturate(void **state)
 {
     static const layer_shape one[] = {{0, 3, 1, 32, NONE}};
@@ -261,6 +275,7 @@ static void the_widest_layers_do_not_overflow(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_layer_at_every_size),
+                                       cmocka_unit_test(layers_of_many_channels),
                                        cmocka_unit_test(the_largest_weights_do_not_saturate),
                                        cmocka_unit_test(the_widest_layers_do_not_overflow)};
     return hm_test_every_device(tests, HM_COUNT(tests));

@@ -197,6 +197,34 @@ static void words_are_the_nearest_to_the_vectors(void **state)
     }
 }
 
+/* On Hopper a block goes on to other pixels only where the patch has more than fill the GPU. */
+static void a_large_patch_has_the_words_of_its_slices(void **state)
+{
+    enum { WIDTH = 1024, SLICE = 48, SLICES = 19, STRIDE = WIDTH + 2 * HM_HALO };
+    if (!on_gpu(*state))
+        skip();
+    const size_t count = (size_t)STRIDE * (SLICES * SLICE + 2 * HM_HALO);
+    float *grey = hm_test_allocate(count, sizeof *grey);
+    uint64_t seed = 3;
+    for (size_t i = 0; i < count; i++)
+        grey[i] = (float)(0.5 + 0.3 * sin(0.11 * (double)i) + 0.2 * hm_test_uniform(&seed));
+    for (hm_texture texture = 0; texture < HM_TEXTURES; texture++) {
+        const hm_codebook codebook = hm_test_codebook(texture, 70);
+        hm_patch patch = {.width = WIDTH, .height = SLICES * SLICE, .grey = grey};
+        uint8_t *all = hm_test_words(*state, texture, &codebook, &patch);
+        assert_memory_not_equal(all, all + 1, WIDTH);
+        for (size_t top = 0; top < (size_t)SLICES * SLICE; top += SLICE) {
+            patch = (hm_patch){.width = WIDTH, .height = SLICE, .grey = grey + top * STRIDE};
+            uint8_t *words = hm_test_words(*state, texture, &codebook, &patch);
+            assert_memory_equal(words, all + top * WIDTH, (size_t)WIDTH * SLICE);
+            free(words);
+        }
+        free(all);
+        free(codebook.centres);
+    }
+    free(grey);
+}
+
 static void nearest_of_any_number_of_vectors(void **state)
 {
     static const int counts[HM_COUNT(word_counts)] = {1, 7, 1000, 3072, 33, 257, 511};
@@ -249,6 +277,7 @@ int main(void)
                                        cmocka_unit_test(a_remote_codeword_does_not_blur_the_others),
                                        cmocka_unit_test(a_mask_changes_only_the_invalid_pixels),
                                        cmocka_unit_test(words_are_the_nearest_to_the_vectors),
+                                       cmocka_unit_test(a_large_patch_has_the_words_of_its_slices),
                                        cmocka_unit_test(nearest_of_any_number_of_vectors),
                                        cmocka_unit_test(a_vector_that_is_not_finite_has_no_word)};
     return hm_test_every_device(tests, HM_COUNT(tests));
