@@ -5,6 +5,7 @@
 
 #include "tiles/cache.h"
 #include "tiles/tile.h"
+#include "tiles/uses.h"
 #include "tiles/workers.h"
 
 struct hm_tile {
@@ -28,7 +29,7 @@ struct hm_tile {
     size_t input_count, inputs_done;
 
     bool transient, cheap, wholly_read;
-    int64_t uses_left; /* by tiles of the next stage; -1 until the first of them has been made */
+    hm_uses uses;
 };
 
 static inline bool hm_tile_is_done(const hm_tile *tile)

@@ -66,7 +66,7 @@ typedef struct hm_stage_type {
     /* Of a stage that reads files: whether its pixels are still those that its key stands for.
      * Tiles made from them go to disk only after this is true. May be NULL; runs on any thread. */
     bool (*is_current)(hm_stage *stage);
-    bool transient; /* a tile leaves the cache once the next stage has no more use for it */
+    bool transient; /* a tile leaves the cache once the next stages have no more use for it */
     bool cheap;     /* likewise once it is read: reusing its memory saves more than keeping it */
     bool costly;    /* its tiles are worth keeping in HAMLET_CACHE_DIR */
     bool passive;   /* its use of a transient tile does not count towards the last one */

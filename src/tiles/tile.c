@@ -20,7 +20,7 @@ static bool is_waiting(const hm_tile *tile)
 static void release_inputs(hm_tile *tile)
 {
     for (size_t i = 0; i < tile->input_count; i++)
-        release(tile->inputs[i], tile->inputs[i]->uses_left == 0 ? HM_SPENT : HM_ORDINARY);
+        release(tile->inputs[i], hm_is_spent(&tile->inputs[i]->uses) ? HM_SPENT : HM_ORDINARY);
     free(tile->inputs);
     tile->inputs = NULL;
     tile->input_count = tile->inputs_done = 0;
@@ -71,38 +71,6 @@ static bool is_ready(hm_job *job)
     return can_run(tile) && (tile->state == HM_SEEKING || hm_gather_batch(tile, &batch));
 }
 
-/* How many tiles in a line through `tile`, along dx, dy, need some of the window. */
-static int64_t count_users(const hm_tile *tile, int input, hm_window window, int dx, int dy)
-{
-    const hm_window grid = hm_stage_tiles_in(tile->stage, hm_stage_extent(tile->stage));
-    int64_t count = 1;
-    for (int sign = -1; sign <= 1; sign += 2) {
-        hm_window at = {tile->entry.name.column + sign * dx, tile->entry.name.row + sign * dy, 1,
-                        1};
-        for (;
-             hm_window_area(hm_window_intersect(at, grid)) > 0 &&
-             hm_window_area(hm_window_intersect(
-                 hm_stage_needs(tile->stage, input, hm_stage_tile_window(tile->stage, at.x, at.y)),
-                 window)) > 0;
-             at.x += sign * dx, at.y += sign * dy)
-            count++;
-    }
-    return count;
-}
-
-static void count_down_uses(const hm_tile *tile)
-{
-    hm_tile **next = tile->inputs;
-    for (int i = 0; hm_stage_input(tile->stage, i); i++)
-        for (int64_t left = hm_window_area(hm_tiles_needed_of(tile, i)); next && left > 0; left--) {
-            hm_tile *input = *next++;
-            if (input->uses_left < 0)
-                input->uses_left = count_users(tile, i, input->view.window, 1, 0) *
-                                   count_users(tile, i, input->view.window, 0, 1);
-            input->uses_left -= input->uses_left > 0;
-        }
-}
-
 static void finish(hm_tile *tile, const hm_error *failure)
 {
     tile->state = failure ? HM_FAILED : HM_READY;
@@ -110,8 +78,8 @@ static void finish(hm_tile *tile, const hm_error *failure)
         tile->failure = strdup(failure->message);
         hm_cache_forget(&tile->entry);
     }
-    if (!failure && !tile->stage->type->passive)
-        count_down_uses(tile);
+    if (!failure)
+        hm_count_down_uses(tile);
     release_inputs(tile);
     leave_stage(tile);
 }
@@ -173,6 +141,7 @@ static bool queue_behind_inputs(hm_tile *tile, hm_error *error)
                               needed.y + n / needed.width, tile->disk, error)))
                 return false;
     }
+    hm_announce_uses(tile);
     tile->state = HM_QUEUED;
     tile->job.run = run_compute;
     hm_submit(&tile->job);
@@ -237,8 +206,7 @@ static hm_tile *request(hm_stage *stage, int64_t column, int64_t row, const hm_d
                   .stage = hm_stage_retain(stage),
                   .disk = disk,
                   .transient = stage->type->transient || stage->type->cheap,
-                  .cheap = stage->type->cheap,
-                  .uses_left = -1};
+                  .cheap = stage->type->cheap};
     stage->unfinished++;
     if (is_kept_on_disk(tile)) {
         hm_submit(&tile->job);

@@ -95,6 +95,23 @@ static void a_transient_tile_lasts_until_its_last_use(void **state)
     toy_end(sums);
 }
 
+static void a_transient_tile_waits_for_both_stages_that_read_it(void **state)
+{
+    (void)state;
+    toy *source = toy_create_transient("source"), *sums = toy_create("sums", source, 1);
+    hm_stage_retain(&source->stage);
+    toy *both = toy_create("both", sums, 0);
+    hm_stage_add_side(&both->stage, &toy_create("other sums", source, 1)->stage);
+    for (int row = 0; row < TOY_ROWS; row++) {
+        read_rightly(both, (hm_window){0, row * TOY_SIDE, all.width, TOY_SIDE});
+        hm_drain_workers();
+    }
+    assert_int_equal(source->calls, TILES);
+    read_rightly(source, all);
+    assert_int_equal(source->calls, 2 * TILES);
+    toy_end(both);
+}
+
 static void a_tile_that_nobody_wants_is_never_computed(void **state)
 {
     (void)state;
@@ -282,6 +299,7 @@ int main(void)
         TEST(each_tile_is_computed_once),
         TEST(the_tile_unused_longest_is_evicted),
         TEST(a_transient_tile_lasts_until_its_last_use),
+        TEST(a_transient_tile_waits_for_both_stages_that_read_it),
         TEST(a_tile_that_nobody_wants_is_never_computed),
         TEST(a_cancelled_scan_stops_and_can_be_repeated),
         TEST(a_failing_input_fails_only_the_tiles_that_need_it),
