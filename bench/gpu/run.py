@@ -163,11 +163,12 @@ def print_floors(run: Run) -> None:
 
     pixels, count = SIDE**2, len(run.codebooks["textons"])
     records = 4 * count * pixels / CELL**2
+    in_fp8 = 24 * 8 * (torch.cuda.get_device_capability() == (9, 0))  # each counts a half
     times = run.times
     stages = {
         "texton words, counted": (
             times["textons_count"],
-            2 * (48 * (16 + 8) + 984 * count) * pixels,
+            2 * (48 * (16 + 8) + (984 - in_fp8 / 2) * count) * pixels,
             run.grey.nbytes + records,
         ),
         "dense SIFT words, counted": (

@@ -264,12 +264,13 @@ static size_t request_early(const hm_product *product, hm_stage *early, hm_tile 
     const int64_t fit = settings.cache_limit / 4 * EARLY_QUARTERS /
                         hm_stage_bytes(early, early->tile_width * early->tile_height);
     int64_t count = 0;
-    hm_context_of_thread.threads--; /* a core is left to start the GPU, which all else awaits */
+    /* A quarter of the cores are left to the GPU's start, which all else awaits. */
+    hm_context_of_thread.threads -= (int)hm_divide_up(settings.threads, 4);
     while (count < hm_min(hm_min(fit, EARLY_TILES), hm_window_area(grid)) &&
            (tiles[count] = hm_tile_request(early, grid.x + count % grid.width,
                                            grid.y + count / grid.width, &settings, &ignored)))
         count++;
-    hm_context_of_thread.threads++;
+    hm_context_of_thread.threads = settings.threads;
     return count;
 }
 
