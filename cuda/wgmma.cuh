@@ -4,13 +4,14 @@
  * cuda/mma.cuh. Whatever the type, a product is 32 bytes deep. An operand in shared memory is made
  * of tiles: 8 rows of a left one, or 8 columns of a right one, each 16 bytes deep.
  *
- * Only code built for sm_90a has it, and there HM_WGMMA is defined. */
+ * Only code built for sm_90a has it, and all these forms only from CUDA 12.4. There HM_WGMMA is
+ * defined. */
 #ifndef HAMLET_CUDA_WGMMA_CUH
 #define HAMLET_CUDA_WGMMA_CUH
 
 #include "cuda/mma.cuh"
 
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
 #define HM_WGMMA
 #endif
 
