@@ -14,6 +14,7 @@
 #include "products/reader.h"
 #include "products/table.h"
 #include "source/lent.h"
+#include "source/mosaic.h"
 #include "tiles/pool.h"
 
 /* What is decoded while a GPU starts waits in the cache, and may fill so many quarters of it. */
@@ -253,6 +254,9 @@ static size_t request_early(const hm_product *product, hm_stage *early, hm_tile 
     hm_settings settings;
     hm_error ignored; /* the read itself will meet the same */
     if (!hm_begin_read(&settings, &ignored) || settings.threads == 1 || settings.disk)
+        return 0;
+    const hm_mosaic *mosaic = hm_source_mosaic(product->source);
+    if (mosaic && mosaic->has_gaps) /* which the read may skip */
         return 0;
     const hm_window w = product->reader->first;
     const double scale = product->pixel_span * (double)early->width /
