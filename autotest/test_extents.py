@@ -124,7 +124,7 @@ def test_outlines_hug_the_buildings(extents, tmp_path, epsg):
     assert inside == [True] * 19 + [False]
 
 
-@pytest.mark.skipif(not PARDUBICE.exists(), reason="needs the real imagery")
+@pytest.mark.skipif(not any(PARDUBICE.glob("*.geojson.gz")), reason="needs the real imagery")
 def test_pardubice_equals_the_reference_however_it_is_cut(extents, tmp_path):
     shapes = []
     for path in sorted(PARDUBICE.glob("*.geojson.gz")):
