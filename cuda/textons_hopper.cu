@@ -140,17 +140,14 @@ __device__ void add_step(warp_scores &scores, uint32_t first, int i, const uint4
     const step at = step_at(i);
     const uint32_t pixels = first + (at.fp8 ? weak_fp8 : 2 * at.of) * plane_lines + at.pair;
 #pragma unroll
-    for (int cell = 0; cell < team_cells; cell++)
+    for (int cell = 0; cell < team_cells; cell++) {
+        const uint64_t right =
+            wgmma::describe(pixels + cell * cell_pairs, at.fp8 ? 1 : plane_lines, staged_pairs);
         if (at.fp8)
-            wgmma::multiply_add_fp8(
-                scores[cell], weights,
-                wgmma::describe(pixels + cell * cell_pairs, at.fp8 ? 1 : plane_lines, staged_pairs),
-                i > 0);
+            wgmma::multiply_add_fp8(scores[cell], weights, right, i > 0);
         else
-            wgmma::multiply_add(
-                scores[cell], weights,
-                wgmma::describe(pixels + cell * cell_pairs, at.fp8 ? 1 : plane_lines, staged_pairs),
-                true);
+            wgmma::multiply_add(scores[cell], weights, right, true);
+    }
 }
 
 /* The compiler would move a plain load down to two steps before its use, which is too late. */

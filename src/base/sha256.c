@@ -52,7 +52,7 @@ static void absorb_plainly(uint32_t state[8], const uint8_t chunk[64])
 }
 
 #ifdef HAS_INSTRUCTIONS
-/* Eight times as fast, which shows in the opening of a model. Four words are made at a time. */
+/* Opening a model hashes megabytes, so this is worth having. It makes four words at a time. */
 __attribute__((target("sha,ssse3"))) static void absorb_with_instructions(uint32_t state[8],
                                                                           const uint8_t chunk[64])
 {

@@ -25,6 +25,14 @@ static void read_rightly(toy *stage, hm_window window)
     assert_succeeds(toy_read(stage, window, NULL, &hm_test_error));
 }
 
+static void read_row_by_row(toy *stage)
+{
+    for (int row = 0; row < TOY_ROWS; row++) {
+        read_rightly(stage, (hm_window){0, row * TOY_SIDE, all.width, TOY_SIDE});
+        hm_drain_workers();
+    }
+}
+
 static hm_settings begin_read(void)
 {
     hm_settings settings;
@@ -85,10 +93,7 @@ static void a_transient_tile_lasts_until_its_last_use(void **state)
 {
     (void)state;
     toy *source = toy_create_transient("source"), *sums = toy_create("sums", source, 1);
-    for (int row = 0; row < TOY_ROWS; row++) {
-        read_rightly(sums, (hm_window){0, row * TOY_SIDE, all.width, TOY_SIDE});
-        hm_drain_workers();
-    }
+    read_row_by_row(sums);
     assert_int_equal(source->calls, TILES);
     read_rightly(source, all);
     assert_int_equal(source->calls, 2 * TILES);
@@ -102,10 +107,7 @@ static void a_transient_tile_waits_for_both_stages_that_read_it(void **state)
     hm_stage_retain(&source->stage);
     toy *both = toy_create("both", sums, 0);
     hm_stage_add_side(&both->stage, &toy_create("other sums", source, 1)->stage);
-    for (int row = 0; row < TOY_ROWS; row++) {
-        read_rightly(both, (hm_window){0, row * TOY_SIDE, all.width, TOY_SIDE});
-        hm_drain_workers();
-    }
+    read_row_by_row(both);
     assert_int_equal(source->calls, TILES);
     read_rightly(source, all);
     assert_int_equal(source->calls, 2 * TILES);

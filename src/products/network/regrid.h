@@ -37,8 +37,9 @@ typedef struct hm_regridder hm_regridder;
 hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const hm_region *input,
                                   GDALDataType type, hm_window output, hm_error *error);
 
-/* Makes it take each plane's bytes for what they stand for. The tables must outlive it. */
 typedef float hm_code_meanings[256];
+
+/* Makes it take each plane's bytes for what they stand for. The tables must outlive it. */
 void hm_regrid_codes(hm_regridder *self, const hm_code_meanings *meanings);
 
 /* The sums of `count` planes along row y of the window, until the next call. A pixel's bits do not
