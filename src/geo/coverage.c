@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include <cpl_conv.h>
+
 static const double rounding = 1e-9; /* a running sum does not come back to exactly 0 */
 
 /* The part of an edge that spans `height` of one row, between two values of x. */
@@ -46,24 +48,19 @@ static void add_edge(double *changes, hm_window w, const double from[2], const d
     }
 }
 
-static void get_vertex(OGRGeometryH ring, int i, hm_window w, double vertex[2])
-{
-    OGR_G_GetPoint(ring, i, vertex, vertex + 1, NULL);
-    vertex[0] -= (double)w.x, vertex[1] -= (double)w.y;
-}
-
 static void add_ring(double *changes, hm_window w, OGRGeometryH ring, bool is_shell)
 {
     const double sign = hm_is_clockwise(ring) == is_shell ? 1 : -1;
-    double from[2], to[2];
-    for (int i = 1, count = OGR_G_GetPointCount(ring); i < count; i++) {
-        get_vertex(ring, i - 1, w, from);
-        get_vertex(ring, i, w, to);
+    const hm_points p = hm_points_of(ring);
+    for (int i = 1; i < p.count; i++) {
+        const double from[] = {p.x[i - 1] - (double)w.x, p.y[i - 1] - (double)w.y};
+        const double to[] = {p.x[i] - (double)w.x, p.y[i] - (double)w.y};
         if (from[1] < to[1])
             add_edge(changes, w, from, to, sign);
         else
             add_edge(changes, w, to, from, -sign);
     }
+    CPLFree(p.x);
 }
 
 void hm_cover(OGRGeometryH polygon, hm_window window, double *shares)

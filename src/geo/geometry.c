@@ -1,10 +1,11 @@
 #include "geo/geometry.h"
 
+#include <cpl_conv.h>
 #include <gdal.h>
 
 #include "base/window.h"
 
-enum { BATCH = 256, DEGREES_OF_ARC = 1 };
+enum { DEGREES_OF_ARC = 1 };
 
 hm_box hm_box_of(OGRGeometryH geometry)
 {
@@ -24,6 +25,16 @@ OGRGeometryH hm_box_polygon(hm_box box)
     return polygon;
 }
 
+hm_points hm_points_of(OGRGeometryH line)
+{
+    hm_points points = {.count = OGR_G_GetPointCount(line)};
+    points.x = CPLMalloc(2 * sizeof(double) * (size_t)points.count);
+    points.y = points.x ? points.x + points.count : NULL;
+    if (points.count > 0)
+        OGR_G_GetPoints(line, points.x, sizeof(double), points.y, sizeof(double), NULL, 0);
+    return points;
+}
+
 bool hm_move_geometry(OGRGeometryH geometry, hm_point_mover *move, const void *context)
 {
     OGR_G_FlattenTo2D(geometry);
@@ -31,19 +42,15 @@ bool hm_move_geometry(OGRGeometryH geometry, hm_point_mover *move, const void *c
     bool finite = true;
     for (int i = 0; i < parts; i++)
         finite = hm_move_geometry(OGR_G_GetGeometryRef(geometry, i), move, context) && finite;
+    if (parts || OGR_G_IsEmpty(geometry))
+        return finite;
 
-    const int count = parts || OGR_G_IsEmpty(geometry) ? 0 : OGR_G_GetPointCount(geometry);
-    for (int first = 0; first < count; first += BATCH) {
-        const int length = (int)hm_min(BATCH, count - first);
-        double x[BATCH], y[BATCH];
-        for (int i = 0; i < length; i++)
-            OGR_G_GetPoint(geometry, first + i, x + i, y + i, NULL);
-        move(context, length, x, y);
-        for (int i = 0; i < length; i++) {
-            finite = finite && isfinite(x[i]) && isfinite(y[i]);
-            OGR_G_SetPoint_2D(geometry, first + i, x[i], y[i]);
-        }
-    }
+    const hm_points p = hm_points_of(geometry);
+    move(context, p.count, p.x, p.y);
+    for (int i = 0; i < p.count; i++)
+        finite = finite && isfinite(p.x[i]) && isfinite(p.y[i]);
+    OGR_G_SetPoints(geometry, p.count, p.x, sizeof *p.x, p.y, sizeof *p.y, NULL, 0);
+    CPLFree(p.x);
     return finite;
 }
 
@@ -109,6 +116,8 @@ void hm_add_polygons(OGRGeometryH multipolygon, OGRGeometryH geometry)
 
 void hm_drop_holes(OGRGeometryH polygon, double largest)
 {
+    if (OGR_G_GetGeometryCount(polygon) < 2)
+        return;
     OGRGeometryH kept = OGR_G_Clone(polygon);
     OGR_G_Empty(polygon);
     for (int i = 0; i < OGR_G_GetGeometryCount(kept); i++)
@@ -119,11 +128,11 @@ void hm_drop_holes(OGRGeometryH polygon, double largest)
 
 bool hm_is_clockwise(OGRGeometryH ring)
 {
-    const int count = OGR_G_GetPointCount(ring);
+    const hm_points p = hm_points_of(ring);
     double area = 0;
-    for (int i = 1; i + 1 < count; i++)
-        area += (OGR_G_GetX(ring, i) - OGR_G_GetX(ring, 0)) *
-                (OGR_G_GetY(ring, i + 1) - OGR_G_GetY(ring, i - 1));
+    for (int i = 1; i + 1 < p.count; i++)
+        area += (p.x[i] - p.x[0]) * (p.y[i + 1] - p.y[i - 1]);
+    CPLFree(p.x);
     return area < 0;
 }
 

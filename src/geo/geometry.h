@@ -49,6 +49,14 @@ static inline bool hm_box_holds(hm_box outer, hm_box inner)
 hm_box hm_box_of(OGRGeometryH geometry);
 OGRGeometryH hm_box_polygon(hm_box box);
 
+/* A copy of the vertices of a point, line or ring, for CPLFree(x). OGR is slow to give them one by
+ * one. */
+typedef struct hm_points {
+    int count;
+    double *x, *y;
+} hm_points;
+hm_points hm_points_of(OGRGeometryH line);
+
 /* Moves every vertex of a linear geometry in place, and drops heights. False if one is then not
  * finite. */
 typedef void hm_point_mover(const void *context, int count, double *x, double *y);

@@ -77,10 +77,10 @@ static bool read_bytes(GDALDatasetH dataset, hm_window window, const uint8_t *va
     uint8_t table[256];
     if (!hm_read_window(band, window, places, GDT_Byte, error))
         return false;
-    for (int64_t i = 0; i < hm_window_area(window); i++) {
+    for (int64_t i = 0, count = hm_window_area(window); i < count;) {
         const uint8_t byte = places[i];
         if (valid && !valid[i]) {
-            places[i] = HM_NO_CLASS;
+            places[i++] = HM_NO_CLASS;
             continue;
         }
         if (!known[byte]) {
@@ -91,7 +91,11 @@ static bool read_bytes(GDALDatasetH dataset, hm_window window, const uint8_t *va
                 !find_place(dataset, codes, value, &table[byte], error))
                 return false;
         }
-        places[i] = table[byte];
+        /* Maps have long runs, which go a word at a time. */
+        const uint64_t ones = UINT64_MAX / 255, from = byte * ones, to = table[byte] * ones;
+        places[i++] = table[byte];
+        for (; !valid && i + 8 <= count && memcmp(places + i, &from, 8) == 0; i += 8)
+            memcpy(places + i, &to, 8);
     }
     return true;
 }

@@ -19,7 +19,7 @@
 #include "tiles/workers.h"
 
 /* Raise this when a change alters the bits of any tile within a release. */
-#define MATHS_VERSION HM_VERSION " 3"
+#define MATHS_VERSION HM_VERSION " 4"
 
 enum {
     HASH_DIGITS = 64,

@@ -7,6 +7,7 @@
 
 #include "base/context.h"
 #include "geo/gdal_error.h"
+#include "tiles/pool.h"
 
 /* In squares. A hole with another settlement in it is larger. */
 static const double largest_filled_hole = 4;
@@ -61,54 +62,90 @@ static int compare_parts(const void *left, const void *right)
     return (order > 0) - (order < 0);
 }
 
+static bool geos_failed(hm_error *error)
+{
+    return hm_fail_gdal(error, "cannot outline a settlement");
+}
+
 /* Takes the MultiPolygon. NULL unless `ok`, or if GEOS fails. */
-static OGRGeometryH unite(OGRGeometryH parts, bool ok)
+static OGRGeometryH unite(OGRGeometryH parts, bool ok, hm_error *error)
 {
     OGRGeometryH joined = ok ? OGR_G_UnionCascaded(parts) : NULL;
+    if (ok && !joined)
+        geos_failed(error);
     OGR_G_DestroyGeometry(parts);
     return joined;
 }
 
 static OGRGeometryH unite_hulls(const hm_count_grid *grid, hm_square *const *squares, size_t count,
-                                uint8_t mark, double margin, int places)
+                                uint8_t mark, double margin, int places, hm_error *error)
 {
     OGRGeometryH hulls = OGR_G_CreateGeometry(wkbMultiPolygon);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         for (int place = 0; ok && place < places; place++)
-            ok = add_hull(grid, squares[i], place, mark, margin, hulls);
-    return unite(hulls, ok);
+            ok = add_hull(grid, squares[i], place, mark, margin, hulls) || geos_failed(error);
+    return unite(hulls, ok, error);
+}
+
+typedef struct part {
+    hm_square **squares;
+    size_t count;
+    OGRGeometryH outline;
+} part;
+
+typedef struct city {
+    const hm_count_grid *grid;
+    uint8_t mark;
+    double margin;
+    part *parts;
+} city;
+
+static bool outline_part(void *context, int64_t index, hm_error *error)
+{
+    const city *self = context;
+    part *p = &self->parts[index];
+    p->outline = unite_hulls(self->grid, p->squares, p->count, self->mark, self->margin, 4, error);
+    return p->outline && hm_keep_going(error);
 }
 
 /* A city's hulls would fill the memory, so those of each part of it are united first. */
 static OGRGeometryH unite_by_parts(const hm_count_grid *grid, hm_square **squares, size_t count,
-                                   uint8_t mark, double margin)
+                                   uint8_t mark, double margin, hm_error *error)
 {
     qsort((void *)squares, count, sizeof(hm_square *), compare_parts);
-    OGRGeometryH parts = OGR_G_CreateGeometry(wkbMultiPolygon);
-    bool ok = true;
-    for (size_t first = 0, end = 0; ok && first < count; first = end) {
-        while (end < count && compare_parts(squares + first, squares + end) == 0)
-            end++;
-        OGRGeometryH part = unite_hulls(grid, squares + first, end - first, mark, margin, 4);
-        ok = part && !hm_cancelled();
-        hm_add_polygons(parts, part);
-        OGR_G_DestroyGeometry(part);
+    city self = {grid, mark, margin, hm_allocate(count, sizeof *self.parts, error)};
+    if (!self.parts)
+        return NULL;
+    int64_t parts = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || compare_parts(squares + i - 1, squares + i) != 0)
+            self.parts[parts++].squares = squares + i;
+        self.parts[parts - 1].count++;
     }
-    return unite(parts, ok);
+    const bool ok = hm_parallel_for(parts, outline_part, &self, error);
+    OGRGeometryH outlines = OGR_G_CreateGeometry(wkbMultiPolygon);
+    for (part *p = self.parts; p < self.parts + parts; p++) {
+        hm_add_polygons(outlines, p->outline);
+        OGR_G_DestroyGeometry(p->outline);
+    }
+    free(self.parts);
+    return unite(outlines, ok, error);
 }
 
 OGRGeometryH hm_outline_squares(const hm_count_grid *grid, hm_square **squares, size_t count,
                                 uint8_t mark, double margin, hm_error *error)
 {
-    OGRGeometryH joined = count > 1 << 2 * SHIFT
-                              ? unite_by_parts(grid, squares, count, mark, margin)
-                              : unite_hulls(grid, squares, count, mark, margin, count == 1 ? 1 : 4);
-    OGRGeometryH outline = joined ? OGR_G_SimplifyPreserveTopology(joined, margin / 20) : NULL;
+    OGRGeometryH joined =
+        count > 1 << 2 * SHIFT
+            ? unite_by_parts(grid, squares, count, mark, margin, error)
+            : unite_hulls(grid, squares, count, mark, margin, count == 1 ? 1 : 4, error);
+    if (!joined)
+        return NULL;
+    OGRGeometryH outline = OGR_G_SimplifyPreserveTopology(joined, margin / 20);
     OGR_G_DestroyGeometry(joined);
     if (!outline) {
-        if (hm_keep_going(error))
-            hm_set_gdal_error(error, "cannot outline a settlement");
+        geos_failed(error);
         return NULL;
     }
     outline = OGR_G_ForceToMultiPolygon(outline);

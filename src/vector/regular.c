@@ -2,6 +2,7 @@
 
 #include <complex.h>
 
+#include <cpl_conv.h>
 #include <gdal.h>
 
 #include "geo/coverage.h"
@@ -14,23 +15,31 @@ static const double largest_gap = 2, least_tolerance = 0.6; /* in metres */
 
 /* The steps of a slanting side become a line through their middles. True corners lose only an
  * eighth of a pixel. */
+static OGRGeometryH cut_corners_of_ring(OGRGeometryH traced)
+{
+    const hm_points p = hm_points_of(traced);
+    double complex *cut = CPLMalloc(2 * sizeof *cut * (size_t)p.count);
+    int count = 0;
+    for (int i = 1; i < p.count; i++) {
+        const double complex from = p.x[i - 1] + p.y[i - 1] * I, side = p.x[i] + p.y[i] * I - from;
+        const double half = 0.5 / (fabs(creal(side)) + fabs(cimag(side))); /* one of them is 0 */
+        cut[count++] = from + half * side;
+        if (half < 0.5)
+            cut[count++] = from + (1 - half) * side;
+    }
+    cut[count] = cut[0];
+    OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
+    OGR_G_SetPoints(ring, count + 1, cut, sizeof *cut, (double *)cut + 1, sizeof *cut, NULL, 0);
+    CPLFree(cut);
+    CPLFree(p.x);
+    return ring;
+}
+
 static OGRGeometryH cut_corners(OGRGeometryH traced)
 {
     OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
-    for (int r = 0; r < OGR_G_GetGeometryCount(traced); r++) {
-        OGRGeometryH from = OGR_G_GetGeometryRef(traced, r);
-        OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
-        for (int i = 1; i < OGR_G_GetPointCount(from); i++) {
-            const double x = OGR_G_GetX(from, i - 1), y = OGR_G_GetY(from, i - 1);
-            const double dx = OGR_G_GetX(from, i) - x, dy = OGR_G_GetY(from, i) - y;
-            const double half = 0.5 / hypot(dx, dy);
-            OGR_G_AddPoint_2D(ring, x + half * dx, y + half * dy);
-            if (half < 0.5)
-                OGR_G_AddPoint_2D(ring, x + (1 - half) * dx, y + (1 - half) * dy);
-        }
-        OGR_G_CloseRings(ring);
-        OGR_G_AddGeometryDirectly(polygon, ring);
-    }
+    for (int r = 0; r < OGR_G_GetGeometryCount(traced); r++)
+        OGR_G_AddGeometryDirectly(polygon, cut_corners_of_ring(OGR_G_GetGeometryRef(traced, r)));
     return polygon;
 }
 
@@ -46,17 +55,18 @@ static void turning(double angle, double geotransform[6])
 static double main_direction(OGRGeometryH ring)
 {
     enum { STEPS = 96, CHORD = 8 };
-    const int count = OGR_G_GetPointCount(ring);
+    const hm_points p = hm_points_of(ring);
     const double step = OGR_G_Length(ring) / STEPS;
-    double complex points[STEPS] = {0}, from = OGR_G_GetX(ring, 0) + OGR_G_GetY(ring, 0) * I;
+    double complex points[STEPS] = {0}, from = p.x[0] + p.y[0] * I;
     double ahead = 0;
-    for (int i = 1, done = 0; i < count; i++) {
-        const double complex to = OGR_G_GetX(ring, i) + OGR_G_GetY(ring, i) * I;
+    for (int i = 1, done = 0; i < p.count; i++) {
+        const double complex to = p.x[i] + p.y[i] * I;
         const double length = cabs(to - from);
         for (; ahead < length && done < STEPS; ahead += step)
             points[done++] = from + (to - from) * ahead / length;
         ahead -= length, from = to;
     }
+    CPLFree(p.x);
     double complex sum = 0;
     for (int i = 0; i < STEPS; i++) {
         const double complex chord = points[(i + CHORD) % STEPS] - points[i];
@@ -70,13 +80,15 @@ static double main_direction(OGRGeometryH ring)
 static hm_box equivalent_box(OGRGeometryH ring)
 {
     double area = 0, x = 0, y = 0, xx = 0, yy = 0;
-    for (int i = 1; i < OGR_G_GetPointCount(ring); i++) {
-        const double x0 = OGR_G_GetX(ring, i - 1), y0 = OGR_G_GetY(ring, i - 1);
-        const double x1 = OGR_G_GetX(ring, i), y1 = OGR_G_GetY(ring, i), cross = x0 * y1 - x1 * y0;
+    const hm_points p = hm_points_of(ring);
+    for (int i = 1; i < p.count; i++) {
+        const double x0 = p.x[i - 1], y0 = p.y[i - 1], x1 = p.x[i], y1 = p.y[i];
+        const double cross = x0 * y1 - x1 * y0;
         area += cross / 2;
         x += cross * (x0 + x1) / 6, xx += cross * (x0 * x0 + x0 * x1 + x1 * x1) / 12;
         y += cross * (y0 + y1) / 6, yy += cross * (y0 * y0 + y0 * y1 + y1 * y1) / 12;
     }
+    CPLFree(p.x);
     x /= area, y /= area;
     const double ratio = sqrt((xx / area - x * x) / (yy / area - y * y));
     const double width = sqrt(fabs(area) * ratio);
@@ -97,19 +109,19 @@ static double share_covered(OGRGeometryH outline, hm_box box)
 
 static bool fits(OGRGeometryH outline, hm_box box, OGRGeometryH rectangle)
 {
-    OGRGeometryH ring = OGR_G_GetGeometryRef(outline, 0);
+    const hm_points p = hm_points_of(OGR_G_GetGeometryRef(outline, 0));
     const double radius = sqrt(OGR_G_Area(rectangle) / M_PI);
-    bool is_round = true;
-    for (int i = 0; i < OGR_G_GetPointCount(ring); i++) {
-        const double x = OGR_G_GetX(ring, i), y = OGR_G_GetY(ring, i);
-        const double distance = hypot(x - (box.minx + box.maxx) / 2, y - (box.miny + box.maxy) / 2);
-        is_round = is_round && fabs(distance / radius - 1) < roundness;
+    const double complex middle = (box.minx + box.maxx) / 2 + (box.miny + box.maxy) / 2 * I;
+    bool is_round = true, is_near = true;
+    for (int i = 0; is_near && i < p.count; i++) {
+        const double x = p.x[i], y = p.y[i];
+        is_round = is_round && fabs(cabs(x + y * I - middle) / radius - 1) < roundness;
         const double outside =
             fmax(fmax(box.minx - x, x - box.maxx), fmax(box.miny - y, y - box.maxy));
-        if (fabs(outside) > largest_gap)
-            return false;
+        is_near = fabs(outside) <= largest_gap;
     }
-    return !is_round && share_covered(outline, box) >= least_shared;
+    CPLFree(p.x);
+    return is_near && !is_round && share_covered(outline, box) >= least_shared;
 }
 
 /* NULL if none fits. Both outlines are in metres. */

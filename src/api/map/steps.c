@@ -9,6 +9,7 @@
 #include "formats/inputs.h"
 #include "geo/gdal_error.h"
 #include "learn/census.h"
+#include "tiles/pool.h"
 #include "vector/density.h"
 
 enum { OVERVIEW_SIDE = 1200 };
@@ -126,7 +127,7 @@ bool hm_district_open_zones(hm_district *district, const hm_zone_source *source,
 static GDALDatasetH copy(GDALDatasetH from, const char *format, const char *path,
                          const char *options, const hm_progress *progress, hm_error *error)
 {
-    char **list = CSLTokenizeString(options);
+    char **list = CSLAppendPrintf(CSLTokenizeString(options), "NUM_THREADS=%d", hm_thread_count());
     CPLErrorReset();
     GDALDatasetH to = GDALCreateCopy(GDALGetDriverByName(format), path, from, FALSE, list,
                                      progress->report, progress->argument);

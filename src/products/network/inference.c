@@ -1,6 +1,7 @@
 #include "products/network/inference.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/wide_loops.h"
 #include "cpu/device.h"
@@ -67,16 +68,14 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
     return hm_regrid_needs(&((const pooled_stage *)stage)->regrid, tile);
 }
 
-/* A pixel with no area has no sum either, and so becomes NaN, whose sign is cleared to be the same
- * on every processor. */
 HM_WIDE_LOOPS static void divide(const float *sums, int k, int64_t count, float *restrict to)
 {
     for (int64_t i = 0; i < count; i++)
-        to[i] = fabsf(sums[4 * i + k] / sums[4 * i + HM_SUMMED_AREA]);
+        to[i] = hm_mean(sums[4 * i + k], sums[4 * i + HM_SUMMED_AREA]);
 }
 
-static void store_row(const pooled_stage *self, const hm_sums *sums, const uint8_t *seen, int plane,
-                      int64_t y, const hm_view *tile)
+static void store_row(const pooled_stage *self, const hm_sums *sums, int plane, int64_t y,
+                      const hm_view *tile)
 {
     const int k = plane % HM_SUMMED_PLANES;
     float *to = hm_view_at(tile, plane, tile->window.x, y);
@@ -85,33 +84,53 @@ static void store_row(const pooled_stage *self, const hm_sums *sums, const uint8
         divide((const float *)sums, k, width, to);
     for (int64_t i = 0; !self->regrid.smooth && i < width; i++)
         to[i] = sums[i][HM_SUMMED_AREA] == 0 ? NAN : sums[i][k] * self->scales[k];
-    for (int64_t i = 0; seen && i < width; i++)
-        to[i] = seen[i] ? to[i] : NAN;
+}
+
+static void pool_rows(const pooled_stage *self, hm_regridder *regridder, const hm_view *tile)
+{
+    const int planes = self->stage.planes;
+    for (int64_t y = tile->window.y; y < tile->window.y + tile->window.height; y++)
+        for (int first = 0; first < planes; first += HM_SUMMED_PLANES) {
+            const int count = (int)hm_min(planes - first, HM_SUMMED_PLANES);
+            const hm_sums *sums = hm_regrid_row(regridder, first, count, y);
+            for (int plane = first; plane < first + count; plane++)
+                store_row(self, sums, plane, y, tile);
+        }
+}
+
+static bool clear_unseen(const hm_stage *stage, hm_lane *lane, const hm_region *side,
+                         const hm_view *tile, hm_error *error)
+{
+    const int64_t count = hm_window_area(tile->window);
+    uint8_t *seen = hm_lane_allocate(lane, HM_STAGING, count, error);
+    if (!seen)
+        return false;
+    hm_region_copy(side, 0, tile->window, seen);
+    const bool all_seen = !memchr(seen, 0, count);
+    for (int plane = 0; !all_seen && plane < stage->planes; plane++) {
+        float *values = (float *)tile->data + plane * count;
+        for (int64_t i = 0; i < count; i++)
+            values[i] = seen[i] ? values[i] : NAN;
+    }
+    return true;
 }
 
 static bool pool(const hm_stage *stage, hm_lane *lane, const hm_region *input, const hm_view *tile,
                  hm_error *error)
 {
     const pooled_stage *self = (const pooled_stage *)stage;
-    const hm_window w = tile->window;
-    hm_regridder *regridder = hm_regridder_create(lane, &self->regrid, input, self->type, w, error);
-    uint8_t *seen = NULL;
-    if (!regridder ||
-        (stage->sides[0] && !(seen = hm_lane_allocate(lane, HM_STAGING, w.width, error))))
+    hm_regridder *regridder =
+        hm_regridder_create(lane, &self->regrid, input, self->type, tile->window, error);
+    if (!regridder)
         return false;
     if (self->has_codes)
         hm_regrid_codes(regridder, self->meanings);
-    for (int64_t y = w.y; y < w.y + w.height; y++) {
-        if (seen)
-            hm_region_copy(&input[1], 0, (hm_window){w.x, y, w.width, 1}, seen);
-        for (int first = 0; first < stage->planes; first += HM_SUMMED_PLANES) {
-            const int count = (int)hm_min(stage->planes - first, HM_SUMMED_PLANES);
-            const hm_sums *sums = hm_regrid_row(regridder, first, count, y);
-            for (int plane = first; plane < first + count; plane++)
-                store_row(self, sums, seen, plane, y, tile);
-        }
-    }
-    return true;
+    if (hm_regrid_enlarges(&self->regrid))
+        for (int plane = 0; plane < stage->planes; plane++)
+            hm_regrid_enlarge(regridder, plane, tile);
+    else
+        pool_rows(self, regridder, tile);
+    return !stage->sides[0] || clear_unseen(stage, lane, &input[1], tile, error);
 }
 
 /* `planes` has a pixel for each `step` x `step` of the network's input. */

@@ -1,5 +1,6 @@
-/* Each core grows through its roof a ring of pixels at a time. A pixel that would touch two
- * buildings becomes a gap. */
+/* The probabilities become a byte of marks first, since the marks are what stays in memory for the
+ * tiles around. Each core then grows through its roof a ring of pixels at a time. A pixel that
+ * would touch two buildings becomes a gap. */
 #include "products/network/parting.h"
 
 #include <math.h>
@@ -14,9 +15,49 @@ static const double least_core = 1.5; /* square metres; a smaller one starts no 
 static const double least_roof = 3;   /* square metres; a smaller one is noise */
 enum { MOST_RINGS = 48 };
 
-typedef struct parting_stage {
+enum { ROOF = 1, CORE = 2, UNSEEN = 4 }; /* a pixel's marks */
+
+typedef struct mark_stage {
     hm_stage stage;
     float roof_threshold, core_threshold;
+} mark_stage;
+
+HM_WIDE_LOOPS static void threshold(const mark_stage *self, const float *roofs, const float *cores,
+                                    int64_t count, uint8_t *restrict marks)
+{
+    const float least_for_roof = self->roof_threshold, least_for_core = self->core_threshold;
+    for (int64_t i = 0; i < count; i++) {
+        const int roof = roofs[i] >= least_for_roof, core = roof & (cores[i] >= least_for_core);
+        marks[i] = (uint8_t)(roof * ROOF | core * CORE | (isnan(roofs[i]) ? UNSEEN : 0));
+    }
+}
+
+/* It has its input's tiles, so a tile needs one tile. */
+static bool mark(const hm_stage *stage, hm_lane *lane, const hm_region *input, const hm_view *tile,
+                 hm_error *error)
+{
+    (void)lane, (void)error;
+    const int64_t count = hm_window_area(tile->window);
+    const float *roofs = (const float *)input->tiles->data;
+    threshold((const mark_stage *)stage, roofs, roofs + count, count, (uint8_t *)tile->data);
+    return true;
+}
+
+static hm_stage *make_marks(hm_stage *probabilities, const hm_parting *parting, hm_error *error)
+{
+    static const hm_stage_type type = {.name = "roof marks", .compute = mark, .transient = true};
+    mark_stage *self = hm_stage_create(&type, sizeof *self, probabilities, error);
+    if (!self)
+        return NULL;
+    self->roof_threshold = (float)parting->roof_threshold;
+    self->core_threshold = (float)parting->core_threshold;
+    self->stage.item_size = 1;
+    hm_stage_add_to_key(&self->stage, "%a %a", self->roof_threshold, self->core_threshold);
+    return &self->stage;
+}
+
+typedef struct parting_stage {
+    hm_stage stage;
     int rings;
     uint32_t least_core, least_roof; /* in pixels */
 } parting_stage;
@@ -108,75 +149,73 @@ static void grow_cores(const canvas *on, int rings)
         }
 }
 
-HM_WIDE_LOOPS static void threshold(const parting_stage *self, const float *roofs,
-                                    const float *cores, size_t count, uint8_t *restrict roof,
-                                    uint8_t *restrict core)
+HM_WIDE_LOOPS static void split_marks(const uint8_t *marks, size_t count, uint8_t *restrict roof,
+                                      uint8_t *restrict core)
 {
-    const float least_for_roof = self->roof_threshold, least_for_core = self->core_threshold;
     for (size_t i = 0; i < count; i++) {
-        roof[i] = roofs[i] >= least_for_roof;
-        core[i] = roof[i] & (cores[i] >= least_for_core);
+        roof[i] = (marks[i] & ROOF) != 0;
+        core[i] = (marks[i] & CORE) != 0;
     }
 }
 
-HM_WIDE_LOOPS static void mark_unseen(const float *roofs, const uint8_t *roof, int64_t count,
+HM_WIDE_LOOPS static void mark_unseen(const uint8_t *marks, const uint8_t *roof, int64_t count,
                                       uint8_t *restrict to)
 {
     for (int64_t i = 0; i < count; i++)
-        to[i] = roof[i] | (isnan(roofs[i]) ? HM_UNSEEN_ROOF : 0);
+        to[i] = roof[i] | (marks[i] & UNSEEN ? HM_UNSEEN_ROOF : 0);
+}
+
+static bool part_roofs(const parting_stage *self, hm_lane *lane, const canvas *on, hm_error *error)
+{
+    if (!label(lane, on, on->core, self->least_core, error))
+        return false;
+    grow_cores(on, self->rings);
+    return label(lane, on, on->roof, self->least_roof, error);
 }
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *tile, hm_error *error)
 {
-    const parting_stage *self = (const parting_stage *)stage;
     const hm_window window = hm_window_grow(input->window, 1);
     const size_t count = hm_window_area(window);
-    float *roofs = hm_lane_allocate(lane, HM_STAGING, count * (3 * sizeof(float) + 2), error);
-    if (!roofs)
+    canvas on = {.window = window, .width = (int)window.width, .count = (int)count};
+    on.labels = hm_lane_allocate(lane, HM_STAGING, count * (2 * sizeof *on.labels + 3), error);
+    if (!on.labels)
         return false;
-    float *cores = roofs + count;
-    canvas on = {window, (int)window.width, (int)count, .labels = (uint32_t *)cores + count};
-    on.roof = (uint8_t *)(on.labels + count);
+    on.spare = on.labels + count;
+    on.roof = (uint8_t *)(on.spare + count);
     on.core = on.roof + count;
-    on.spare = (uint32_t *)cores; /* once they are thresholded */
 
-    for (size_t i = 0; i < count; i++)
-        roofs[i] = cores[i] = NAN;
-    hm_region_copy(input, 0, window, roofs);
-    hm_region_copy(input, 1, window, cores);
-    threshold(self, roofs, cores, count, on.roof, on.core);
-    if (!label(lane, &on, on.core, self->least_core, error))
-        return false;
-    grow_cores(&on, self->rings);
-    if (!label(lane, &on, on.roof, self->least_roof, error))
+    uint8_t *marks = memset(on.core + count, 0, count);
+    hm_region_copy(input, 0, window, marks);
+    split_marks(marks, count, on.roof, on.core);
+    if (memchr(on.roof, 1, count) && !part_roofs((const parting_stage *)stage, lane, &on, error))
         return false;
 
     const hm_window w = tile->window;
     for (int64_t y = w.y; y < w.y + w.height; y++) {
         const int64_t first = (y - window.y) * window.width + w.x - window.x;
-        mark_unseen(roofs + first, on.roof + first, w.width, hm_view_at(tile, 0, w.x, y));
+        mark_unseen(marks + first, on.roof + first, w.width, hm_view_at(tile, 0, w.x, y));
     }
     return true;
 }
 
 hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, hm_error *error)
 {
-    static const hm_stage_type type = {.name = "buildings", .compute = compute, .costly = true};
-    parting_stage *self = hm_stage_create(&type, sizeof *self, probabilities, error);
+    static const hm_stage_type type = {.name = "buildings", .compute = compute};
+    hm_stage *marks = make_marks(probabilities, parting, error);
+    parting_stage *self = marks ? hm_stage_create(&type, sizeof *self, marks, error) : NULL;
     if (!self)
         return NULL;
     hm_stage *stage = &self->stage;
     const double size =
         parting->pixel_size > 0 ? fmax(parting->pixel_size, reach / MOST_RINGS) : INFINITY;
-    self->roof_threshold = (float)parting->roof_threshold;
-    self->core_threshold = (float)parting->core_threshold;
     self->rings = (int)ceil(reach / size);
     self->least_core = (uint32_t)ceil(least_core / (size * size));
     self->least_roof = (uint32_t)ceil(least_roof / (size * size));
     stage->device = hm_cpu_device(hm_cpu_levels() - 1);
     stage->halo = 2 * self->rings + 2;
     stage->item_size = 1;
-    hm_stage_add_to_key(stage, "%a %a %a", self->roof_threshold, self->core_threshold, size);
+    hm_stage_add_to_key(stage, "%a", size);
     return stage;
 }

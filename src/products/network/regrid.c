@@ -57,8 +57,8 @@ struct hm_regridder {
     int taps;         /* weights for each output pixel; those that it does not need are 0 */
     int *firsts;      /* each output pixel's first column of the region */
     float *weights;   /* width x taps */
-    float *planes[4]; /* the region's width each */
-    float *converted; /* likewise */
+    float *planes[4]; /* the region's width each; a zero follows the last */
+    float *converted; /* the region's width */
     hm_sums *columns; /* the planes interleaved, then `taps` zeros */
     hm_sums *sums;
 };
@@ -80,7 +80,8 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
     hm_regridder *self = hm_lane_allocate(lane, HM_STAGING, sizeof *self, error);
     if (!self)
         return NULL;
-    *self = (hm_regridder){.regrid = *regrid, .input = input, .type = type, .width = output.width};
+    *self = (hm_regridder){
+        .regrid = *regrid, .input = input, .type = type, .width = output.width, .taps = 2};
     for (int64_t x = output.x; x < output.x + output.width; x++) {
         const interval part = interval_of(&regrid->x, regrid->smooth, x);
         self->taps = (int)hm_max(self->taps, part.end - part.first);
@@ -88,12 +89,14 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
     const size_t read = input->window.width, made = output.width, taps = self->taps;
     if (!(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
         !(self->weights = hm_lane_allocate(lane, HM_STAGING, made * taps * sizeof(float), error)) ||
-        !(self->converted = hm_lane_allocate(lane, HM_STAGING, 5 * read * sizeof(float), error)) ||
+        !(self->converted =
+              hm_lane_allocate(lane, HM_STAGING, (5 * read + 1) * sizeof(float), error)) ||
         !(self->columns =
               hm_lane_allocate(lane, HM_STAGING, (read + taps + made) * sizeof(hm_sums), error)))
         return NULL;
     for (size_t plane = 0; plane < HM_COUNT(self->planes); plane++)
         self->planes[plane] = self->converted + (plane + 1) * read;
+    self->planes[HM_SUMMED_AREA][read] = 0;
     memset(self->columns + read, 0, taps * sizeof(hm_sums));
     self->sums = self->columns + read + taps;
     weigh_columns(self, output);
@@ -197,11 +200,10 @@ static inline void sum_across(const hm_regridder *self, const int taps)
     }
 }
 
-const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int64_t y)
+static void sum_down(hm_regridder *self, int first_plane, int count, interval part)
 {
     const hm_region *input = self->input;
     const hm_window read = input->window;
-    const interval part = interval_of(&self->regrid.y, self->regrid.smooth, y);
     memset(self->planes[0], 0, HM_COUNT(self->planes) * read.width * sizeof(float));
     for (const hm_view *tile = input->tiles; tile < input->tiles + input->count; tile++) {
         const hm_window rows = hm_window_intersect(
@@ -210,7 +212,12 @@ const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int
             add_row(self, tile, (hm_window){rows.x, row, rows.width, 1}, first_plane, count,
                     overlap(&part, row));
     }
-    interleave((float *)self->columns, self->planes, read.width);
+}
+
+const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int64_t y)
+{
+    sum_down(self, first_plane, count, interval_of(&self->regrid.y, self->regrid.smooth, y));
+    interleave((float *)self->columns, self->planes, self->input->window.width);
     /* The usual counts are unrolled. */
     if (self->taps == 2)
         sum_across(self, 2);
@@ -219,4 +226,55 @@ const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int
     else
         sum_across(self, self->taps);
     return self->sums;
+}
+
+bool hm_regrid_enlarges(const hm_regrid *regrid)
+{
+    return regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1;
+}
+
+/* A row of the input at the output's width. */
+typedef struct wide_row {
+    float *sums, *areas;
+} wide_row;
+
+static void widen(const hm_regridder *self, const float *from, float *restrict to)
+{
+    const float *const weights = self->weights;
+    const int *const firsts = self->firsts;
+#pragma GCC unroll 4
+    for (int64_t i = 0, width = self->width; i < width; i++)
+        to[i] = weights[2 * i] * from[firsts[i]] + weights[2 * i + 1] * from[firsts[i] + 1L];
+}
+
+HM_WIDE_LOOPS static void blend(wide_row above, float a, wide_row below, float b, int64_t count,
+                                float *restrict to)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] =
+            hm_mean(a * above.sums[i] + b * below.sums[i], a * above.areas[i] + b * below.areas[i]);
+}
+
+/* Summing across is the slow part, so it is done first, while the rows are fewer. */
+void hm_regrid_enlarge(hm_regridder *self, int plane, const hm_view *output)
+{
+    const hm_region *input = self->input;
+    const hm_window w = output->window;
+    const bool all_valid = !input->tiles->valid || !hm_region_has_flag(input, input->window, 0);
+    float *memory = (float *)self->sums;
+    const wide_row rows[2] = {{memory, memory + 2 * w.width}, /* by their parity */
+                              {memory + w.width, memory + (all_valid ? 2 : 3) * w.width}};
+    for (int64_t y = w.y, next = input->window.y; y < w.y + w.height; y++) {
+        const interval part = interval_of(&self->regrid.y, true, y);
+        for (; next < part.end; next++) {
+            sum_down(self, plane, 1, (interval){(double)next, (double)next + 1, next, next + 1});
+            widen(self, self->planes[0], rows[next % 2].sums);
+            if (!all_valid || next == input->window.y)
+                widen(self, self->planes[HM_SUMMED_AREA], rows[next % 2].areas);
+        }
+        const int64_t last = part.end - 1;
+        blend(rows[part.first % 2], overlap(&part, part.first), rows[last % 2],
+              last > part.first ? overlap(&part, last) : 0, w.width,
+              hm_view_at(output, plane, w.x, y));
+    }
 }
