@@ -248,6 +248,21 @@ hm_stage *hm_product_start(hm_product *product, const hm_progress *progress, hm_
     return reader->stage;
 }
 
+static hm_window scaled(hm_window w, double scale)
+{
+    return (hm_window){(int64_t)((double)w.x * scale), (int64_t)((double)w.y * scale),
+                       (int64_t)((double)w.width * scale), (int64_t)((double)w.height * scale)};
+}
+
+/* Whether a tile lies between the scenes of a folder, where the read may skip it. */
+static bool is_in_gap(const hm_source *source, const hm_stage *stage, int64_t column, int64_t row)
+{
+    const hm_mosaic *mosaic = hm_source_mosaic(source);
+    const double span = (double)hm_source_extent(source).width / (double)stage->width;
+    return mosaic && mosaic->has_gaps &&
+           !hm_mosaic_meets(mosaic, scaled(hm_stage_tile_window(stage, column, row), span));
+}
+
 /* Asks for the first tiles of `early` that lie under the first read; gives how many. */
 static size_t request_early(const hm_product *product, hm_stage *early, hm_tile **tiles)
 {
@@ -255,25 +270,22 @@ static size_t request_early(const hm_product *product, hm_stage *early, hm_tile 
     hm_error ignored; /* the read itself will meet the same */
     if (!hm_begin_read(&settings, &ignored) || settings.threads == 1 || settings.disk)
         return 0;
-    const hm_mosaic *mosaic = hm_source_mosaic(product->source);
-    if (mosaic && mosaic->has_gaps) /* which the read may skip */
-        return 0;
-    const hm_window w = product->reader->first;
     const double scale = product->pixel_span * (double)early->width /
                          (double)hm_source_extent(product->source).width;
-    const hm_window under = {(int64_t)((double)w.x * scale), (int64_t)((double)w.y * scale),
-                             (int64_t)((double)w.width * scale),
-                             (int64_t)((double)w.height * scale)};
-    const hm_window grid = hm_stage_tiles_in(early, under);
+    const hm_window grid = hm_stage_tiles_in(early, scaled(product->reader->first, scale));
     const int64_t fit = settings.cache_limit / 4 * EARLY_QUARTERS /
                         hm_stage_bytes(early, early->tile_width * early->tile_height);
     int64_t count = 0;
     /* A quarter of the cores are left to the GPU's start, which all else awaits. */
     hm_context_of_thread.threads -= (int)hm_divide_up(settings.threads, 4);
-    while (count < hm_min(hm_min(fit, EARLY_TILES), hm_window_area(grid)) &&
-           (tiles[count] = hm_tile_request(early, grid.x + count % grid.width,
-                                           grid.y + count / grid.width, &settings, &ignored)))
+    for (int64_t i = 0; i < hm_window_area(grid) && count < hm_min(fit, EARLY_TILES); i++) {
+        const int64_t column = grid.x + i % grid.width, row = grid.y + i / grid.width;
+        if (is_in_gap(product->source, early, column, row))
+            continue;
+        if (!(tiles[count] = hm_tile_request(early, column, row, &settings, &ignored)))
+            break;
         count++;
+    }
     hm_context_of_thread.threads = settings.threads;
     return count;
 }
