@@ -106,6 +106,12 @@ hm_window hm_stage_needs(const hm_stage *stage, int input, hm_window window)
     return hm_window_intersect(window, hm_stage_extent(hm_stage_input(stage, input)));
 }
 
+hm_window hm_needs_as_main(const hm_stage *stage, int input, hm_window tile)
+{
+    (void)input;
+    return hm_stage_needs(stage, 0, tile);
+}
+
 bool hm_stage_is_current(hm_stage *stage)
 {
     bool current = !stage->type->is_current || stage->type->is_current(stage);

@@ -143,6 +143,9 @@ hm_window hm_stage_tile_window(const hm_stage *stage, int64_t column, int64_t ro
 /* The window of an input that a tile needs, cut at the input's edge. */
 hm_window hm_stage_needs(const hm_stage *stage, int input, hm_window window);
 
+/* A `needs_of_side` for a side on the main input's grid, of which a tile needs the same window. */
+hm_window hm_needs_as_main(const hm_stage *stage, int input, hm_window tile);
+
 /* Asks is_current() of it and of all the stages that it is made from. */
 bool hm_stage_is_current(hm_stage *stage);
 

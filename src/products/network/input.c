@@ -41,12 +41,6 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
     return hm_regrid_needs(&((const input_stage *)stage)->grid, tile);
 }
 
-static hm_window needs_of_side(const hm_stage *stage, int input, hm_window tile)
-{
-    (void)input;
-    return needs(stage, tile);
-}
-
 /* NaN gives 0. */
 static inline uint8_t to_byte(float value)
 {
@@ -104,7 +98,7 @@ hm_stage *hm_network_input_stage(hm_stage *pixels, const hm_radiometry *radiomet
 {
     static const hm_stage_type type = {.name = "network input",
                                        .needs = needs,
-                                       .needs_of_side = needs_of_side,
+                                       .needs_of_side = hm_needs_as_main,
                                        .compute = compute,
                                        .transient = true};
     if (suits_as_it_is(radiometry, grid))

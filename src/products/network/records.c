@@ -35,12 +35,6 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
     return input_of(&layout, tile);
 }
 
-static hm_window needs_of_side(const hm_stage *stage, int input, hm_window tile)
-{
-    (void)input;
-    return needs(stage, tile);
-}
-
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *tile, hm_error *error)
 {
@@ -76,7 +70,7 @@ hm_stage *hm_network_record_stage(hm_stage *input, bool colour, hm_network *netw
 {
     static const hm_stage_type type = {.name = "network",
                                        .needs = needs,
-                                       .needs_of_side = needs_of_side,
+                                       .needs_of_side = hm_needs_as_main,
                                        .compute = compute,
                                        .destroy = destroy,
                                        .costly = true};
