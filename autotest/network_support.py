@@ -43,16 +43,15 @@ def write_random_network(path):
     return save(path, layers, features=[4, 5])
 
 
-def write_copying_network(path):
+def write_copying_network(path, halo=0):
     """Its codes are the image's own values: near and roof are red, core green and density blue.
-    Each is the mean of 2 x 2 pixels, rounded down."""
+    Each is the mean of 2 x 2 pixels, rounded down. With a halo, it reads more to no effect."""
     weights = np.zeros((32, 1, 1, 4, 4, 4), np.int8)
     for y, x, output in np.ndindex(2, 2, 4):
         band = (0, 0, 1, 2)[output]
         weights[(y * 2 + x) * 4 + output, 0, 0, 2 * y : 2 * y + 2, 2 * x : 2 * x + 2, band] = 1
-    layer = reference.Layer(
-        0, 1, weights.reshape(32, 1, 1, 64), np.zeros(32, int), np.full(32, 2**30)
-    )
+    weights = np.pad(weights.reshape(32, 1, 1, 64), [(0, 0), (halo, halo), (halo, halo), (0, 0)])
+    layer = reference.Layer(0, 1, weights, np.zeros(32, int), np.full(32, 2**30))
     return save(path, [layer])
 
 

@@ -81,6 +81,10 @@ def pixels_computed(log, what):
     return sum(int(n) for n in re.findall(rf"computed (\d+) pixels of {what} on", log))
 
 
+def pixels_decoded(log):
+    return sum(int(n) for n in re.findall(r"decoded (\d+) pixels", log))
+
+
 class Log:
     """What the plugin reports on this thread while it is used as a context manager."""
 
@@ -107,4 +111,4 @@ class Log:
         return pixels_computed(self.text, what)
 
     def decoded(self):
-        return sum(int(n) for n in re.findall(r"decoded (\d+) pixels", self.text))
+        return pixels_decoded(self.text)

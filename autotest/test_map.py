@@ -11,7 +11,7 @@ import pytest
 from command_support import NORTH, UTM, WEST, box, hamlet, refusal, write_layer
 from network_support import write_copying_network
 from osgeo import gdal, ogr
-from support import pixels_computed, read, write_raster
+from support import pixels_computed, pixels_decoded, read, write_raster
 
 RESULTS = {"settlement.tif", "density.tif", "settlements.gpkg", "report.html"}
 NAME = '<b>&"Žďár'
@@ -142,6 +142,28 @@ def test_the_network_runs_once(tmp_path, model, name, cache):
     words = [tmp_path / name, "--model", model, "--config", "HAMLET_CACHEMAX", cache]
     log = hamlet("map", *words, "-o", tmp_path / "out", env=DEBUG).stderr
     assert pixels_computed(log, "network") == 512 * 1024
+
+
+def test_imagery_too_wide_for_the_cache_is_decoded_once(tmp_path):
+    """Two rows of its chunks and their mask take 300 MB. A house lies across the corner of every four tiles."""
+    width, height = 73728, 1536
+    options = ["TILED=YES", "SPARSE_OK=YES"]
+    path = str(tmp_path / "wide.tif")
+    image = gdal.GetDriverByName("GTiff").Create(path, width, height, 3, options=options)
+    image.SetGeoTransform((WEST, 0.5, 0, NORTH, 0, -0.5))
+    image.SetProjection(f"EPSG:{UTM}")
+    image.CreateMaskBand(gdal.GMF_PER_DATASET)
+    image.GetRasterBand(1).GetMaskBand().Fill(255)
+    corners = range(1024, width, 1024)
+    for x in corners:
+        image.WriteArray(land()[:, 32:48, 32:48], x - 8, 1016)
+    image = None
+    model = write_copying_network(tmp_path / "model.json", halo=1)
+    log = hamlet("map", path, "--model", model, "-o", tmp_path / "out", env=DEBUG).stderr
+    assert pixels_computed(log, "network") == width * height
+    assert 1 <= pixels_decoded(log) / (width * height) < 1.2
+    houses = rows(tmp_path / "out/settlements.gpkg", "buildings")
+    assert [house["area_m2"] for house in houses] == pytest.approx([64] * len(corners), abs=2)
 
 
 def test_a_killed_run_resumes(tmp_path, model):

@@ -2,12 +2,14 @@
  * Its tiles go to a cache on disk, from which the other products are made and a killed run resumes.
  */
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <cpl_string.h>
 
 #include "api/command.h"
+#include "api/map/pass.h"
 #include "api/map/report.h"
 #include "api/map/steps.h"
 #include "formats/inputs.h"
@@ -166,30 +168,24 @@ static bool compute(job *self, hm_error *error)
 {
     hm_district *district = &self->district;
     hm_progress_part part;
-    if (!save(self, district->lazy_density.dataset, DENSITY, &district->density, 0, 0.85, error) ||
-        !save(self, district->lazy_settlement, SETTLEMENT, &district->settlement, 0.85, 0.87,
-              error) ||
-        !hm_district_write_layers(district, self->outputs[LAYERS],
-                                  hm_part_of(&part, self->call->progress, 0.87, 0.99), error) ||
+    bool passed;
+    if (!hm_district_pass(district, &passed, hm_part_of(&part, self->call->progress, 0, 0.8),
+                          error) ||
+        !save(self, district->lazy_density.dataset, DENSITY, &district->density, passed ? 0.8 : 0,
+              0.82, error) ||
+        !save(self, district->lazy_settlement, SETTLEMENT, &district->settlement, 0.82, 0.84,
+              error))
+        return false;
+#ifdef __GLIBC__
+    malloc_trim(0); /* the outlines' tiles fit badly into the holes that the imagery's have left */
+#endif
+    if (!hm_district_write_layers(district, self->outputs[LAYERS],
+                                  hm_part_of(&part, self->call->progress, 0.84, 0.99), error) ||
         !hm_district_finish_overview(district, error) || !write_texts(self, error))
         return false;
     GDALDatasetH layers = district->layers;
     district->layers = NULL;
     return hm_output_close(self->outputs[LAYERS], layers, error);
-}
-
-/* Tiles that are on disk need stay in memory only until the next row of them is done. */
-static bool limit_memory(job *self, hm_error *error)
-{
-    enum { LEAST_MEGABYTES = 256, MOST_MEGABYTES = 1024, COLUMNS_FOR_A_MEGABYTE = 256 };
-    hm_product *product = (hm_product *)hm_district_product(&self->district);
-    const hm_stage *stage = hm_product_start(product, &hm_only_cancel, error);
-    const int64_t megabytes = hm_clamp(self->district.roofs.grid.width / COLUMNS_FOR_A_MEGABYTE,
-                                       LEAST_MEGABYTES, MOST_MEGABYTES);
-    if (stage && stage->durable && *CPLGetConfigOption("HAMLET_CACHE_DIR", "") &&
-        !CPLGetConfigOption("HAMLET_CACHEMAX", NULL))
-        CPLSetThreadLocalConfigOption("HAMLET_CACHEMAX", CPLSPrintf("%d", (int)megabytes));
-    return stage != NULL;
 }
 
 /* The user's own cache serves as well. */
@@ -201,7 +197,7 @@ static bool compute_with_cache(job *self, hm_error *error)
         CPLSetThreadLocalConfigOption("HAMLET_CACHE_DIR_MAX", "1000TB");
     }
     hm_assume_sources_unchanged(true);
-    const bool ok = limit_memory(self, error) && compute(self, error);
+    const bool ok = compute(self, error);
     hm_assume_sources_unchanged(false);
     CPLSetThreadLocalConfigOptions((const char *const *)config);
     CSLDestroy(config);
