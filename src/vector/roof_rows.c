@@ -7,8 +7,9 @@
 #include "base/context.h"
 #include "formats/inputs.h"
 #include "learn/class_raster.h"
+#include "tiles/pool.h"
 
-enum { COLUMNS = 8192 };
+enum { COLUMNS = 8192, TASK_ROWS = 16 };
 
 typedef struct reading {
     const hm_building_plan *plan;
@@ -38,15 +39,33 @@ static bool add_run(reading *self, int64_t y, int64_t x, int64_t end, hm_error *
     if ((row->count == 0 || row->items[row->count - 1].end != empty.x) &&
         !hm_runs_add(row, &empty, 1, error))
         return false;
-    hm_run *run = &row->items[row->count - 1];
-    run->end = (int32_t)(w.x + end);
-    run->area += hm_map_area(self->plan->map, empty.x, run->end, run->y);
+    hm_run run = row->items[row->count - 1];
+    run.end = (int32_t)(w.x + end);
     for (; self->probabilities && x < end; x++) {
         const float probability = self->probabilities[y * w.width + x];
         if (!isnan(probability) && probability != self->no_probability)
-            run->probability += probability, run->rated++;
+            run.probability += probability, run.rated++;
     }
+    row->items[row->count - 1] = run;
     return true;
+}
+
+static bool find_runs(void *context, int64_t task, hm_error *error)
+{
+    reading *self = context;
+    const hm_window w = self->window;
+    const int roof = place_of_roofs(self);
+    bool ok = true;
+    for (int64_t y = task * TASK_ROWS; ok && y < hm_min((task + 1) * TASK_ROWS, w.height); y++) {
+        const uint8_t *row = self->places + y * w.width, *last = row + w.width;
+        for (const uint8_t *from, *to = row;
+             ok && (from = memchr(to, roof, (size_t)(last - to)));) {
+            for (to = from; to < last && *to == roof;)
+                to++;
+            ok = add_run(self, y, from - row, to - row, error);
+        }
+    }
+    return ok;
 }
 
 static bool read_window(reading *self, hm_error *error)
@@ -57,18 +76,17 @@ static bool read_window(reading *self, hm_error *error)
     const int roof = place_of_roofs(self);
     if (roof < 0 || !memchr(self->places, roof, (size_t)hm_window_area(w)))
         return true;
-    bool ok = !self->probabilities ||
-              hm_read_window(self->plan->probability, w, self->probabilities, GDT_Float32, error);
-    for (int64_t y = 0; ok && y < w.height; y++) {
-        const uint8_t *row = self->places + y * w.width, *last = row + w.width;
-        for (const uint8_t *from, *to = row;
-             ok && (from = memchr(to, roof, (size_t)(last - to)));) {
-            for (to = from; to < last && *to == roof;)
-                to++;
-            ok = add_run(self, y, from - row, to - row, error);
-        }
-    }
-    return ok;
+    return (!self->probabilities ||
+            hm_read_window(self->plan->probability, w, self->probabilities, GDT_Float32, error)) &&
+           hm_parallel_for(hm_divide_up(w.height, TASK_ROWS), find_runs, self, error);
+}
+
+/* Areas are for one thread at a time. */
+static void measure_runs(reading *self)
+{
+    for (const hm_runs *row = self->rows; row < self->rows + HM_STRIP_ROWS; row++)
+        for (hm_run *run = row->items; run && run < row->items + row->count; run++)
+            run->area = hm_map_area(self->plan->map, run->x, run->end, run->y);
 }
 
 static bool read_strips(reading *self, hm_strip_sink *sink, void *context,
@@ -85,6 +103,7 @@ static bool read_strips(reading *self, hm_strip_sink *sink, void *context,
             ok = hm_report_progress(progress, (double)top / (double)whole.height, error) &&
                  read_window(self, error);
         }
+        measure_runs(self);
         ok = ok && sink(context, top, self->rows, self->window.height, error);
     }
     return ok;
