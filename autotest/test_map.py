@@ -142,6 +142,7 @@ def test_the_network_runs_once(tmp_path, model, name, cache):
     words = [tmp_path / name, "--model", model, "--config", "HAMLET_CACHEMAX", cache]
     log = hamlet("map", *words, "-o", tmp_path / "out", env=DEBUG).stderr
     assert pixels_computed(log, "network") == 512 * 1024
+    assert "Unknown configuration option" not in log
 
 
 def test_imagery_too_wide_for_the_cache_is_decoded_once(tmp_path):
