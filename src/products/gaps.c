@@ -62,6 +62,7 @@ hm_stage *hm_skip_gaps(const hm_product *product, hm_stage *last, hm_error *erro
     self->type = product->data_type;
     self->nodata = product->nodata.value;
     self->stage.shift = last->shift;
+    self->stage.least_ahead = last->least_ahead;
     self->stage.planes = last->planes;
     self->stage.item_size = last->item_size;
     return &self->stage;

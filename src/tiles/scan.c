@@ -33,7 +33,7 @@ static size_t most_in_flight(const scan *self)
                                                         hm_min(stage->tile_height, stage->height));
     if (self->settings.threads == 1)
         return stage->batch;
-    const int wanted = TILES_PER_THREAD * self->settings.threads;
+    const int64_t wanted = hm_max(TILES_PER_THREAD * self->settings.threads, stage->least_ahead);
     return hm_clamp(IN_FLIGHT_BYTES / (tile_bytes + 1), 2,
                     hm_clamp(hm_max(wanted, 2 * (int64_t)stage->batch), 2, HM_MAX_IN_FLIGHT));
 }

@@ -90,6 +90,7 @@ struct hm_stage {
      * a stage whose bits do not depend on the tile's shape. At most HM_MAX_BATCH. */
     int batch;
     int most_running; /* how many of its tiles may be computed at once; 0 for any number */
+    int least_ahead;  /* how many a scan may ask for at once, however few threads there are */
     bool masked;
     bool serial;   /* one worker makes its tiles, one at a time, in the order of asking */
     hm_digest key; /* stages of equal key and shape share their tiles, process-wide */

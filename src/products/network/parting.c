@@ -14,6 +14,7 @@ static const double reach = 8;        /* metres that a core grows */
 static const double least_core = 1.5; /* square metres; a smaller one starts no building */
 static const double least_roof = 3;   /* square metres; a smaller one is noise */
 enum { MOST_RINGS = 48 };
+enum { TILES_AHEAD = 32 }; /* which keep the workers busy while their reader outlines roofs */
 
 enum { ROOF = 1, CORE = 2, UNSEEN = 4 }; /* a pixel's marks */
 
@@ -214,6 +215,7 @@ hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, h
     self->least_core = (uint32_t)ceil(least_core / (size * size));
     self->least_roof = (uint32_t)ceil(least_roof / (size * size));
     stage->device = hm_cpu_device(hm_cpu_levels() - 1);
+    stage->least_ahead = TILES_AHEAD;
     stage->halo = 2 * self->rings + 2;
     stage->item_size = 1;
     hm_stage_add_to_key(stage, "%a", size);
