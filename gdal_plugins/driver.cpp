@@ -67,10 +67,4 @@ void GDALRegister_HAMLET(void)
     hm_attach_engine(driver);
     GetGDALDriverManager()->RegisterDriver(driver);
     hm_register_pixel_functions();
-#if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 11, 0)
-    /* With CPL_DEBUG, GDAL warns of any that it does not know. */
-    for (const char *key : {"HAMLET_DEVICE", "HAMLET_CACHEMAX", "HAMLET_CACHE_DIR",
-                            "HAMLET_CACHE_DIR_MAX", "HAMLET_ONNXRUNTIME", "HAMLET_MODEL_DIR"})
-        CPLDeclareKnownConfigOption(key, nullptr);
-#endif
 }

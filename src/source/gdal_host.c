@@ -6,6 +6,7 @@
 
 #include <cpl_conv.h>
 #include <cpl_multiproc.h>
+#include <gdal.h>
 
 #include "source/paths.h"
 #include "tiles/disk_cache.h"
@@ -108,4 +109,12 @@ __attribute__((constructor)) static void install(void)
 {
     static const hm_host host = {thread_count, configure, debug, warn, compress, expand};
     hm_current_host = &host;
+#if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 11, 0)
+    /* With CPL_DEBUG, GDAL warns of any config option that it does not know. */
+    static const char *const keys[] = {"HAMLET_DEVICE",      "HAMLET_CACHEMAX",
+                                       "HAMLET_CACHE_DIR",   "HAMLET_CACHE_DIR_MAX",
+                                       "HAMLET_ONNXRUNTIME", "HAMLET_MODEL_DIR"};
+    for (size_t i = 0; i < HM_COUNT(keys); i++)
+        CPLDeclareKnownConfigOption(keys[i], NULL);
+#endif
 }
