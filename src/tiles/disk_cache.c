@@ -1,5 +1,5 @@
 /* An entry is one file, FOLDER/hamlet-XX/HASH.tile: a digest of its name and the rest, then the
- * tile, deflated. It is written under another name and renamed, so that readers never see a part.
+ * tile, packed. It is written under another name and renamed, so that readers never see a part.
  * Its time of modification is that of its last use. */
 #include "tiles/disk_cache.h"
 
@@ -88,6 +88,23 @@ static size_t largest_entry(size_t size)
     return sizeof(hm_digest) + size + size / 8 + 1024;
 }
 
+/* Most tiles of validity are one byte repeated, and that byte is all that is kept of them. */
+static size_t pack(const char *data, size_t size, char *to, size_t room)
+{
+    if (memcmp(data, data + 1, size - 1) != 0)
+        return hm_current_host->compress(data, size, to, room);
+    *to = *data;
+    return 1;
+}
+
+static bool unpack(const char *packed, size_t length, void *to, size_t size)
+{
+    if (length > 1)
+        return hm_current_host->expand(packed, length, to, size) == size;
+    memset(to, *packed, size);
+    return true;
+}
+
 bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *data, size_t size)
 {
     char path[PATH_MAX];
@@ -99,7 +116,7 @@ bool hm_disk_load(const hm_disk_cache *cache, const hm_tile_name *name, void *da
         length -= sizeof check;
         add_checksum(&check, entry + sizeof check, length);
         ok = memcmp(entry, &check, sizeof check) == 0 &&
-             hm_current_host->expand(entry + sizeof check, length, data, size) == size;
+             unpack(entry + sizeof check, length, data, size);
     }
     free(entry);
     return ok;
@@ -220,10 +237,9 @@ void hm_disk_store(const hm_disk_cache *cache, hm_stage *stage, const hm_tile_na
     hm_digest check = locate(cache, name, path);
     char *entry = malloc(largest_entry(size));
     part *self = calloc(1, sizeof *self);
-    const size_t length = entry && self
-                              ? hm_current_host->compress(data, size, entry + sizeof check,
-                                                          largest_entry(size) - sizeof check)
-                              : 0;
+    const size_t length =
+        entry && self ? pack(data, size, entry + sizeof check, largest_entry(size) - sizeof check)
+                      : 0;
     int failure = ENOMEM;
     if (length > 0) {
         add_checksum(&check, entry + sizeof check, length);
