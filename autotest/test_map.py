@@ -146,7 +146,7 @@ def test_the_network_runs_once(tmp_path, model, name, cache):
 
 
 def test_imagery_too_wide_for_the_cache_is_decoded_once(tmp_path):
-    """Two rows of its chunks and their mask take 300 MB. A house lies across the corner of every four tiles."""
+    """Two rows of its chunks take 300 MB, masked. Each house lies where four tiles meet."""
     width, height = 73728, 1536
     options = ["TILED=YES", "SPARSE_OK=YES"]
     path = str(tmp_path / "wide.tif")
