@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/wide_loops.h"
 #include "cpu/device.h"
 #include "products/network/input.h"
 #include "products/network/records.h"
@@ -68,34 +67,17 @@ static hm_window needs(const hm_stage *stage, hm_window tile)
     return hm_regrid_needs(&((const pooled_stage *)stage)->regrid, tile);
 }
 
-HM_WIDE_LOOPS static void divide(const float *sums, int k, int64_t count, float *restrict to)
+static void pool_sums(const pooled_stage *self, hm_regridder *regridder, const hm_view *tile)
 {
-    for (int64_t i = 0; i < count; i++)
-        to[i] = hm_mean(sums[4 * i + k], sums[4 * i + HM_SUMMED_AREA]);
-}
-
-static void store_row(const pooled_stage *self, const hm_sums *sums, int plane, int64_t y,
-                      const hm_view *tile)
-{
-    const int k = plane % HM_SUMMED_PLANES;
-    float *to = hm_view_at(tile, plane, tile->window.x, y);
-    const int64_t width = tile->window.width;
-    if (self->regrid.smooth)
-        divide((const float *)sums, k, width, to);
-    for (int64_t i = 0; !self->regrid.smooth && i < width; i++)
-        to[i] = sums[i][HM_SUMMED_AREA] == 0 ? NAN : sums[i][k] * self->scales[k];
-}
-
-static void pool_rows(const pooled_stage *self, hm_regridder *regridder, const hm_view *tile)
-{
-    const int planes = self->stage.planes;
-    for (int64_t y = tile->window.y; y < tile->window.y + tile->window.height; y++)
-        for (int first = 0; first < planes; first += HM_SUMMED_PLANES) {
-            const int count = (int)hm_min(planes - first, HM_SUMMED_PLANES);
-            const hm_sums *sums = hm_regrid_row(regridder, first, count, y);
-            for (int plane = first; plane < first + count; plane++)
-                store_row(self, sums, plane, y, tile);
+    const hm_window w = tile->window;
+    for (int64_t y = w.y; y < w.y + w.height; y++) {
+        const hm_sums *sums = hm_regrid_row(regridder, 0, self->stage.planes, y);
+        for (int plane = 0; plane < self->stage.planes; plane++) {
+            float *to = hm_view_at(tile, plane, w.x, y);
+            for (int64_t i = 0; i < w.width; i++)
+                to[i] = sums[i][HM_SUMMED_AREA] == 0 ? NAN : sums[i][plane] * self->scales[plane];
         }
+    }
 }
 
 static bool clear_unseen(const hm_stage *stage, hm_lane *lane, const hm_region *side,
@@ -125,11 +107,10 @@ static bool pool(const hm_stage *stage, hm_lane *lane, const hm_region *input, c
         return false;
     if (self->has_codes)
         hm_regrid_codes(regridder, self->meanings);
-    if (hm_regrid_enlarges(&self->regrid))
-        for (int plane = 0; plane < stage->planes; plane++)
-            hm_regrid_enlarge(regridder, plane, tile);
+    if (self->regrid.smooth)
+        hm_regrid_means(regridder, stage->planes, tile);
     else
-        pool_rows(self, regridder, tile);
+        pool_sums(self, regridder, tile);
     return !stage->sides[0] || clear_unseen(stage, lane, &input[1], tile, error);
 }
 

@@ -228,9 +228,29 @@ const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int
     return self->sums;
 }
 
-bool hm_regrid_enlarges(const hm_regrid *regrid)
+/* With no area there is no sum either, and so the mean is NaN, whose sign is cleared to be the same
+ * on every processor. */
+static inline float mean(float sum, float area)
 {
-    return regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1;
+    return fabsf(sum / area);
+}
+
+HM_WIDE_LOOPS static void divide(const float *sums, int k, int64_t count, float *restrict to)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = mean(sums[4 * i + k], sums[4 * i + HM_SUMMED_AREA]);
+}
+
+static void average_rows(hm_regridder *self, int planes, const hm_view *output)
+{
+    const hm_window w = output->window;
+    for (int64_t y = w.y; y < w.y + w.height; y++)
+        for (int first = 0; first < planes; first += HM_SUMMED_PLANES) {
+            const int count = (int)hm_min(planes - first, HM_SUMMED_PLANES);
+            const float *sums = (const float *)hm_regrid_row(self, first, count, y);
+            for (int k = 0; k < count; k++)
+                divide(sums, k, w.width, hm_view_at(output, first + k, w.x, y));
+        }
 }
 
 /* A row of the input at the output's width. */
@@ -252,11 +272,11 @@ HM_WIDE_LOOPS static void blend(wide_row above, float a, wide_row below, float b
 {
     for (int64_t i = 0; i < count; i++)
         to[i] =
-            hm_mean(a * above.sums[i] + b * below.sums[i], a * above.areas[i] + b * below.areas[i]);
+            mean(a * above.sums[i] + b * below.sums[i], a * above.areas[i] + b * below.areas[i]);
 }
 
 /* Summing across is the slow part, so it is done first, while the rows are fewer. */
-void hm_regrid_enlarge(hm_regridder *self, int plane, const hm_view *output)
+static void enlarge(hm_regridder *self, int plane, const hm_view *output)
 {
     const hm_region *input = self->input;
     const hm_window w = output->window;
@@ -277,4 +297,14 @@ void hm_regrid_enlarge(hm_regridder *self, int plane, const hm_view *output)
               last > part.first ? overlap(&part, last) : 0, w.width,
               hm_view_at(output, plane, w.x, y));
     }
+}
+
+void hm_regrid_means(hm_regridder *self, int planes, const hm_view *output)
+{
+    const hm_regrid *regrid = &self->regrid;
+    if (regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1)
+        for (int plane = 0; plane < planes; plane++)
+            enlarge(self, plane, output);
+    else
+        average_rows(self, planes, output);
 }

@@ -2,8 +2,6 @@
 #ifndef HAMLET_PRODUCTS_NETWORK_REGRID_H
 #define HAMLET_PRODUCTS_NETWORK_REGRID_H
 
-#include <math.h>
-
 #include <gdal.h>
 
 #include "tiles/stage.h"
@@ -32,13 +30,6 @@ void hm_regrid_add_to_key(const hm_regrid *regrid, hm_stage *stage);
 enum { HM_SUMMED_PLANES = 3, HM_SUMMED_AREA = 3 };
 typedef float hm_sums __attribute__((vector_size(4 * sizeof(float))));
 
-/* With no area there is no sum either, and so the mean is NaN, whose sign is cleared to be the same
- * on every processor. No sum is negative. */
-static inline float hm_mean(float sum, float area)
-{
-    return fabsf(sum / area);
-}
-
 typedef struct hm_regridder hm_regridder;
 
 /* For the rows of one output window, from a region of `type` that holds what the window needs. It
@@ -55,9 +46,8 @@ void hm_regrid_codes(hm_regridder *self, const hm_code_meanings *meanings);
  * depend on the window. */
 const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int64_t y);
 
-/* Whether it interpolates along both axes. If so, the second is a quicker way to one plane's means,
- * as floats, for the whole window. */
-bool hm_regrid_enlarges(const hm_regrid *regrid);
-void hm_regrid_enlarge(hm_regridder *self, int plane, const hm_view *output);
+/* The means of the first `planes` planes, as floats, for the whole window. NaN where no input is
+ * valid. No value may be negative. */
+void hm_regrid_means(hm_regridder *self, int planes, const hm_view *output);
 
 #endif
