@@ -50,8 +50,8 @@ static void add_edge(double *changes, hm_window w, const double from[2], const d
 
 static void add_ring(double *changes, hm_window w, OGRGeometryH ring, bool is_shell)
 {
-    const double sign = hm_is_clockwise(ring) == is_shell ? 1 : -1;
     const hm_points p = hm_points_of(ring);
+    const double sign = hm_is_clockwise(p) == is_shell ? 1 : -1;
     for (int i = 1; i < p.count; i++) {
         const double from[] = {p.x[i - 1] - (double)w.x, p.y[i - 1] - (double)w.y};
         const double to[] = {p.x[i] - (double)w.x, p.y[i] - (double)w.y};

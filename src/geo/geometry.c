@@ -126,25 +126,21 @@ void hm_drop_holes(OGRGeometryH polygon, double largest)
     OGR_G_DestroyGeometry(kept);
 }
 
-bool hm_is_clockwise(OGRGeometryH ring)
+bool hm_is_clockwise(hm_points ring)
 {
-    const hm_points p = hm_points_of(ring);
     double area = 0;
-    for (int i = 1; i + 1 < p.count; i++)
-        area += (p.x[i] - p.x[0]) * (p.y[i + 1] - p.y[i - 1]);
-    CPLFree(p.x);
+    for (int i = 1; i + 1 < ring.count; i++)
+        area += (ring.x[i] - ring.x[0]) * (ring.y[i + 1] - ring.y[i - 1]);
     return area < 0;
 }
 
 static void wind_ring(OGRGeometryH ring, bool clockwise)
 {
-    if (hm_is_clockwise(ring) == clockwise)
-        return;
-    for (int i = 1, j = OGR_G_GetPointCount(ring) - 2; i < j; i++, j--) {
-        const double x = OGR_G_GetX(ring, i), y = OGR_G_GetY(ring, i);
-        OGR_G_SetPoint_2D(ring, i, OGR_G_GetX(ring, j), OGR_G_GetY(ring, j));
-        OGR_G_SetPoint_2D(ring, j, x, y);
-    }
+    const hm_points p = hm_points_of(ring);
+    if (hm_is_clockwise(p) != clockwise)
+        for (int i = 1; i + 1 < p.count; i++)
+            OGR_G_SetPoint_2D(ring, p.count - 1 - i, p.x[i], p.y[i]);
+    CPLFree(p.x);
 }
 
 void hm_wind_rings(OGRGeometryH multipolygon, bool clockwise)

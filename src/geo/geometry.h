@@ -77,7 +77,7 @@ void hm_add_polygons(OGRGeometryH multipolygon, OGRGeometryH geometry);
 void hm_drop_holes(OGRGeometryH polygon, double largest);
 
 /* With y upwards. */
-bool hm_is_clockwise(OGRGeometryH ring);
+bool hm_is_clockwise(hm_points ring);
 
 /* Makes the shells of a MultiPolygon run one way, and its holes the other. */
 void hm_wind_rings(OGRGeometryH multipolygon, bool clockwise);
