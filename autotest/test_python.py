@@ -31,7 +31,8 @@ def files_in_memory():
 
 
 def python(script, **env):
-    return run(sys.executable, "-c", script, env={"PYTHONPATH": ROOT / "python", **env}).stdout
+    path = os.pathsep.join([str(ROOT / "python"), os.environ["PYTHONPATH"]])
+    return run(sys.executable, "-c", script, env={"PYTHONPATH": path, **env}).stdout
 
 
 def test_every_command_has_a_function_with_its_flags():
@@ -193,7 +194,7 @@ def test_the_bar(capsys):
 def test_importing_registers_the_driver_and_needs_no_extras():
     script = """
 import sys
-sys.modules.update(dask=None, xarray=None, numpy=None)
+sys.modules.update(dask=None, xarray=None, numpy=None, onnxruntime=None)
 import hamlet
 from osgeo import gdal
 print(gdal.Open("hamlet://scene.tif?product=settlement").RasterXSize)
