@@ -83,6 +83,6 @@ def test_the_default_architectures_are_those_that_nvcc_knows(tmp_path, nvcc, exp
     script = tmp_path / "choose.cmake"
     script.write_text(
         f'include("{ROOT}/cmake/CudaArchitectures.cmake")\n'
-        f'hamlet_cuda_architectures({nvcc} chosen)\nmessage("${{chosen}}")'
+        f'hamlet_cuda_architectures({nvcc} chosen)\nmessage(STATUS "${{chosen}}")'
     )
-    assert run("cmake", "-P", script).stderr.strip() == expected
+    assert run("cmake", "-P", script).stdout == f"-- {expected}\n"
