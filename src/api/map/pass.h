@@ -1,4 +1,4 @@
-/* The network's one pass over the imagery, in memory that does not grow with the imagery. */
+/* The network's one pass over the imagery, in bounded memory. */
 #ifndef HAMLET_API_MAP_PASS_H
 #define HAMLET_API_MAP_PASS_H
 
