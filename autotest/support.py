@@ -49,6 +49,11 @@ def write_raster(path, pixels, *, nodata=None, transform=None, epsg=None, option
     return str(path)
 
 
+def importing_from(folder):
+    """The environment in which a child process looks there first for Python's modules."""
+    return {"PYTHONPATH": os.pathsep.join([str(folder), os.environ["PYTHONPATH"]])}
+
+
 def run(*command, fails=False, env=None, cwd=None):
     """Runs a command, which must succeed, or with `fails` must fail without crashing."""
     result = subprocess.run(

@@ -16,7 +16,7 @@ from dask_support import PACKAGE, write_scene
 from onnx_models import write_convolution
 from osgeo import gdal
 from small_model import write_model
-from support import read, run, url
+from support import importing_from, read, run, url
 
 # isort: split
 from distributed import Client
@@ -26,7 +26,7 @@ from hamlet.cluster.local import local_cluster, worker_environments
 
 SHARD, SHARDS = 12, 12  # a side in cells, and how many the mosaic makes
 COMMAND = [sys.executable, "-m", "hamlet.cluster"]
-ENVIRONMENT = {"PYTHONPATH": os.pathsep.join([str(PACKAGE), os.environ.get("PYTHONPATH", "")])}
+ENVIRONMENT = importing_from(PACKAGE)
 
 
 @pytest.fixture(scope="module")

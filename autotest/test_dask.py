@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from dask_support import PACKAGE, write_scene
 from osgeo import gdal, osr
-from support import ROOT, read, run, url, write_raster
+from support import ROOT, importing_from, read, run, url, write_raster
 
 # isort: split
 import hamlet
@@ -153,8 +153,7 @@ def test_pip_installs_it_from_a_git_url_by_way_of_a_wheel(scene, tmp_path):
     script = (
         "import sys, hamlet.cluster; print(hamlet.__file__, hamlet.open_array(sys.argv[1]).shape)"
     )
-    path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
     printed = run(
-        sys.executable, "-c", script, scene, env={"PYTHONPATH": path}, cwd=tmp_path
+        sys.executable, "-c", script, scene, env=importing_from(site), cwd=tmp_path
     ).stdout
     assert printed.strip() == f"{site / 'hamlet' / '__init__.py'} (1, 10, 13)"

@@ -14,7 +14,7 @@ from command_support import NORTH, UTM, WEST, assess, grid
 from command_support import hamlet as command
 from front_end_support import KINDS, SHAPES, features, write_inputs
 from osgeo import gdal, ogr
-from support import ROOT, run
+from support import ROOT, importing_from, run
 
 sys.path.insert(0, str(ROOT / "python"))
 import hamlet
@@ -31,8 +31,7 @@ def files_in_memory():
 
 
 def python(script, **env):
-    path = os.pathsep.join([str(ROOT / "python"), os.environ["PYTHONPATH"]])
-    return run(sys.executable, "-c", script, env={"PYTHONPATH": path, **env}).stdout
+    return run(sys.executable, "-c", script, env=importing_from(ROOT / "python") | env).stdout
 
 
 def test_every_command_has_a_function_with_its_flags():
