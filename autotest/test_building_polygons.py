@@ -2,7 +2,18 @@
 
 import numpy as np
 import pytest
-from command_support import NORTH, WEST, box, crs_of, hamlet, refusal, write_layer, write_map
+from command_support import (
+    NORTH,
+    UTM,
+    WEST,
+    box,
+    crs_of,
+    grid,
+    hamlet,
+    refusal,
+    write_layer,
+    write_map,
+)
 from network_support import metres, write_copying_network
 from osgeo import gdal, ogr, osr
 from scipy import ndimage
@@ -87,17 +98,43 @@ def test_other_shapes_keep_their_form(buildings, tmp_path):
     assert matches[2][0]["shape"].GetGeometryRef(0).GetGeometryCount() == 2
 
 
-def test_crowded_roofs_never_overlap(buildings, tmp_path):
-    noise = ndimage.gaussian_filter(np.random.default_rng(4).random((400, 300)), 2.5)
+def crowded_roofs(height, width):
+    noise = ndimage.gaussian_filter(np.random.default_rng(4).random((height, width)), 2.5)
     roofs = noise == ndimage.maximum_filter(noise, 9)
     owners = ndimage.label(roofs)[0][
         tuple(ndimage.distance_transform_edt(~roofs, return_indices=True)[1])
     ]
-    roofs = (owners == np.roll(owners, 1, 0)) & (owners == np.roll(owners, 1, 1))
+    return (owners == np.roll(owners, 1, 0)) & (owners == np.roll(owners, 1, 1))
+
+
+def test_crowded_roofs_never_overlap(buildings, tmp_path):
+    roofs = crowded_roofs(400, 300)
     found = buildings(write_map(tmp_path / "roofs.tif", roofs, 0.5), "--class", "1")
     sizes = np.bincount(ndimage.label(roofs)[0].ravel())[1:]
     assert len(found) == (sizes >= 12).sum() > 100
     assert sum(f["area_m2"] for f in found) == pytest.approx(roofs.sum() / 4, 0.04)
+
+
+def test_many_strips_give_the_same_on_any_number_of_threads(buildings, tmp_path, monkeypatch):
+    roofs = crowded_roofs(2100, 60)
+    source = write_map(tmp_path / "roofs.tif", roofs, 0.5)
+    results = []
+    for threads in "1", "2", "8":
+        monkeypatch.setenv("GDAL_NUM_THREADS", threads)
+        found = buildings(source, "--class", "1")
+        results.append([(f["area_m2"], f["shape"].ExportToWkb()) for f in found])
+    sizes = np.bincount(ndimage.label(roofs)[0].ravel())[1:]
+    assert len(results[0]) == (sizes >= 12).sum() > 100
+    assert results[0] == results[1] == results[2]
+
+
+def test_a_fault_in_a_late_strip_leaves_no_file(tmp_path):
+    roofs = crowded_roofs(2100, 60).astype(np.float32)
+    roofs[1600, 5] = 0.5
+    source = write_raster(tmp_path / "roofs.tif", roofs, transform=grid(0.5), epsg=UTM)
+    error = refusal("buildings", source, "--class", "1", "-o", tmp_path / "out.gpkg")
+    assert "holds the value 0.5" in error
+    assert [path.name for path in tmp_path.iterdir()] == ["roofs.tif"]
 
 
 def test_a_roof_on_the_corner_of_four_windows_is_one(buildings, tmp_path):

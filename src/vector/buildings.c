@@ -1,255 +1,107 @@
-/* Roofs are grouped as the rows go by, so no tile or strip cuts one. Batches of them get their
- * regular shapes on all threads. Then each in turn gives up what the buildings before it have
- * taken. Those are kept only while a later one could reach them. */
+/* The workers outline each strip of roofs while the caller's thread, which alone touches datasets,
+ * writes the buildings of the strip before and reads the next. */
 #include "vector/buildings.h"
 
-#include <stdlib.h>
+#include "tiles/task.h"
+#include "vector/outlines.h"
 
-#include "geo/gdal_error.h"
-#include "geo/ground.h"
-#include "tiles/pool.h"
-#include "vector/regular.h"
-#include "vector/roof_rows.h"
-#include "vector/trace.h"
-
-enum { COLUMN = 128 }; /* pixels across, for finding neighbours */
-enum { BATCH = 2048 };
-
-static const double largest_filled_hole = 10; /* square metres */
-static const double mapped_share = 0.2;       /* less is a neighbour's footprint, a little askew */
-static const double clearance = 0.1;          /* pixels between two buildings */
+static const double mapped_share = 0.2; /* less is a neighbour's footprint, a little askew */
 
 static const hm_schema schema = {
     "buildings",
     wkbMultiPolygon,
     {{"id", OFTInteger}, {"area_m2", OFTReal}, {"mean_prob", OFTReal}}};
 
-typedef struct neighbour {
-    hm_box box;
-    OGRGeometryH shape;
-} neighbour;
-
-typedef struct column {
-    neighbour *items;
-    size_t count, capacity;
-} column;
-
-typedef struct roof {
-    hm_runs runs;
-    double to_metres[6]; /* from pixels, around it */
-    bool has_size;
-    OGRGeometryH shape; /* in pixels */
-} roof;
-
 typedef struct job {
-    const hm_building_plan *plan;
     hm_frame frame;
     hm_shape_store *mapped;
     hm_writer writer;
     hm_building_totals *totals;
-    column *columns;
-    int64_t column_count;
-    hm_grouper *grouper;
-    roof *batch;
-    int64_t batched;
+
+    hm_task task; /* until it is finished, it has all below */
+    hm_outliner *outliner;
+    hm_roof_strip strip;
+    hm_outlines outlined;
 } job;
-
-static column *column_at(const job *self, double x)
-{
-    return &self->columns[hm_clamp((int64_t)floor(x / COLUMN), 0, self->column_count - 1)];
-}
-
-static bool remember(job *self, OGRGeometryH shape, hm_error *error)
-{
-    const hm_box box = hm_box_grow(hm_box_of(shape), clearance, clearance);
-    for (column *c = column_at(self, box.minx); c <= column_at(self, box.maxx); c++) {
-        if (!hm_reserve(&c->items, &c->capacity, c->count + 1, sizeof *c->items, error))
-            return false;
-        c->items[c->count++] = (neighbour){box, OGR_G_Clone(shape)};
-    }
-    return true;
-}
-
-static void forget_above(job *self, double y)
-{
-    for (column *c = self->columns; c < self->columns + self->column_count; c++) {
-        size_t kept = 0;
-        for (size_t i = 0; i < c->count; i++) {
-            if (c->items[i].box.maxy >= y)
-                c->items[kept++] = c->items[i];
-            else
-                OGR_G_DestroyGeometry(c->items[i].shape);
-        }
-        c->count = kept;
-    }
-}
-
-/* Takes the geometry. With no polygon in it, the result is empty. */
-static OGRGeometryH largest_polygon(OGRGeometryH geometry)
-{
-    OGRGeometryH parts = OGR_G_CreateGeometry(wkbMultiPolygon), best = NULL;
-    hm_add_polygons(parts, geometry);
-    for (int i = 0; i < OGR_G_GetGeometryCount(parts); i++)
-        if (!best || OGR_G_Area(OGR_G_GetGeometryRef(parts, i)) > OGR_G_Area(best))
-            best = OGR_G_GetGeometryRef(parts, i);
-    best = best ? OGR_G_Clone(best) : OGR_G_CreateGeometry(wkbPolygon);
-    OGR_G_DestroyGeometry(parts);
-    OGR_G_DestroyGeometry(geometry);
-    return best;
-}
-
-/* Takes the shape. NULL if GEOS fails. */
-static OGRGeometryH avoid_neighbours(const job *self, OGRGeometryH shape)
-{
-    const hm_box box = hm_box_of(shape);
-    for (const column *c = column_at(self, box.minx); c <= column_at(self, box.maxx); c++) {
-        for (const neighbour *n = c->items; n && shape && n < c->items + c->count; n++) {
-            if (!hm_boxes_meet(box, n->box) || OGR_G_IsEmpty(shape) ||
-                OGR_G_Distance(shape, n->shape) > clearance / 2)
-                continue;
-            OGRGeometryH grown = OGR_G_Buffer(n->shape, clearance, 1);
-            OGRGeometryH rest = grown ? OGR_G_Difference(shape, grown) : NULL;
-            OGR_G_DestroyGeometry(grown);
-            OGR_G_DestroyGeometry(shape);
-            shape = rest ? largest_polygon(rest) : NULL;
-        }
-    }
-    return shape;
-}
-
-static double pixel_area_of(const roof *r)
-{
-    return r->to_metres[1] * r->to_metres[5];
-}
-
-static bool shape_roof(void *batch, int64_t index, hm_error *error)
-{
-    roof *r = (roof *)batch + index;
-    OGRGeometryH traced = hm_trace_polygons(&r->runs, error);
-    if (!traced)
-        return false;
-    OGRGeometryH outline = OGR_G_GetGeometryRef(traced, 0);
-    hm_drop_holes(outline, largest_filled_hole / pixel_area_of(r));
-    r->shape = r->has_size ? hm_regular_shape(outline, r->to_metres) : OGR_G_Clone(outline);
-    OGR_G_DestroyGeometry(traced);
-    return true;
-}
 
 static void to_crs(const void *frame, int count, double *x, double *y)
 {
     hm_frame_to_crs(frame, count, x, y);
 }
 
-static double mean_probability(const hm_runs *runs)
+static bool write_building(job *self, hm_outline *building, hm_error *error)
 {
-    double sum = 0, rated = 0;
-    for (size_t i = 0; i < runs->count; i++)
-        sum += runs->items[i].probability, rated += runs->items[i].rated;
-    return rated > 0 ? sum / rated : NAN;
-}
-
-static bool write_building(job *self, roof *r, hm_error *error)
-{
-    OGRGeometryH shape = avoid_neighbours(self, r->shape);
-    r->shape = NULL;
-    if (!shape)
-        return hm_fail_gdal(error, "cannot part two buildings");
     bool mapped = false;
-    const bool is_left = !OGR_G_IsEmpty(shape);
-    bool ok = !is_left ||
-              (remember(self, shape, error) &&
-               (!self->mapped || hm_is_mapped(self->mapped, shape, mapped_share, &mapped, error)));
-    const double area = OGR_G_Area(shape) * pixel_area_of(r);
-    ok = ok && (hm_move_geometry(shape, to_crs, &self->frame) ||
-                hm_fail(error, "the map's GCPs or RPCs cannot place a building: warp it first"));
-    self->totals->mapped += mapped;
-    if (!ok || !is_left || mapped) {
-        OGR_G_DestroyGeometry(shape);
-        return ok;
-    }
-    self->totals->buildings++;
-    self->totals->area += area;
-    const hm_field_value values[] = {{.number = (double)self->writer.count + 1},
-                                     {.number = area},
-                                     {.number = mean_probability(&r->runs)}};
-    return hm_writer_add(&self->writer, OGR_G_ForceToMultiPolygon(shape), values, error);
-}
-
-/* With `ok`, writes the batch. It is empty afterwards in any case. */
-static bool end_batch(job *self, bool ok, hm_error *error)
-{
-    ok = ok && hm_parallel_for(self->batched, shape_roof, self->batch, error);
-    for (roof *r = self->batch; r < self->batch + self->batched; r++) {
-        ok = ok && write_building(self, r, error);
-        OGR_G_DestroyGeometry(r->shape);
-        free(r->runs.items);
-    }
-    self->batched = 0;
-    return ok;
-}
-
-static bool take_roof(void *context, hm_runs *runs, double roof_area, hm_error *error)
-{
-    job *self = context;
-    if (roof_area < self->plan->min_area * (1 - 1e-6))
-        return true;
-    hm_box box = HM_NO_BOX;
-    for (const hm_run *run = runs->items; run < runs->items + runs->count; run++)
-        box = hm_box_unite(box, (hm_box){run->x, run->y, run->end, run->y + 1});
-    roof *r = &self->batch[self->batched++];
-    *r = (roof){.runs = *runs};
-    *runs = (hm_runs){0};
-    r->has_size = hm_ground_metres(&self->frame, (box.minx + box.maxx) / 2,
-                                   (box.miny + box.maxy) / 2, r->to_metres);
-    return self->batched < BATCH || end_batch(self, true, error);
-}
-
-static bool take_strip(void *context, int64_t top, const hm_runs *rows, int64_t count,
-                       hm_error *error)
-{
-    static const hm_reach by_sides[] = {{1, 0}, {0, 0}};
-    job *self = context;
-    /* More than a shape strays from its roof. */
-    const double reach = 10 / self->plan->map->grid.pixel_size + 2;
-    forget_above(self, (double)hm_min(hm_grouper_top(self->grouper), top) - reach);
-    bool ok = true;
-    for (int64_t y = 0; ok && y < count; y++)
-        ok = hm_grouper_add_row(self->grouper, &rows[y], by_sides, error);
-    return end_batch(self, ok, error);
-}
-
-static bool outline_roofs(job *self, const hm_progress *progress, hm_error *error)
-{
-    if (!(self->batch = hm_allocate(BATCH, sizeof *self->batch, error)))
+    if (self->mapped && !hm_is_mapped(self->mapped, building->shape, mapped_share, &mapped, error))
         return false;
-    self->grouper = hm_grouper_create(1, INFINITY, take_roof, self, error);
-    bool ok = self->grouper && hm_read_roof_rows(self->plan, take_strip, self, progress, error);
-    ok = end_batch(self, hm_grouper_end(self->grouper, ok, error), error);
-    free(self->batch);
+    if (!hm_move_geometry(building->shape, to_crs, &self->frame))
+        return hm_fail(error, "the map's GCPs or RPCs cannot place a building: warp it first");
+    self->totals->mapped += mapped;
+    if (mapped)
+        return true;
+    self->totals->buildings++;
+    self->totals->area += building->area;
+    const hm_field_value values[] = {{.number = (double)self->writer.count + 1},
+                                     {.number = building->area},
+                                     {.number = building->probability}};
+    OGRGeometryH shape = OGR_G_ForceToMultiPolygon(building->shape);
+    building->shape = NULL;
+    return hm_writer_add(&self->writer, shape, values, error);
+}
+
+/* With `ok`, writes the buildings. They are freed in any case. */
+static bool write_buildings(job *self, hm_outlines *buildings, bool ok, hm_error *error)
+{
+    for (size_t i = 0; ok && i < buildings->count; i++)
+        ok = write_building(self, &buildings->items[i], error);
+    hm_outlines_free(buildings);
     return ok;
+}
+
+static bool outline_strip(void *context, hm_error *error)
+{
+    job *self = context;
+    return hm_outliner_add(self->outliner, &self->strip, error);
+}
+
+static bool take_strip(void *context, hm_roof_strip *strip, hm_error *error)
+{
+    job *self = context;
+    if (!hm_task_finish(&self->task, error))
+        return false;
+    const hm_roof_strip spent = self->strip;
+    hm_outlines buildings = self->outlined;
+    self->strip = *strip;
+    self->outlined = (hm_outlines){0};
+    *strip = spent;
+    hm_task_start(&self->task, outline_strip, self);
+    return write_buildings(self, &buildings, true, error);
+}
+
+static bool outline_roofs(job *self, const hm_building_plan *plan, const hm_progress *progress,
+                          hm_error *error)
+{
+    self->outliner = hm_outliner_create(plan, &self->outlined, error);
+    bool ok = self->outliner && hm_read_roof_rows(plan, take_strip, self, progress, error);
+    hm_error later;
+    ok = hm_task_finish(&self->task, ok ? error : &later) && ok;
+    hm_roof_strip_free(&self->strip);
+    ok = hm_outliner_end(self->outliner, ok, error);
+    return write_buildings(self, &self->outlined, ok, error);
 }
 
 bool hm_write_buildings(const hm_building_plan *plan, const hm_destination *to,
                         hm_building_totals *totals, const hm_progress *progress, hm_error *error)
 {
     const hm_cell_grid *grid = &plan->map->grid;
-    job self = {.plan = plan, .totals = totals};
+    job self = {.totals = totals};
     *totals = (hm_building_totals){0};
-    self.columns = hm_allocate((size_t)grid->width / COLUMN + 1, sizeof *self.columns, error);
-    if (!self.columns)
-        return false;
-    self.column_count = grid->width / COLUMN + 1;
     const hm_canvas canvas = {&self.frame, 1, grid->width, grid->height, 1};
     const bool ok =
         hm_frame_open(&self.frame, plan->map->dataset, grid->pixel_size, error) &&
         (!plan->mapped.name || (self.mapped = hm_read_mapped(plan->mapped, &canvas, error))) &&
         hm_writer_open_at(&self.writer, to, &schema, self.frame.crs, error) &&
-        outline_roofs(&self, progress, error);
-
-    forget_above(&self, INFINITY);
-    for (int64_t i = 0; i < self.column_count; i++)
-        free(self.columns[i].items);
-    free(self.columns);
+        outline_roofs(&self, plan, progress, error);
     hm_shape_store_free(self.mapped);
     hm_frame_close(&self.frame);
     return hm_writer_close(&self.writer, ok, error);

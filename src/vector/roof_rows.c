@@ -18,8 +18,14 @@ typedef struct reading {
     uint8_t *places; /* of the window's codes */
     float *probabilities;
     float no_probability; /* their nodata, or NaN */
-    hm_runs rows[HM_STRIP_ROWS];
+    hm_roof_strip strip;
 } reading;
+
+void hm_roof_strip_free(hm_roof_strip *strip)
+{
+    for (int y = 0; y < HM_STRIP_ROWS; y++)
+        free(strip->rows[y].items);
+}
 
 /* Of the roofs' code, or -1 if it has not come yet. */
 static int place_of_roofs(const reading *self)
@@ -34,7 +40,7 @@ static int place_of_roofs(const reading *self)
 static bool add_run(reading *self, int64_t y, int64_t x, int64_t end, hm_error *error)
 {
     const hm_window w = self->window;
-    hm_runs *row = &self->rows[y];
+    hm_runs *row = &self->strip.rows[y];
     const hm_run empty = {.y = (int32_t)(w.y + y), .x = (int32_t)(w.x + x)};
     if ((row->count == 0 || row->items[row->count - 1].end != empty.x) &&
         !hm_runs_add(row, &empty, 1, error))
@@ -84,7 +90,7 @@ static bool read_window(reading *self, hm_error *error)
 /* Areas are for one thread at a time. */
 static void measure_runs(reading *self)
 {
-    for (const hm_runs *row = self->rows; row < self->rows + HM_STRIP_ROWS; row++)
+    for (const hm_runs *row = self->strip.rows; row < self->strip.rows + HM_STRIP_ROWS; row++)
         for (hm_run *run = row->items; run && run < row->items + row->count; run++)
             run->area = hm_map_area(self->plan->map, run->x, run->end, run->y);
 }
@@ -96,7 +102,7 @@ static bool read_strips(reading *self, hm_strip_sink *sink, void *context,
     bool ok = true;
     for (int64_t top = 0; ok && top < whole.height; top += HM_STRIP_ROWS) {
         for (int y = 0; y < HM_STRIP_ROWS; y++)
-            self->rows[y].count = 0;
+            self->strip.rows[y].count = 0;
         for (int64_t left = 0; ok && left < whole.width; left += COLUMNS) {
             self->window =
                 hm_window_intersect((hm_window){left, top, COLUMNS, HM_STRIP_ROWS}, whole);
@@ -104,7 +110,8 @@ static bool read_strips(reading *self, hm_strip_sink *sink, void *context,
                  read_window(self, error);
         }
         measure_runs(self);
-        ok = ok && sink(context, top, self->rows, self->window.height, error);
+        self->strip.top = top, self->strip.count = self->window.height;
+        ok = ok && sink(context, &self->strip, error);
     }
     return ok;
 }
@@ -136,8 +143,7 @@ bool hm_read_roof_rows(const hm_building_plan *plan, hm_strip_sink *sink, void *
         read_strips(&self, sink, context, progress, error);
     if (ok)
         warn_if_none(&self);
-    for (int y = 0; y < HM_STRIP_ROWS; y++)
-        free(self.rows[y].items);
+    hm_roof_strip_free(&self.strip);
     free(self.probabilities);
     free(self.places);
     return ok;

@@ -7,9 +7,15 @@
 
 enum { HM_STRIP_ROWS = 512 };
 
-/* Takes the runs of each of `count` rows from `top` down. */
-typedef bool hm_strip_sink(void *context, int64_t top, const hm_runs *rows, int64_t count,
-                           hm_error *error);
+/* The runs of each of `count` rows from `top` down. Start from zeroes. */
+typedef struct hm_roof_strip {
+    int64_t top, count;
+    hm_runs rows[HM_STRIP_ROWS];
+} hm_roof_strip;
+void hm_roof_strip_free(hm_roof_strip *strip);
+
+/* It may keep the strip, and leave another in its place. */
+typedef bool hm_strip_sink(void *context, hm_roof_strip *strip, hm_error *error);
 
 /* Reads the plan's rasters once, in windows of a size that does not depend on theirs. */
 bool hm_read_roof_rows(const hm_building_plan *plan, hm_strip_sink *sink, void *context,
