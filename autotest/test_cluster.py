@@ -27,6 +27,21 @@ from hamlet.cluster.local import local_cluster, worker_environments
 SHARD, SHARDS = 12, 12  # a side in cells, and how many the mosaic makes
 COMMAND = [sys.executable, "-m", "hamlet.cluster"]
 ENVIRONMENT = importing_from(PACKAGE)
+# The command, which gets the signal named first while it drops an object, after its first shard.
+STOPPED_IN_FINALIZER = """
+import runpy, signal, sys, weakref
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+stop, write = signal.Signals[sys.argv.pop(1)], sys.stderr.write
+
+def write_and_stop(text):
+    if text.startswith("map: 1 of"):
+        weakref.finalize(set(), signal.raise_signal, stop)
+    return write(text)
+
+sys.stderr.write = write_and_stop
+runpy.run_module("hamlet.cluster", run_name="__main__")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -154,20 +169,25 @@ def test_a_worker_is_killed_midway(client, mosaic, options, tmp_path):
     assert before - set(client.run(os.getpid).values())
 
 
-def test_a_run_is_stopped_and_started_again(client, mosaic, options, tmp_path):
+@pytest.mark.parametrize("in_finalizer", [None, "SIGTERM", "SIGINT"])
+def test_a_run_is_stopped_and_started_again(client, mosaic, options, tmp_path, in_finalizer):
     client.run(disturb, "stall", tmp_path / "go")
     flags = [
         f"--scheduler={client.scheduler.address}",
         f"--shard={SHARD}",
         *as_flags(options),
     ]
-    command = [*COMMAND, mosaic, "-o", tmp_path, *flags]
+    program = COMMAND
+    if in_finalizer:
+        program = [sys.executable, "-c", STOPPED_IN_FINALIZER, in_finalizer]
+    command = [*program, mosaic, "-o", tmp_path, *flags]
     with subprocess.Popen(
         command, env={**os.environ, **ENVIRONMENT}, stderr=subprocess.PIPE
     ) as first:
         try:
-            wait_until(lambda: first.poll() is not None or list(tmp_path.rglob("*.cut.part")))
-            first.terminate()
+            if not in_finalizer:
+                wait_until(lambda: first.poll() is not None or list(tmp_path.rglob("*.cut.part")))
+                first.terminate()
             assert b"the same command finishes the run" in first.communicate(timeout=120)[1]
         finally:
             (tmp_path / "go").touch()

@@ -14,6 +14,7 @@ from distributed import Client, SpecCluster
 
 from hamlet.cluster.local import local_cluster
 from hamlet.cluster.run import Report, map_mosaic
+from hamlet.cluster.stops import stoppable
 from hamlet.product import HamletError, driver
 
 PROGRAM = "python -m hamlet.cluster"
@@ -79,7 +80,7 @@ def _run(flags: dict[str, Any]) -> None:
     quiet = flags.pop("quiet", False)
     if not quiet:
         flags["report"] = _progress_printer()
-    with contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack, stoppable():
         device = flags.get("device") or os.environ.get("HAMLET_DEVICE") or "auto"
         cluster = scheduler or stack.enter_context(_start_cluster(workers, device))
         results = map_mosaic(stack.enter_context(Client(cluster)), **flags)
