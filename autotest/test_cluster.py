@@ -1,5 +1,6 @@
 """Mapping a mosaic with a real scheduler and two worker processes, on the loopback interface."""
 
+import contextlib
 import errno
 import json
 import os
@@ -19,6 +20,7 @@ from small_model import write_model
 from support import importing_from, read, run, url
 
 # isort: split
+import psutil
 from distributed import Client
 from hamlet import HamletError
 from hamlet.cluster import files, map_mosaic, tasks
@@ -285,6 +287,30 @@ def test_the_command_starts_a_local_cluster(mosaic, options, tmp_path):
         f"{name}: {done} of 1 shards" for name in ("map", "labels") for done in (0, 1)
     ]
     assert_equals_one_process(tmp_path, mosaic, **options)
+
+
+@pytest.mark.parametrize(
+    ("send", "stop"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)], ids=["keys", "batch"]
+)
+def test_a_stop_while_the_local_cluster_starts(mosaic, options, tmp_path, send, stop):
+    def starts_a_worker():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return any("spawn_main" in str(child.cmdline()) for child in process.children())
+
+    program = ["env", "--default-signal=INT", *COMMAND]
+    with psutil.Popen(
+        [*program, mosaic, "-o", tmp_path, "--shard=2", *as_flags(options)],
+        env={**os.environ, **ENVIRONMENT},
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        wait_until(starts_a_worker)
+        send(process.pid, stop)
+        errors = process.communicate(timeout=120)[1].decode()
+    assert "the same command finishes the run" in errors
+    assert "Traceback" not in errors
+    assert process.returncode == 130
+    assert not (tmp_path / "map.vrt").exists()
 
 
 @pytest.mark.parametrize("kind", ["builtin", "onnx"])

@@ -72,10 +72,10 @@ install_for_testing() {
     install_for_building
     if in_conda; then
         conda_install cmocka pytest scipy scikit-learn rasterio geopandas distributed xarray \
-            pip setuptools
+            psutil pip setuptools
     else
         apt_install libcmocka-dev libvlfeat-dev python3-{pytest,scipy,sklearn,rasterio,geopandas} \
-            python3-{distributed,xarray,pip,setuptools,wheel} git
+            python3-{distributed,psutil,xarray,pip,setuptools,wheel} git
     fi
 }
 

@@ -10,11 +10,11 @@ import sys
 import xml.etree.ElementTree as ET
 from typing import Any
 
-from distributed import Client, SpecCluster
+from distributed import Client
 
 from hamlet.cluster.local import local_cluster
 from hamlet.cluster.run import Report, map_mosaic
-from hamlet.cluster.stops import stoppable
+from hamlet.cluster.stops import stoppable, stops_deferred
 from hamlet.product import HamletError, driver
 
 PROGRAM = "python -m hamlet.cluster"
@@ -66,15 +66,6 @@ def _progress_printer() -> Report:
     return report
 
 
-def _start_cluster(workers: int | None, device: str) -> SpecCluster:
-    """Ctrl-C reaches the workers too. They inherit ignoring it, and the run stops them itself."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        return local_cluster(workers, device)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
 def _run(flags: dict[str, Any]) -> None:
     scheduler, workers = flags.pop("scheduler", None), flags.pop("workers", None)
     quiet = flags.pop("quiet", False)
@@ -82,7 +73,8 @@ def _run(flags: dict[str, Any]) -> None:
         flags["report"] = _progress_printer()
     with contextlib.ExitStack() as stack, stoppable():
         device = flags.get("device") or os.environ.get("HAMLET_DEVICE") or "auto"
-        cluster = scheduler or stack.enter_context(_start_cluster(workers, device))
+        with stops_deferred():
+            cluster = scheduler or stack.enter_context(local_cluster(workers, device))
         results = map_mosaic(stack.enter_context(Client(cluster)), **flags)
     if not quiet:
         print(*results, sep="\n")

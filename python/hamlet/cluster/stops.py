@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import signal
 from collections.abc import Iterator
+from multiprocessing import resource_tracker
 from types import FrameType
 from typing import NoReturn
 
@@ -34,3 +35,27 @@ def stoppable() -> Iterator[None]:
         for stop in stops:
             signal.signal(stop, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@contextlib.contextmanager
+def stops_deferred() -> Iterator[None]:
+    """Ctrl-C or SIGTERM takes effect after the block, since half a cluster cannot be closed.
+
+    A terminal sends Ctrl-C to the workers too. Threads and processes that start in the block
+    inherit a mask that blocks it, and the run stops them itself.
+    """
+    received: list[int] = []
+    handlers = {
+        stop: signal.signal(stop, lambda number, _frame: received.append(number))
+        for stop in (signal.SIGINT, signal.SIGTERM)
+    }
+    resource_tracker.ensure_running()  # starting it later would undo the mask
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+        for number in received:
+            signal.raise_signal(number)
