@@ -67,14 +67,15 @@ def _progress_printer() -> Report:
 
 
 def _run(flags: dict[str, Any]) -> None:
-    scheduler, workers = flags.pop("scheduler", None), flags.pop("workers", None)
+    cluster, workers = flags.pop("scheduler", None), flags.pop("workers", None)
     quiet = flags.pop("quiet", False)
     if not quiet:
         flags["report"] = _progress_printer()
     with contextlib.ExitStack() as stack, stoppable():
-        device = flags.get("device") or os.environ.get("HAMLET_DEVICE") or "auto"
-        with stops_deferred():
-            cluster = scheduler or stack.enter_context(local_cluster(workers, device))
+        if not cluster:
+            device = flags.get("device") or os.environ.get("HAMLET_DEVICE") or "auto"
+            with stops_deferred():
+                cluster = stack.enter_context(local_cluster(workers, device))
         results = map_mosaic(stack.enter_context(Client(cluster)), **flags)
     if not quiet:
         print(*results, sep="\n")
