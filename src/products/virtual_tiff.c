@@ -47,6 +47,7 @@ struct hm_virtual_tiff {
     uint64_t offsets_at, lengths_at, tiles_at;
     char *tile;
     uint64_t tile_at; /* where the one that is held starts in the file, or 0 */
+    hm_window swath;  /* the last that GDAL told of */
 };
 
 /* Only through an overview does a preview learn that it is zoomed out. Its work is bounded for each
@@ -212,9 +213,14 @@ void hm_tiff_advise(hm_virtual_tiff *tiff, int count, const vsi_l_offset *offset
         return;
     const hm_window a = window_of(tiff, tiff->levels, offsets[0]),
                     b = window_of(tiff, tiff->levels, last);
-    if (b.x >= a.x && b.y >= a.y)
-        hm_product_advise(tiff->product,
-                          (hm_window){a.x, a.y, b.x + b.width - a.x, b.y + b.height - a.y});
+    if (b.x < a.x || b.y < a.y)
+        return;
+    const hm_window before = tiff->swath;
+    hm_window w = tiff->swath = (hm_window){a.x, a.y, b.x + b.width - a.x, b.y + b.height - a.y};
+    /* A copy tells of one swath at a time. The workers go on to the next while it writes this. */
+    if (w.x == before.x && w.width == before.width && w.y == before.y + before.height)
+        w.height = hm_min(2 * w.height, tiff->levels->height - w.y);
+    hm_product_advise(tiff->product, w);
 }
 
 static bool compute_tile(hm_virtual_tiff *self, const level *at, uint64_t offset, hm_error *error)
