@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import json
+import os
 import re
 import shutil
 import sys
@@ -279,7 +280,8 @@ def test_a_process_has_one_engine(scene, order):
 def test_the_library_is_plain_c_and_needs_no_driver(tmp_path, scene):
     assert "GDALDataset" not in re.sub(r"GDALDataset[A-Z]\w+", "", run("nm", "-DCu", PATH).stdout)
     shutil.copy(PATH, tmp_path / "libhamlet.so.0")
-    env = {"GDAL_DRIVER_PATH": "disable", "LD_LIBRARY_PATH": str(tmp_path)}
+    folders = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
+    env = {"GDAL_DRIVER_PATH": "disable", "LD_LIBRARY_PATH": folders}
     name = url(scene, "settlement", threshold=middle_threshold(scene))
     hamlet("vrt", name, "-o", tmp_path / "map.vrt", env=env)
     assert f">/vsihamlet/{tmp_path}/map.hamlet<" in (tmp_path / "map.vrt").read_text()

@@ -105,6 +105,7 @@ def total(path, layer, field):
 
 @pytest.mark.skipif(SANITIZED, reason="tuning takes minutes under a sanitizer")
 def test_the_guide_from_the_demo_on(tmp_path, monkeypatch):
+    pytest.importorskip("geopandas")
     monkeypatch.chdir(tmp_path)
     taught = {"HAMLET_CACHE_DIR": str(tmp_path / "taught")}  # so that the slow teacher runs once
     run(sys.executable, ROOT / "scripts" / "demo_scene.py", ".", env=taught)
