@@ -81,24 +81,34 @@ static int from_the_top(const void *a, const void *b)
 bool hm_mosaic_read(const hm_mosaic *mosaic, const hm_selection *selection, hm_layout layout,
                     hm_collar_cache *collars, const hm_view *to, hm_error *error)
 {
-    memset(to->data, 0, hm_window_area(to->window) * selection->count * to->item_size);
-    memset(to->valid, 0, hm_window_area(to->window));
     int count;
     const hm_window **boxes = hm_mosaic_search(mosaic, to->window, &count);
     if (count > 1)
         qsort((void *)boxes, count, sizeof(hm_window *), from_the_top);
+    /* Most tiles lie within the top scene, which is then read in place. */
+    const bool is_within =
+        count > 0 && !mosaic->members[boxes[0] - mosaic->windows].is_left_out &&
+        hm_window_area(hm_window_intersect(*boxes[0], to->window)) == hm_window_area(to->window);
+    if (!is_within) {
+        memset(to->data, 0, hm_window_area(to->window) * selection->count * to->item_size);
+        memset(to->valid, 0, hm_window_area(to->window));
+    }
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
         const hm_window box = *boxes[i], part = hm_window_intersect(box, to->window);
         const int64_t number = boxes[i] - mosaic->windows;
-        if (mosaic->members[number].is_left_out ||
-            !hm_region_has_flag(&(hm_region){to->window, 1, to}, part, 0))
+        const bool in_place = is_within && i == 0;
+        if (!in_place && (mosaic->members[number].is_left_out ||
+                          !hm_region_has_flag(&(hm_region){to->window, 1, to}, part, 0)))
             continue;
         const hm_picture picture = picture_of(mosaic, number, selection, layout);
-        const hm_window own = {part.x - box.x, part.y - box.y, part.width, part.height};
-        hm_view view;
-        ok = hm_read_picture(&picture, own, &view, error) &&
+        hm_view view = *to;
+        view.window = (hm_window){part.x - box.x, part.y - box.y, part.width, part.height};
+        ok = (in_place || hm_allocate_view(selection, view.window, &view, error)) &&
+             read_scene(&picture, &view, error) &&
              (!selection->collar_pixel_size || hm_clear_collar(&picture, collars, &view, error));
+        if (in_place)
+            continue;
         view.window = part;
         if (ok)
             fill_from(&view, selection->count, to);

@@ -159,7 +159,7 @@ static bool add_folder(listing *self, const char *name, int depth)
     self->folders = NULL;
     hm_folder folder;
     bool ok = hm_list_folder(name, &folder, self->error);
-    if (!self->names_only) {
+    if (!self->names_only) { /* under a guard, there is only one thread */
         hm_guard_end(&self->guard);
         hm_read_headers_ahead(&folder, self->options);
         hm_guard_begin(&self->guard, NULL);
