@@ -124,11 +124,20 @@ static hm_destination to_layers(const hm_district *self)
     return (hm_destination){.name = "settlements.gpkg", .dataset = self->layers};
 }
 
-static bool begin_layers(hm_district *self, hm_error *error)
+/* An output is synced once it is whole, or else deleted, so SQLite need not keep it safe. */
+static GDALDatasetH create_layers(const char *path)
 {
     CPLErrorReset();
-    self->layers = GDALCreate(GDALGetDriverByName("GPKG"), hm_output_path(self->plan.layers), 0, 0,
-                              0, GDT_Unknown, NULL);
+    GDALDatasetH layers = GDALCreate(GDALGetDriverByName("GPKG"), path, 0, 0, 0, GDT_Unknown, NULL);
+    static const char *const pragmas[] = {"PRAGMA journal_mode = OFF", "PRAGMA synchronous = OFF"};
+    for (size_t i = 0; layers && i < HM_COUNT(pragmas); i++)
+        GDALDatasetReleaseResultSet(layers, GDALDatasetExecuteSQL(layers, pragmas[i], NULL, NULL));
+    return layers;
+}
+
+static bool begin_layers(hm_district *self, hm_error *error)
+{
+    self->layers = create_layers(hm_output_path(self->plan.layers));
     const hm_destination to = to_layers(self);
     self->outlines.more = &hm_listed_building_fields;
     self->outlines.compares = self->plan.since != NULL;
