@@ -48,9 +48,8 @@ static void add_edge(double *changes, hm_window w, const double from[2], const d
     }
 }
 
-static void add_ring(double *changes, hm_window w, OGRGeometryH ring, bool is_shell)
+static void add_ring(double *changes, hm_window w, hm_points p, bool is_shell)
 {
-    const hm_points p = hm_points_of(ring);
     const double sign = hm_is_clockwise(p) == is_shell ? 1 : -1;
     for (int i = 1; i < p.count; i++) {
         const double from[] = {p.x[i - 1] - (double)w.x, p.y[i - 1] - (double)w.y};
@@ -60,14 +59,23 @@ static void add_ring(double *changes, hm_window w, OGRGeometryH ring, bool is_sh
         else
             add_edge(changes, w, to, from, -sign);
     }
-    CPLFree(p.x);
+}
+
+double hm_cover_unit_square(hm_points ring)
+{
+    double share = 0;
+    add_ring(&share, (hm_window){0, 0, 1, 1}, ring, true);
+    return share;
 }
 
 void hm_cover(OGRGeometryH polygon, hm_window window, double *shares)
 {
     memset(shares, 0, (size_t)hm_window_area(window) * sizeof *shares);
-    for (int i = 0; i < OGR_G_GetGeometryCount(polygon); i++)
-        add_ring(shares, window, OGR_G_GetGeometryRef(polygon, i), i == 0);
+    for (int i = 0; i < OGR_G_GetGeometryCount(polygon); i++) {
+        const hm_points ring = hm_points_of(OGR_G_GetGeometryRef(polygon, i));
+        add_ring(shares, window, ring, i == 0);
+        CPLFree(ring.x);
+    }
     for (int64_t y = 0; y < window.height; y++) {
         double sum = 0, *row = shares + y * window.width;
         for (int64_t x = 0; x < window.width; x++) {

@@ -1,7 +1,8 @@
 #include "geo/geometry.h"
 
+#include <string.h>
+
 #include <cpl_conv.h>
-#include <gdal.h>
 
 #include "base/window.h"
 
@@ -14,22 +15,32 @@ hm_box hm_box_of(OGRGeometryH geometry)
     return OGR_G_IsEmpty(geometry) ? HM_NO_BOX : (hm_box){e.MinX, e.MinY, e.MaxX, e.MaxY};
 }
 
+void hm_add_ring(OGRGeometryH polygon, hm_points points)
+{
+    OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
+    OGR_G_SetPoints(ring, points.count, points.x, sizeof(double), points.y, sizeof(double), NULL,
+                    0);
+    OGR_G_AddGeometryDirectly(polygon, ring);
+}
+
 OGRGeometryH hm_box_polygon(hm_box box)
 {
-    const double x[] = {box.minx, box.maxx, box.maxx, box.minx, box.minx};
-    const double y[] = {box.miny, box.miny, box.maxy, box.maxy, box.miny};
-    OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
+    double x[] = {box.minx, box.maxx, box.maxx, box.minx, box.minx};
+    double y[] = {box.miny, box.miny, box.maxy, box.maxy, box.miny};
     OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
-    OGR_G_SetPoints(ring, 5, x, sizeof *x, y, sizeof *y, NULL, 0);
-    OGR_G_AddGeometryDirectly(polygon, ring);
+    hm_add_ring(polygon, (hm_points){5, x, y});
     return polygon;
+}
+
+hm_points hm_make_points(int count)
+{
+    double *x = CPLMalloc(2 * sizeof *x * (size_t)count);
+    return (hm_points){count, x, x ? x + count : NULL};
 }
 
 hm_points hm_points_of(OGRGeometryH line)
 {
-    hm_points points = {.count = OGR_G_GetPointCount(line)};
-    points.x = CPLMalloc(2 * sizeof(double) * (size_t)points.count);
-    points.y = points.x ? points.x + points.count : NULL;
+    const hm_points points = hm_make_points(OGR_G_GetPointCount(line));
     if (points.count > 0)
         OGR_G_GetPoints(line, points.x, sizeof(double), points.y, sizeof(double), NULL, 0);
     return points;
@@ -54,10 +65,20 @@ bool hm_move_geometry(OGRGeometryH geometry, hm_point_mover *move, const void *c
     return finite;
 }
 
+void hm_move_points_by(hm_points points, const double geotransform[6])
+{
+    double t[6];
+    memcpy(t, geotransform, sizeof t); /* which the points then cannot alias */
+    for (int i = 0; i < points.count; i++) {
+        const double x = points.x[i], y = points.y[i];
+        points.x[i] = t[0] + x * t[1] + y * t[2];
+        points.y[i] = t[3] + x * t[4] + y * t[5];
+    }
+}
+
 static void apply_geotransform(const void *geotransform, int count, double *x, double *y)
 {
-    for (int i = 0; i < count; i++)
-        GDALApplyGeoTransform((double *)geotransform, x[i], y[i], x + i, y + i);
+    hm_move_points_by((hm_points){count, x, y}, geotransform);
 }
 
 bool hm_move_geometry_by(OGRGeometryH geometry, const double geotransform[6])

@@ -62,6 +62,9 @@ typedef struct hm_points {
     double *x, *y;
 } hm_points;
 hm_points hm_points_of(OGRGeometryH line);
+hm_points hm_make_points(int count); /* which are yet to be set */
+void hm_move_points_by(hm_points points, const double geotransform[6]);
+void hm_add_ring(OGRGeometryH polygon, hm_points points);
 
 /* Moves every vertex of a linear geometry in place, and drops heights. False if one is then not
  * finite. */

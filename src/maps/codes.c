@@ -92,8 +92,12 @@ static bool find_in_bytes(hm_coder *self, const uint8_t *bytes, const uint8_t *v
         /* Maps have long runs, which go a word at a time. */
         const uint64_t ones = UINT64_MAX / 255, from = byte * ones, to = self->table[byte] * ones;
         indices[i++] = self->table[byte];
-        for (; !valid && i + 8 <= count && memcmp(bytes + i, &from, 8) == 0; i += 8)
+        for (uint64_t word = from; !valid && word == from && i + 8 <= count;) {
+            memcpy(&word, bytes + i, 8);
+            CPL_LSBPTR64(&word);
             memcpy(indices + i, &to, 8);
+            i += word == from ? 8 : __builtin_ctzll(word ^ from) / 8;
+        }
     }
     return true;
 }

@@ -67,22 +67,32 @@ hm_square *hm_square_at(const hm_count_grid *grid, int64_t column, int64_t row)
 static void extend_reach(const hm_count_grid *grid, hm_square *square, double x, double y)
 {
     x -= (double)square->column * grid->side, y -= (double)square->row * grid->side;
-    for (int i = 0; i < HM_DIRECTIONS; i++)
-        square->reach[i] = fmaxf(square->reach[i],
-                                 (float)(x * grid->directions[i][0] + y * grid->directions[i][1]));
+    for (int i = 0; i < HM_DIRECTIONS; i++) {
+        const float reach = (float)(x * grid->directions[i][0] + y * grid->directions[i][1]);
+        square->reach[i] = reach > square->reach[i] ? reach : square->reach[i];
+    }
+}
+
+/* The scale is slow to measure, and hardly changes in a kilometre. */
+static bool check_scale(hm_count_grid *grid, double x, double y, hm_error *error)
+{
+    if (grid->count > 0 && fabs(x - grid->checked[0]) + fabs(y - grid->checked[1]) < 1000)
+        return true;
+    grid->checked[0] = x, grid->checked[1] = y;
+    return hm_metric_check(&grid->metric, x, y, grid->name, error);
 }
 
 static hm_square *square_of(hm_count_grid *grid, double x, double y, hm_error *error)
 {
-    const char *name = grid->name;
     const double column = floor(x / grid->side), row = floor(y / grid->side);
     if (!(fabs(column) + fabs(row) < 1e15)) {
-        hm_set_error(error, "a building of %s has no place on the ground: check its CRS", name);
+        hm_set_error(error, "a building of %s has no place on the ground: check its CRS",
+                     grid->name);
         return NULL;
     }
     hm_square *square = hm_square_at(grid, (int64_t)column, (int64_t)row);
     if (!square) {
-        if (!hm_metric_check(&grid->metric, x, y, name, error) ||
+        if (!check_scale(grid, x, y, error) ||
             !hm_reserve(&grid->squares, &grid->capacity, grid->count + 1, sizeof(hm_square *),
                         error) ||
             !(square = hm_allocate(1, sizeof *square, error)))

@@ -36,6 +36,7 @@ typedef struct hm_count_grid {
     hm_frame own_frame;     /* for a source that has none */
     hm_shape_store *mapped; /* in those pixels, or NULL */
     hm_metric metric;
+    double checked[2]; /* where its scale was last found true */
     double side;
     bool has_roof_areas;
     bool has_haze; /* it is a density, in which a small count may be no building */

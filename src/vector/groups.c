@@ -46,25 +46,44 @@ static void forget_runs(group *g)
     g->runs = (hm_runs){0};
 }
 
+static group *root_of(group *g)
+{
+    while (g->parent)
+        g = g->parent;
+    return g;
+}
+
+static bool add_runs(const hm_grouper *grouper, group *root, const hm_run *runs, size_t count,
+                     double area, hm_error *error)
+{
+    root->area += area;
+    if (root->area <= grouper->most_area)
+        return hm_runs_add(&root->runs, runs, count, error);
+    forget_runs(root);
+    return true;
+}
+
+/* Gives a member that has no group yet its first. */
+static bool enter(const hm_grouper *grouper, member *m, const hm_run *run, group *root,
+                  hm_error *error)
+{
+    m->group = root;
+    root->references++;
+    root->size++;
+    return add_runs(grouper, root, run, 1, run->area, error);
+}
+
 /* The smaller always goes under the larger, so paths stay short. */
 static bool join(const hm_grouper *grouper, group *a, group *b, hm_error *error)
 {
-    while (a->parent)
-        a = a->parent;
-    while (b->parent)
-        b = b->parent;
     if (a == b)
         return true;
     group *root = a->size >= b->size ? a : b, *child = root == a ? b : a;
     child->parent = root;
     root->references++;
     root->size += child->size;
-    root->area += child->area;
-    bool ok = true;
-    if (root->area > grouper->most_area)
-        forget_runs(root);
-    else
-        ok = hm_runs_add(&root->runs, child->runs.items, child->runs.count, error);
+    const bool ok =
+        add_runs(grouper, root, child->runs.items, child->runs.count, child->area, error);
     forget_runs(child);
     return ok;
 }
@@ -88,32 +107,38 @@ static bool retire(const hm_grouper *grouper, recent_row *row, bool ok, hm_error
 static bool fill_row(recent_row *row, const hm_runs *runs, hm_error *error)
 {
     row->members = hm_allocate(runs->count, sizeof *row->members, error);
-    if (!row->members)
-        return false;
-    for (size_t i = 0; i < runs->count; i++) {
-        const hm_run *run = &runs->items[i];
+    for (const hm_run *run = runs->items; row->members && row->count < runs->count; run++)
+        row->members[row->count++] = (member){run->x, run->end, NULL};
+    return row->members != NULL;
+}
+
+/* Most runs go on from one above, and need no group of their own. */
+static bool begin_groups(const hm_grouper *grouper, const recent_row *row, const hm_run *runs,
+                         hm_error *error)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        if (row->members[i].group)
+            continue;
         group *g = hm_allocate(1, sizeof *g, error);
-        if (!g)
-            return false;
-        *g = (group){.references = 1, .size = 1, .area = run->area};
-        row->members[row->count++] = (member){run->x, run->end, g};
-        if (!hm_runs_add(&g->runs, run, 1, error))
+        if (!g || !enter(grouper, &row->members[i], &runs[i], g, error))
             return false;
     }
     return true;
 }
 
-static bool join_rows(const hm_grouper *grouper, const recent_row *row, const recent_row *above,
-                      hm_reach reach, hm_error *error)
+static bool join_rows(const hm_grouper *grouper, const recent_row *row, const hm_run *runs,
+                      const recent_row *above, hm_reach reach, hm_error *error)
 {
     size_t first = 0;
     for (size_t i = 0; reach.least <= reach.most && i < row->count; i++) {
-        const member *m = &row->members[i];
+        member *m = &row->members[i];
         while (first < above->count && above->members[first].end <= m->x - reach.most)
             first++;
         for (size_t j = first; j < above->count && above->members[j].x < m->end - reach.least;
              j++) {
-            if (!join(grouper, above->members[j].group, m->group, error))
+            group *met = root_of(above->members[j].group);
+            if (!(m->group ? join(grouper, met, root_of(m->group), error)
+                           : enter(grouper, m, &runs[i], met, error)))
                 return false;
             first = j; /* those before it are joined to it, so the next run can start here */
         }
@@ -132,8 +157,10 @@ bool hm_grouper_add_row(hm_grouper *grouper, const hm_runs *row, const hm_reach 
 {
     recent_row *latest = row_above(grouper, 0);
     bool ok = retire(grouper, latest, true, error) && fill_row(latest, row, error);
-    for (int64_t n = 0; ok && row->count && n <= grouper->depth; n++)
-        ok = join_rows(grouper, latest, row_above(grouper, n), reach[n], error);
+    for (int64_t n = 1; ok && row->count && n <= grouper->depth; n++)
+        ok = join_rows(grouper, latest, row->items, row_above(grouper, n), reach[n], error);
+    ok = ok && begin_groups(grouper, latest, row->items, error) &&
+         join_rows(grouper, latest, row->items, latest, reach[0], error);
     grouper->rows_added++;
     return ok;
 }

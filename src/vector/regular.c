@@ -15,32 +15,20 @@ static const double largest_gap = 2, least_tolerance = 0.6; /* in metres */
 
 /* The steps of a slanting side become a line through their middles. True corners lose only an
  * eighth of a pixel. */
-static OGRGeometryH cut_corners_of_ring(OGRGeometryH traced)
+static hm_points cut_corners(hm_points traced)
 {
-    const hm_points p = hm_points_of(traced);
-    double complex *cut = CPLMalloc(2 * sizeof *cut * (size_t)p.count);
-    int count = 0;
-    for (int i = 1; i < p.count; i++) {
-        const double complex from = p.x[i - 1] + p.y[i - 1] * I, side = p.x[i] + p.y[i] * I - from;
-        const double half = 0.5 / (fabs(creal(side)) + fabs(cimag(side))); /* one of them is 0 */
-        cut[count++] = from + half * side;
+    hm_points cut = hm_make_points(2 * traced.count);
+    cut.count = 0;
+    for (int i = 1; i < traced.count; i++) {
+        const double x = traced.x[i - 1], y = traced.y[i - 1];
+        const double across = traced.x[i] - x, down = traced.y[i] - y; /* one of them is 0 */
+        const double half = 0.5 / (fabs(across) + fabs(down));
+        cut.x[cut.count] = x + half * across, cut.y[cut.count++] = y + half * down;
         if (half < 0.5)
-            cut[count++] = from + (1 - half) * side;
+            cut.x[cut.count] = x + (1 - half) * across, cut.y[cut.count++] = y + (1 - half) * down;
     }
-    cut[count] = cut[0];
-    OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
-    OGR_G_SetPoints(ring, count + 1, cut, sizeof *cut, (double *)cut + 1, sizeof *cut, NULL, 0);
-    CPLFree(cut);
-    CPLFree(p.x);
-    return ring;
-}
-
-static OGRGeometryH cut_corners(OGRGeometryH traced)
-{
-    OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
-    for (int r = 0; r < OGR_G_GetGeometryCount(traced); r++)
-        OGR_G_AddGeometryDirectly(polygon, cut_corners_of_ring(OGR_G_GetGeometryRef(traced, r)));
-    return polygon;
+    cut.x[cut.count] = cut.x[0], cut.y[cut.count++] = cut.y[0];
+    return cut;
 }
 
 static void turning(double angle, double geotransform[6])
@@ -50,98 +38,107 @@ static void turning(double angle, double geotransform[6])
     geotransform[4] = sin(angle), geotransform[2] = -geotransform[4];
 }
 
+/* hypot() guards against overflow, at several times the cost. */
+static double length_of(double x, double y)
+{
+    return sqrt(x * x + y * y);
+}
+
 /* The mean direction of the walls, where a quarter turn makes no difference. It is taken from
  * chords of the outline, which are long enough not to follow the steps of the pixels. */
-static double main_direction(OGRGeometryH ring)
+static double main_direction(hm_points p)
 {
     enum { STEPS = 96, CHORD = 8 };
-    const hm_points p = hm_points_of(ring);
-    const double step = OGR_G_Length(ring) / STEPS;
+    double around = 0, ahead = 0;
+    for (int i = 1; i < p.count; i++)
+        around += length_of(p.x[i] - p.x[i - 1], p.y[i] - p.y[i - 1]);
     double complex points[STEPS] = {0}, from = p.x[0] + p.y[0] * I;
-    double ahead = 0;
     for (int i = 1, done = 0; i < p.count; i++) {
         const double complex to = p.x[i] + p.y[i] * I;
-        const double length = cabs(to - from);
-        for (; ahead < length && done < STEPS; ahead += step)
-            points[done++] = from + (to - from) * ahead / length;
+        const double length = length_of(creal(to - from), cimag(to - from));
+        const double complex along = (to - from) / length;
+        for (; ahead < length && done < STEPS; ahead += around / STEPS)
+            points[done++] = from + along * ahead;
         ahead -= length, from = to;
     }
-    CPLFree(p.x);
     double complex sum = 0;
     for (int i = 0; i < STEPS; i++) {
         const double complex chord = points[(i + CHORD) % STEPS] - points[i];
-        sum += chord * chord * chord * chord;
+        sum += (chord * chord) * (chord * chord);
     }
     return carg(sum) / 4;
 }
 
 /* The upright box that has a ring's area and middle, and the same ratio of spreads along the axes.
  */
-static hm_box equivalent_box(OGRGeometryH ring)
+static hm_box equivalent_box(hm_points p)
 {
     double area = 0, x = 0, y = 0, xx = 0, yy = 0;
-    const hm_points p = hm_points_of(ring);
     for (int i = 1; i < p.count; i++) {
         const double x0 = p.x[i - 1], y0 = p.y[i - 1], x1 = p.x[i], y1 = p.y[i];
         const double cross = x0 * y1 - x1 * y0;
         area += cross / 2;
-        x += cross * (x0 + x1) / 6, xx += cross * (x0 * x0 + x0 * x1 + x1 * x1) / 12;
-        y += cross * (y0 + y1) / 6, yy += cross * (y0 * y0 + y0 * y1 + y1 * y1) / 12;
+        x += cross * (x0 + x1), xx += cross * (x0 * x0 + x0 * x1 + x1 * x1);
+        y += cross * (y0 + y1), yy += cross * (y0 * y0 + y0 * y1 + y1 * y1);
     }
-    CPLFree(p.x);
-    x /= area, y /= area;
-    const double ratio = sqrt((xx / area - x * x) / (yy / area - y * y));
+    x /= 6 * area, y /= 6 * area;
+    const double ratio = sqrt((xx / (12 * area) - x * x) / (yy / (12 * area) - y * y));
     const double width = sqrt(fabs(area) * ratio);
     return hm_box_grow((hm_box){x, y, x, y}, width / 2, fabs(area) / width / 2);
 }
 
-static double share_covered(OGRGeometryH outline, hm_box box)
+/* It moves the points. */
+static bool fits(hm_points p, hm_box box)
 {
-    const double across = 1 / (box.maxx - box.minx), down = 1 / (box.maxy - box.miny);
-    OGRGeometryH moved = OGR_G_Clone(outline);
-    hm_move_geometry_by(moved,
-                        (double[]){-box.minx * across, across, 0, -box.miny * down, 0, down});
-    double share;
-    hm_cover(moved, (hm_window){0, 0, 1, 1}, &share);
-    OGR_G_DestroyGeometry(moved);
-    return share;
-}
-
-static bool fits(OGRGeometryH outline, hm_box box, OGRGeometryH rectangle)
-{
-    const hm_points p = hm_points_of(OGR_G_GetGeometryRef(outline, 0));
-    const double radius = sqrt(OGR_G_Area(rectangle) / M_PI);
-    const double complex middle = (box.minx + box.maxx) / 2 + (box.miny + box.maxy) / 2 * I;
-    bool is_round = true, is_near = true;
-    for (int i = 0; is_near && i < p.count; i++) {
-        const double x = p.x[i], y = p.y[i];
-        is_round = is_round && fabs(cabs(x + y * I - middle) / radius - 1) < roundness;
-        const double outside =
-            fmax(fmax(box.minx - x, x - box.maxx), fmax(box.miny - y, y - box.maxy));
-        is_near = fabs(outside) <= largest_gap;
+    const double width = box.maxx - box.minx, height = box.maxy - box.miny;
+    const double radius = sqrt(width * height / M_PI);
+    bool is_round = true;
+    for (int i = 0; i < p.count; i++) {
+        const double x = fabs(p.x[i] - box.minx - width / 2);
+        const double y = fabs(p.y[i] - box.miny - height / 2);
+        const double outside = x - width / 2 > y - height / 2 ? x - width / 2 : y - height / 2;
+        if (!(fabs(outside) <= largest_gap))
+            return false;
+        is_round = is_round && fabs(length_of(x, y) / radius - 1) < roundness;
     }
-    CPLFree(p.x);
-    return is_near && !is_round && share_covered(outline, box) >= least_shared;
+    hm_move_points_by(
+        p, (double[]){-box.minx / width, 1 / width, 0, -box.miny / height, 0, 1 / height});
+    return !is_round && hm_cover_unit_square(p) >= least_shared;
 }
 
-/* NULL if none fits. Both outlines are in metres. */
-static OGRGeometryH fit_rectangle(OGRGeometryH stepped, OGRGeometryH smooth)
+/* In metres. NULL if none fits. */
+static OGRGeometryH fit_rectangle(OGRGeometryH traced_ring, const double to_metres[6])
 {
-    const double angle = main_direction(OGR_G_GetGeometryRef(smooth, 0));
+    const hm_points stepped = hm_points_of(traced_ring), smooth = cut_corners(stepped);
+    hm_move_points_by(stepped, to_metres);
+    hm_move_points_by(smooth, to_metres);
+    const double angle = main_direction(smooth);
     double upright[6], back[6];
     turning(-angle, upright);
     turning(angle, back);
-    stepped = OGR_G_Clone(stepped), smooth = OGR_G_Clone(smooth);
-    hm_move_geometry_by(stepped, upright);
-    hm_move_geometry_by(smooth, upright);
-    const hm_box box = equivalent_box(OGR_G_GetGeometryRef(stepped, 0));
-    OGRGeometryH rectangle = hm_box_polygon(box);
-    const bool ok = fits(smooth, box, rectangle) && hm_move_geometry_by(rectangle, back);
-    OGR_G_DestroyGeometry(stepped);
-    OGR_G_DestroyGeometry(smooth);
-    if (!ok)
-        OGR_G_DestroyGeometry(rectangle);
-    return ok ? rectangle : NULL;
+    hm_move_points_by(stepped, upright);
+    hm_move_points_by(smooth, upright);
+    const hm_box box = equivalent_box(stepped);
+    OGRGeometryH rectangle = fits(smooth, box) ? hm_box_polygon(box) : NULL;
+    if (rectangle)
+        hm_move_geometry_by(rectangle, back);
+    CPLFree(stepped.x);
+    CPLFree(smooth.x);
+    return rectangle;
+}
+
+static OGRGeometryH smooth_polygon(OGRGeometryH traced, const double to_metres[6])
+{
+    OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
+    for (int r = 0; r < OGR_G_GetGeometryCount(traced); r++) {
+        const hm_points stepped = hm_points_of(OGR_G_GetGeometryRef(traced, r));
+        const hm_points smooth = cut_corners(stepped);
+        hm_move_points_by(smooth, to_metres);
+        hm_add_ring(polygon, smooth);
+        CPLFree(stepped.x);
+        CPLFree(smooth.x);
+    }
+    return polygon;
 }
 
 /* Simplifying shaves a convex shape, so the tolerance is halved until the area holds. NULL if no
@@ -164,17 +161,16 @@ OGRGeometryH hm_regular_shape(OGRGeometryH traced, const double to_metres[6])
     double to_pixels[6];
     if (!GDALInvGeoTransform((double *)to_metres, to_pixels))
         return OGR_G_Clone(traced);
-    OGRGeometryH stepped = OGR_G_Clone(traced), smooth = cut_corners(traced);
-    hm_move_geometry_by(stepped, to_metres);
-    hm_move_geometry_by(smooth, to_metres);
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    OGRGeometryH shape =
-        OGR_G_GetGeometryCount(traced) == 1 ? fit_rectangle(stepped, smooth) : NULL;
-    if (!shape)
+    OGRGeometryH shape = OGR_G_GetGeometryCount(traced) == 1
+                             ? fit_rectangle(OGR_G_GetGeometryRef(traced, 0), to_metres)
+                             : NULL;
+    if (!shape) {
+        OGRGeometryH smooth = smooth_polygon(traced, to_metres);
+        CPLPushErrorHandler(CPLQuietErrorHandler);
         shape = simplify(smooth, fmax(least_tolerance, fmax(to_metres[1], to_metres[5])));
-    CPLPopErrorHandler();
-    OGR_G_DestroyGeometry(stepped);
-    OGR_G_DestroyGeometry(smooth);
+        CPLPopErrorHandler();
+        OGR_G_DestroyGeometry(smooth);
+    }
     if (!shape)
         return OGR_G_Clone(traced);
     hm_move_geometry_by(shape, to_pixels);
