@@ -285,6 +285,54 @@ def test_zones_add_up_and_hold_the_truth(density, counted, tmp_path):
         assert line.split()[2:4] == [f"{end:.0f}" for end in ends]
 
 
+TOWN = np.random.default_rng(1).poisson(0.25, (SIDE, SIDE))
+
+
+def check_town(folder, truth, mapped, seeds, side=8):
+    """Gives the truth of a grid of zones, and in each sample their estimates, lows and highs."""
+    cells = SIDE // side
+    corners = [CELL * cells * np.array([x, y]) for y, x in np.ndindex(side, side)]
+    shapes = [box(*corner, *(corner + CELL * cells)) for corner in corners]
+    zones = write_layer(folder / "zones.gpkg", shapes, list(map(str, corners)))
+    density = write_density(folder / "density.tif", mapped)
+    figures = []
+    for seed in seeds:
+        squares = count(draw(density, folder / f"{seed}.gpkg", "--seed", seed), truth=truth)
+        each = assess(density, squares, "--zones", zones)["zones"]
+        figures.append([[z[f"estimated_count{e}"] for e in ("", "_low", "_high")] for z in each])
+    return truth.reshape(side, cells, side, cells).sum((1, 3)).ravel(), *np.moveaxis(figures, 2, 0)
+
+
+def test_zones_with_few_squares_hold_the_truth_where_the_map_is_far_worse(tmp_path):
+    """It has a third of four zones, each of which gets about one square."""
+    is_poor = np.isin(np.arange(64), [9, 22, 43, 62])
+    mapped = TOWN * np.kron(np.where(is_poor, 0.3, 0.9).reshape(8, 8), np.ones((32, 32)))
+    truth, value, low, high = check_town(tmp_path, TOWN, mapped, range(2))
+    holds = (low <= truth) & (truth <= high)
+    assert holds[:, is_poor].all() and holds.mean() >= 0.95
+    assert np.median(abs(value / truth - 1)) < 0.05
+
+
+def test_zones_with_many_squares_have_narrow_intervals(tmp_path):
+    mapped = np.random.default_rng(2).binomial(TOWN, 0.8).astype(float)
+    truth, _, low, high = check_town(tmp_path, TOWN, mapped, [0], side=2)
+    assert ((0.8 * truth < low) & (low < truth) & (truth < high) & (high < 1.3 * truth)).all()
+
+
+def test_a_pocket_that_one_square_shows_may_hide_in_any_zone(density, counted, tmp_path):
+    """Such as 100 lock-up garages, which the map takes for a few houses."""
+    square = next(s for s in squares_of(counted) if s["count"] > 5)
+    sheet = write_sheet(
+        tmp_path / "a.csv",
+        counted,
+        lambda row: row | {"count": row["count"] + 100 * (row["id"] == square["id"])},
+    )
+    shapes = [box(0, 512 * i, 2048, 512 * i + 512) for i in range(4)]
+    zones = write_layer(tmp_path / "zones.gpkg", shapes, list("abcd"))
+    for zone in assess(density, sheet, "--zones", zones)["zones"]:
+        assert zone["estimated_count_high"] - zone["estimated_count"] > 80 * (square["weight"] - 1)
+
+
 SURVEY = """
 library(survey)
 s <- read.csv(file("stdin"))

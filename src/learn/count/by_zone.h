@@ -5,10 +5,19 @@
 
 #include "learn/count/total.h"
 
+/* Over a zone's squares, each by its weight. */
+typedef struct hm_zone_squares {
+    double found;
+    double expected, expected_if_poor; /* at the whole map's rates, and where the map is poor */
+    /* These are by the variance of the weight: the found and the expected if poor, added and then
+     * multiplied. */
+    double sum, found_squared, product, expected_squared;
+} hm_zone_squares;
+
 /* Set `land`, and zero the rest. */
 typedef struct hm_zone_estimate {
     hm_land land;
-    double found, expected; /* in its squares, weighted */
+    hm_zone_squares squares;
     hm_estimate count;
 } hm_zone_estimate;
 
