@@ -29,6 +29,10 @@ import qgis_model
 class Feedback(QgsProcessingFeedback):
     error = None
     warnings = ()
+    text = ""
+
+    def pushConsoleInfo(self, info):
+        self.text += info
 
     def pushWarning(self, warning):
         self.warnings += (warning,)
@@ -49,7 +53,7 @@ def run(name, output, cancel=False, **values):
     algorithm = QgsApplication.processingRegistry().algorithmById(f"hamlet:{name}")
     results, _ = algorithm.run(values, context, feedback)
     facts = {**results, "error": feedback.error, "progress": feedback.progress()}
-    facts["warnings"] = feedback.warnings
+    facts["warnings"], facts["text"] = feedback.warnings, feedback.text
     for path, details in context.layersToLoadOnCompletion().items() if results else ():
         layer = QgsProcessingUtils.mapLayerFromString(path, context)
         if layer is not None and details.postProcessor():
@@ -138,6 +142,7 @@ def main():
         ),
         "ambiguous": run("buildings", "refused.gpkg", FOLDER="scenes", **toy),
         "unloaded": run("map", "unloaded", FOLDER="scenes", MODEL="toy.json", LOAD=False),
+        "again": run("map", "unloaded", FOLDER="scenes", MODEL="toy.json", LOAD=False),
         "buildings": run("buildings", "buildings.gpkg", **toy),
         "extents": run("extents", "extents.gpkg", INPUT="buildings.gpkg"),
         "selection": run("zones", "selection.gpkg", INPUT="map.tif", ZONES=selection),

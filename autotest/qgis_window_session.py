@@ -202,6 +202,9 @@ def count_squares(scene):
             QTest.keyClick(canvas, key)
     click("Count squares")
     squares, resumed = plugin.review.layer, plugin.review.number.value()
+    plugin.review._go_to(squares.featureCount())
+    last_words = plugin.review.status.text()
+    is_at_last = plugin.review.number.value() == squares.featureCount()
     plugin.review.close()
     is_restored = set(before) <= set(root.checkedLayers())
     values = {"INPUT": project.mapLayersByName("Density")[0].id(), "REFERENCE": squares.id()}
@@ -215,6 +218,8 @@ def count_squares(scene):
     return {
         "shown": shown,
         "resumed": resumed,
+        "last_words": last_words,
+        "is_at_last": is_at_last,
         "is_restored": is_restored,
         "counts": [square["count"] for square in json.loads(figures["JSON"])["squares"]],
         "estimates": [figures["BUILDING_COUNT"], estimate],

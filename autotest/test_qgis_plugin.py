@@ -165,6 +165,17 @@ def test_messages_name_a_layer_and_not_its_copy(session):
     assert session["doubtful"]["warnings"][0].endswith("feature 2 of my labels")
 
 
+def test_a_refusal_names_the_box_that_replaces_results(session):
+    assert session["again"]["error"].endswith("tick 'Replace earlier results' to replace it")
+
+
+def test_tables_keep_their_columns_in_the_log(folder, session):
+    printed = hamlet("assess", "map.tif", "labels.gpkg", "--field", "kind", "-q", cwd=folder).stdout
+    shown = session["memory"]["text"]
+    assert "  " in printed and "  " not in shown
+    assert shown.replace("\N{NO-BREAK SPACE}", " ") == printed
+
+
 def test_results_are_styled(session):
     assert session["settlement"]["renderer"] == "paletted"
     for name, band in [("probability", 2), ("density", 1)]:
@@ -250,6 +261,7 @@ def test_counting_squares(window):
     counting = window["counting"]
     assert counting["shown"] == ["squares: clicks", "scene"] and counting["is_restored"]
     assert counting["counts"] == list(range(1, 13)) and counting["resumed"] == 13
+    assert "model.json" in counting["last_words"] and counting["is_at_last"]
     assert counting["estimates"][0] == pytest.approx(counting["estimates"][1])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,11 @@ LAYER_TYPES = ("raster", "source", "layer", "multilayer")
 def is_given(value: object) -> bool:
     """An empty parameter may be None, an empty string or Qt's NULL, but 0 is a value."""
     return bool(value) or isinstance(value, (int, float))
+
+
+def _keep_columns(text: str) -> str:
+    """The dialog's log is HTML, in which a run of plain spaces is one."""
+    return re.sub(r"(?m)^ +| {2,}", lambda run: "\N{NO-BREAK SPACE}" * len(run[0]), text)
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -162,10 +168,12 @@ class Algorithm(QgsProcessingAlgorithm):
             result = library.run(self.entry.command, self.inputs, words, progress)
         except library.HamletError as error:
             message = onnx_runtime.with_offer(str(error))
+            if box := self.parameterDefinition("OVERWRITE"):
+                message = message.replace("add --overwrite", f"tick '{box.description()}'")
             raise QgsProcessingException(sources.with_layer_names(message)) from None
         for text in result.warnings:
             feedback.pushWarning(sources.with_layer_names(text))
-        feedback.pushConsoleInfo(sources.with_layer_names(result.text))
+        feedback.pushConsoleInfo(_keep_columns(sources.with_layer_names(result.text)))
         return result
 
     def _load_district(self, folder: str, values: Values, context: QgsProcessingContext) -> None:

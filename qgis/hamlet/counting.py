@@ -182,11 +182,15 @@ class Counting(QDockWidget):
 
     def _go_to(self, place: int) -> None:
         self.place = place
+        self.number.blockSignals(True)
+        self.number.setValue(place + 1)
+        self.number.blockSignals(False)
         self.frame.reset(QgsWkbTypes.GeometryType.PolygonGeometry)
         if place == len(self.ids):
             self.status.setText(
                 f"<b>{len(self.counted)} of {len(self.ids)} squares are counted.</b> Close this, "
-                f"and give {self.layer.name()} to Map a district as its counted squares."
+                f"and give {self.layer.name()} to Map a district as its counted squares. "
+                "If you tuned the network, give it the district's model.json too."
             )
             return
         shape = self._square().geometry()
@@ -197,9 +201,6 @@ class Counting(QDockWidget):
         self.canvas.refresh()
         self.canvas.setMapTool(self.tool)
         self.canvas.setFocus()
-        self.number.blockSignals(True)
-        self.number.setValue(place + 1)
-        self.number.blockSignals(False)
         self._tell()
 
     def _tell(self, hint: str = HINT) -> None:
