@@ -48,6 +48,8 @@ def load(name: str, folder: Path) -> Place:
                 and 0 < (y - north) / down < scene.RasterYSize
             ):
                 middles.append((x + shift[0], y + shift[1]))
+    if name == "pardubice_town":  # it shows the suburbs too, but leaves their footprints to them
+        middles += list(load("pardubice", folder).buildings)
     return Place(name, scenes, np.array(middles))
 
 
@@ -93,6 +95,18 @@ def draw_and_count(map_: Path, place: Place, seed: int, drawn: int, counted: int
     return path
 
 
+def weaken(density: Path, side: int, zone: str, times: float) -> Path:
+    """A copy, in which that zone has so many times fewer buildings."""
+    path = density.with_name("weakened.tif")
+    copy = gdal.Translate(str(path), str(density))
+    cells = copy.ReadAsArray()
+    i, j = map(int, zone.split()[1:])
+    down, across = (np.linspace(0, size, side + 1).round().astype(int) for size in cells.shape[1:])
+    cells[:, down[j] : down[j + 1], across[i] : across[i + 1]] /= times
+    copy.WriteArray(cells)
+    return path
+
+
 def simulate(place: Place, folder: Path, arguments: argparse.Namespace) -> None:
     first = assessed = folder / place.name
     hamlet.map(*place.scenes, output=first, model=arguments.model, progress=False)
@@ -108,15 +122,21 @@ def simulate(place: Place, folder: Path, arguments: argparse.Namespace) -> None:
     totals = []
     held: dict[tuple[int, str], list[tuple[bool, float]]] = {}
     for seed in range(arguments.samples):
-        squares = draw_and_count(
-            first, place, seed, arguments.drawn or arguments.squares, arguments.squares
-        )
         turn = seed % len(zones)
-        result = hamlet.assess(assessed / "density.tif", squares, zones=zones[turn], progress=False)
+        scored = [name for name, own in truths[turn].items() if own >= LEAST_IN_ZONE]
+        drawn_on, density = first / "density.tif", assessed / "density.tif"
+        if arguments.weaken and scored:
+            scored = [scored[seed // len(zones) % len(scored)]]
+            drawn_on = density = weaken(density, ZONE_GRIDS[turn], scored[0], arguments.weaken)
+        squares = draw_and_count(
+            drawn_on, place, seed, arguments.drawn or arguments.squares, arguments.squares
+        )
+        result = hamlet.assess(density, squares, zones=zones[turn], progress=False)
         keys = "building_count", "building_count_low", "building_count_high", "counted_buildings"
         totals.append([result[key] for key in keys])
         for zone in result["zones"]:
-            if (own := truths[turn][zone["zone"]]) >= LEAST_IN_ZONE:
+            if zone["zone"] in scored:
+                own = truths[turn][zone["zone"]]
                 low, high = zone["estimated_count_low"], zone["estimated_count_high"]
                 held.setdefault((turn, zone["zone"]), []).append(
                     (low <= own <= high, (high - low) / 2 / own)
@@ -182,6 +202,7 @@ def main() -> None:
     parser.add_argument("--drawn", type=int, help="more than that, for counting that stops early")
     parser.add_argument("--model", help="of the map that the squares are drawn on")
     parser.add_argument("--later", help="the model of another map, which they then assess")
+    parser.add_argument("--weaken", type=float, help="divide the map by this, in each zone in turn")
     parser.add_argument("--time", action="store_true", help="time the commands instead")
     arguments = parser.parse_args()
     load_plugin()
