@@ -214,14 +214,11 @@ static void write_method(FILE *page, const hm_district *district)
     fputs("<section><h2>Method</h2>\n", page);
     if (district->plan.counted)
         fputs("<p>All seen land had a known chance to be among the squares. The total is the "
-              "regression "
-              "estimator (Deville and S&auml;rndal, 1992), with a gamma interval (Fay and Feuer, "
-              "1997), which covers "
-              "chance but not the counters' mistakes. A zone's estimate borrows from the others "
-              "where it has few "
-              "squares (Fay and Herriot, 1979). It is shared among the zone's settlements by their "
-              "counts on the "
-              "map, so a settlement's has no interval.</p>\n",
+              "regression estimator (Deville and S&auml;rndal, 1992), with a gamma interval (Fay "
+              "and Feuer, 1997), which covers chance but not the counters' mistakes. A zone's "
+              "estimate borrows from the others where it has few squares (Fay and Herriot, 1979), "
+              "but the top of its interval does not. It is shared among the zone's settlements by "
+              "their counts on the map, so a settlement's has no interval.</p>\n",
               page);
     if (district->figures.people_each > 0)
         fprintf(page, "<p>People were not counted: each building is taken to have %s.</p>\n",
