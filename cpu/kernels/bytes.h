@@ -110,38 +110,59 @@ HM_INLINE hm_ints hm_load_byte_pairs(const uint8_t *from)
 #endif
 }
 
-/* Stores clamp(sum * multiplier >> 32, 0, 255) of each lane as a byte. No multiplier is negative.
- */
-HM_INLINE void hm_store_scaled(uint8_t *to, hm_ints sum, hm_ints multiplier)
-{
-    sum &= sum > 0;
 #ifdef HM_X86
-    typedef uint64_t longs __attribute__((vector_size(HM_VECTOR_BYTES)));
-    const longs even = (longs)HM_X86(mul_epu32)((hm_x86_ints)sum, (hm_x86_ints)multiplier);
-    const longs odd = (longs)HM_X86(mul_epu32)((hm_x86_ints)((longs)sum >> 32),
-                                               (hm_x86_ints)((longs)multiplier >> 32));
-    const hm_x86_ints scaled = (hm_x86_ints)(even >> 32 | (odd & 0xFFFFFFFF00000000));
-#if HM_VECTOR_BYTES == 64
-    const __m128i bytes = _mm512_cvtusepi32_epi8(scaled);
-#elif HM_VECTOR_BYTES == 32
-    const __m128i shorts =
-        _mm_packs_epi32(_mm256_castsi256_si128(scaled), _mm256_extracti128_si256(scaled, 1));
-    const __m128i bytes = _mm_packus_epi16(shorts, shorts);
+/* sum * multiplier >> 32. A negative result may come out as 0. */
+HM_INLINE hm_x86_ints hm_high_products(hm_ints sum, hm_ints multiplier)
+{
+#ifndef __AVX2__ /* SSE2 has only the unsigned product */
+    sum &= sum > 0;
+#define HM_WIDE_PRODUCTS HM_X86(mul_epu32)
 #else
-    const __m128i shorts = _mm_packs_epi32(scaled, scaled);
-    const __m128i bytes = _mm_packus_epi16(shorts, shorts);
+#define HM_WIDE_PRODUCTS HM_X86(mul_epi32)
 #endif
-    memcpy(to, &bytes, HM_WIDTH);
-#elif defined(__ARM_FEATURE_DOTPROD)
-    const int32x4_t doubled = vqdmulhq_s32((int32x4_t)sum, (int32x4_t)multiplier);
-    const uint16x4_t shorts = vqshrun_n_s32(doubled, 1);
-    const uint8x8_t bytes = vqmovn_u16(vcombine_u16(shorts, shorts));
-    memcpy(to, &bytes, HM_WIDTH);
+    typedef uint64_t longs __attribute__((vector_size(HM_VECTOR_BYTES)));
+    const hm_x86_ints even = HM_WIDE_PRODUCTS((hm_x86_ints)sum, (hm_x86_ints)multiplier);
+    const hm_x86_ints odd =
+        HM_WIDE_PRODUCTS((hm_x86_ints)((longs)sum >> 32), (hm_x86_ints)((longs)multiplier >> 32));
+#if HM_VECTOR_BYTES == 64
+    return _mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB);
+#elif HM_VECTOR_BYTES == 32
+    return _mm256_blend_epi32(odd, _mm256_srli_epi64(even, 32), 0x55);
 #else
-    for (int i = 0; i < HM_WIDTH; i++) {
-        const int64_t scaled = (int64_t)sum[i] * multiplier[i] >> 32;
-        to[i] = (uint8_t)(scaled < 255 ? scaled : 255);
-    }
+    return (hm_x86_ints)((longs)even >> 32 | ((longs)odd & 0xFFFFFFFF00000000));
+#endif
+}
+#endif
+
+/* Stores clamp(sum * multiplier >> 32, 0, 255) of each lane of two vectors as a byte. No multiplier
+ * is negative. */
+HM_INLINE void hm_store_scaled(uint8_t *to, const hm_ints sums[2], const hm_ints multipliers[2])
+{
+#ifdef HM_X86
+    const hm_x86_ints shorts = HM_X86(packs_epi32)(hm_high_products(sums[0], multipliers[0]),
+                                                   hm_high_products(sums[1], multipliers[1]));
+    const hm_x86_ints quads = HM_X86(packus_epi16)(shorts, shorts);
+#if HM_VECTOR_BYTES == 64
+    const hm_ints in_order = {0, 4, 8, 12, 1, 5, 9, 13};
+    _mm256_storeu_si256((__m256i *)to,
+                        _mm512_castsi512_si256(_mm512_permutexvar_epi32((__m512i)in_order, quads)));
+#elif HM_VECTOR_BYTES == 32
+    const hm_ints in_order = {0, 4, 1, 5};
+    _mm_storeu_si128((__m128i *)to,
+                     _mm256_castsi256_si128(_mm256_permutevar8x32_epi32(quads, (__m256i)in_order)));
+#else
+    _mm_storel_epi64((__m128i *)to, quads);
+#endif
+#elif defined(__ARM_FEATURE_DOTPROD)
+    const int32x4_t low = vqdmulhq_s32((int32x4_t)sums[0], (int32x4_t)multipliers[0]);
+    const int32x4_t high = vqdmulhq_s32((int32x4_t)sums[1], (int32x4_t)multipliers[1]);
+    vst1_u8(to, vqmovn_u16(vcombine_u16(vqshrun_n_s32(low, 1), vqshrun_n_s32(high, 1))));
+#else
+    for (int v = 0; v < 2; v++)
+        for (int i = 0; i < HM_WIDTH; i++) {
+            const int64_t scaled = (int64_t)sums[v][i] * multipliers[v][i] >> 32;
+            *to++ = (uint8_t)(scaled < 0 ? 0 : scaled < 255 ? scaled : 255);
+        }
 #endif
 }
 

@@ -4,10 +4,11 @@
 
 enum {
     QUAD = 4,
-    LONG_RUN = HM_VECTOR_BYTES == 64   ? 12
-               : HM_VECTOR_BYTES == 32 ? 5
-               : HM_BYTE_OFFSET > 0    ? 6
-                                       : 3,
+#if defined(HM_VNNI) || defined(__ARM_FEATURE_DOTPROD)
+    LONG_RUN = HM_VECTOR_BYTES == 64 ? 12 : 6,
+#else /* the products need registers of their own */
+    LONG_RUN = HM_VECTOR_BYTES == 32 ? 5 : 3,
+#endif
     SHORT_RUN = HM_VECTOR_BYTES == 64 ? 4 : 2
 };
 
@@ -74,6 +75,17 @@ HM_INLINE void add_products(const strip *self, int x, const int step, const int 
         }
 }
 
+HM_INLINE void finish_run(const strip *self, int x, const int pixels,
+                          hm_ints sums[][HM_GROUP_VECTORS], const bool adds)
+{
+    hm_scaling scaling = hm_scaling_of(self->work.layer, self->channel, adds);
+    scaling.biases[0] = scaling.biases[1] = (hm_ints){0}; /* the sums started from them */
+    const hm_result_row row = hm_result_row_at(&self->work, self->channel, x, self->y, adds);
+    HM_UNROLL
+    for (int i = 0; i < pixels; i++)
+        hm_finish_pixel(&row, i, sums[i], &scaling, adds);
+}
+
 HM_INLINE void compute_run(const strip *self, int x, const int step, const int pixels)
 {
     const hm_convolution *work = &self->work;
@@ -84,19 +96,10 @@ HM_INLINE void compute_run(const strip *self, int x, const int step, const int p
             sums[i][v] = hm_load_ints(self->weights + v * HM_VECTOR_BYTES);
     add_products(self, x, step, pixels, sums);
 
-    if (work->added.data) {
-        HM_UNROLL
-        for (int i = 0; i < pixels; i++)
-            for (int v = 0; v < HM_GROUP_VECTORS; v++)
-                sums[i][v] += hm_added_at(work, self->channel + v * HM_WIDTH, x + i, self->y);
-    }
-    uint8_t *to = hm_result_at(work, self->channel, x, self->y);
-    const int32_t *scales = work->layer->multipliers + self->channel;
-    const hm_ints multipliers[] = {hm_load_ints(scales), hm_load_ints(scales + HM_WIDTH)};
-    HM_UNROLL
-    for (int i = 0; i < pixels; i++)
-        for (int v = 0; v < HM_GROUP_VECTORS; v++)
-            hm_store_scaled(to + i * HM_PLANE_CHANNELS + v * HM_WIDTH, sums[i][v], multipliers[v]);
+    if (work->added.data)
+        finish_run(self, x, pixels, sums, true);
+    else
+        finish_run(self, x, pixels, sums, false);
 }
 
 HM_INLINE void compute_row(const strip *self, const int step)

@@ -11,10 +11,12 @@ enum {
     SIDE = 4,
     SPAN = SIDE + 2,
     POINTS = SPAN * SPAN,
+    SLOTS = POINTS + 1, /* for a square's points: the spare one staggers squares in the cache */
     TAPS = 9,
     RUN = HM_VECTOR_BYTES == 64 ? 12 : 6, /* squares whose sums are in registers together */
     BLOCK = 24,                           /* squares that share one pass over the weights */
     SHORTS = HM_VECTOR_BYTES / 2,         /* in a vector */
+    LINE = 64 / HM_VECTOR_BYTES,          /* vectors in a line of the cache */
     AHEAD = 2048 / HM_VECTOR_BYTES,       /* a wide layer's weights do not fit a core's cache */
     SCALE_SHIFT = 6
 };
@@ -77,9 +79,8 @@ typedef struct block {
     struct corner {
         int x, y;
     } corners[BLOCK];
-    shorts *inputs; /* by point, vector of input channels, and square */
-    size_t point_step;
-    hm_words (*sums)[POINTS + 1][HM_GROUP_VECTORS]; /* by square; the spare point staggers them */
+    shorts (*inputs)[SLOTS];                   /* by vector of input channels, and square */
+    hm_words (*sums)[SLOTS][HM_GROUP_VECTORS]; /* by square */
 } block;
 
 /* It widens a range at most tenfold, so both passes over bytes stay within 16 bits. */
@@ -105,9 +106,8 @@ static void transform_square(const block *self, int square)
         columns[i] = (int)hm_min(i, self->work.right + 1 - at.x) * HM_PLANE_CHANNELS;
         rows[i] = (int)hm_min(i, self->work.bottom + 1 - at.y) * HM_PLANE_CHANNELS * input->width;
     }
-    const size_t step = self->point_step;
     const int channels = input->planes * HM_PLANE_CHANNELS;
-    shorts *to = self->inputs + square;
+    shorts(*to)[SLOTS] = self->inputs + square;
     for (int channel = 0; channel < channels; channel += SHORTS, to += BLOCK) {
         const uint8_t *from = hm_tensor_at(input, channel / HM_PLANE_CHANNELS, at.x - 1, at.y - 1) +
                               channel % HM_PLANE_CHANNELS;
@@ -122,7 +122,7 @@ static void transform_square(const block *self, int square)
         }
         HM_UNROLL
         for (int x = 0; x < SPAN; x++)
-            spread_inputs(half[x], to + x * step, SPAN * step);
+            spread_inputs(half[x], *to + x, SPAN);
     }
 }
 
@@ -130,27 +130,30 @@ static void transform_square(const block *self, int square)
 HM_INLINE void multiply(const block *self, int point, int first, const hm_ints *weights)
 {
     const int vectors = self->work.input.planes * HM_PLANE_CHANNELS / SHORTS;
-    const shorts *inputs = self->inputs + point * self->point_step + first;
+    const shorts *inputs = &self->inputs[first][point];
     hm_words sums[RUN][HM_GROUP_VECTORS];
     HM_UNROLL
     for (int i = 0; i < RUN; i++)
         sums[i][0] = sums[i][1] = (hm_words){0};
-    for (int v = 0; v < vectors; v++, inputs += BLOCK) {
+    for (int v = 0; v < vectors; v++, inputs += BLOCK * SLOTS) {
         const uint8_t *from = (const uint8_t *)inputs, *const end = from + HM_VECTOR_BYTES;
+        const shorts *later = inputs + LINE; /* a later point, of each square in turn */
         HM_ROLLED
         for (; from < end; from += 2 * sizeof(int16_t), weights += HM_GROUP_VECTORS) {
             const hm_ints low = weights[0], high = weights[1];
-            __builtin_prefetch(weights + AHEAD);
-            __builtin_prefetch(weights + AHEAD + 1);
+            for (int i = 0; i < HM_GROUP_VECTORS; i += LINE)
+                __builtin_prefetch(weights + AHEAD + i);
+            __builtin_prefetch(later);
+            later += SLOTS;
             HM_UNROLL
             for (int i = 0; i < RUN; i++) {
-                const hm_ints pair = hm_splat_quad(from + i * HM_VECTOR_BYTES);
+                const hm_ints pair = hm_splat_quad(from + i * sizeof *self->inputs);
                 sums[i][0] = hm_wrap_pair_products(sums[i][0], pair, low);
                 sums[i][1] = hm_wrap_pair_products(sums[i][1], pair, high);
             }
         }
     }
-    hm_words(*to)[POINTS + 1][HM_GROUP_VECTORS] = self->sums + first;
+    hm_words(*to)[SLOTS][HM_GROUP_VECTORS] = self->sums + first;
     HM_UNROLL
     for (int i = 0; i < RUN; i++) {
         to[i][point][0] = sums[i][0];
@@ -169,30 +172,38 @@ HM_INLINE void combine(const hm_words *from, size_t step, hm_words *to, size_t t
     to[3 * to_step] = near_odd + (far_odd * 4 + from[5 * step]) * 2;
 }
 
-/* One vector of one square's result channels. */
-static void finish_square(const hm_convolution *restrict work, struct corner at, int channel,
-                          const hm_words *sums)
+HM_INLINE hm_ints unscale(hm_words sum)
 {
-    const int width = (int)hm_min(SIDE, work->right - at.x);
-    const int height = (int)hm_min(SIDE, work->bottom - at.y);
-    const hm_ints biases = hm_load_ints(work->layer->biases + channel);
-    const hm_ints multipliers = hm_load_ints(work->layer->multipliers + channel);
-    hm_words half[SIDE][SPAN];
-    HM_UNROLL
-    for (int x = 0; x < SPAN; x++)
-        combine(sums + x * HM_GROUP_VECTORS, SPAN * HM_GROUP_VECTORS, &half[0][x], SPAN);
-    for (int y = 0; y < height; y++) {
-        hm_words row[SIDE];
-        combine(half[y], 1, row, 1);
-        uint8_t *to = hm_result_at(work, channel, at.x, at.y + y);
+    return (hm_ints)(sum * inverse_of_nine) >> SCALE_SHIFT;
+}
+
+/* One group of the squares' result channels. */
+HM_INLINE void finish_squares(const block *restrict self, int channel, const bool adds)
+{
+    const hm_convolution *work = &self->work;
+    const hm_scaling scaling = hm_scaling_of(work->layer, channel, adds);
+    for (int square = 0; square < self->count; square++) {
+        const struct corner at = self->corners[square];
+        const int width = (int)hm_min(SIDE, work->right - at.x);
+        const int height = (int)hm_min(SIDE, work->bottom - at.y);
+        hm_words half[SIDE][SPAN][HM_GROUP_VECTORS];
         HM_UNROLL
-        for (int x = 0; x < SIDE; x++) {
-            if (x >= width)
-                break;
-            hm_ints sum = ((hm_ints)(row[x] * inverse_of_nine) >> SCALE_SHIFT) + biases;
-            if (work->added.data)
-                sum += hm_added_at(work, channel, at.x + x, at.y + y);
-            hm_store_scaled(to + x * HM_PLANE_CHANNELS, sum, multipliers);
+        for (int x = 0; x < SPAN; x++)
+            for (int v = 0; v < HM_GROUP_VECTORS; v++)
+                combine(&self->sums[square][x][v], SPAN * HM_GROUP_VECTORS, &half[0][x][v],
+                        SPAN * HM_GROUP_VECTORS);
+        for (int y = 0; y < height; y++) {
+            hm_words scaled[SIDE][HM_GROUP_VECTORS];
+            HM_UNROLL
+            for (int v = 0; v < HM_GROUP_VECTORS; v++)
+                combine(&half[y][0][v], HM_GROUP_VECTORS, &scaled[0][v], HM_GROUP_VECTORS);
+            const hm_result_row row = hm_result_row_at(work, channel, at.x, at.y + y, adds);
+            HM_UNROLL
+            for (int x = 0; x < SIDE; x++) {
+                const hm_ints sums[] = {unscale(scaled[x][0]), unscale(scaled[x][1])};
+                if (x < width)
+                    hm_finish_pixel(&row, x, sums, &scaling, adds);
+            }
         }
     }
 }
@@ -211,20 +222,20 @@ static void compute_block(block *self)
         for (int point = 0; point < POINTS; point++, weights += step)
             for (int first = 0; first < self->count; first += RUN)
                 multiply(self, point, first, weights);
-        for (int i = 0; i < self->count; i++)
-            for (int v = 0; v < HM_GROUP_VECTORS; v++)
-                finish_square(work, self->corners[i], group + v * HM_WIDTH, &self->sums[i][0][v]);
+        if (work->added.data)
+            finish_squares(self, group, true);
+        else
+            finish_squares(self, group, false);
     }
 }
 
 static bool compute(hm_lane *lane, const hm_convolution *work, hm_error *error)
 {
     HM_LANE_SCOPE(lane);
-    /* The odd step keeps the points in different sets of the cache. */
-    block self = {.work = *work,
-                  .point_step = BLOCK * work->input.planes * HM_PLANE_CHANNELS / SHORTS + 1};
-    if (!(self.inputs = hm_lane_allocate(lane, HM_SCRATCH,
-                                         POINTS * self.point_step * sizeof *self.inputs, error)) ||
+    block self = {.work = *work};
+    const size_t vectors = work->input.planes * HM_PLANE_CHANNELS / SHORTS;
+    if (!(self.inputs =
+              hm_lane_allocate(lane, HM_SCRATCH, vectors * BLOCK * sizeof *self.inputs, error)) ||
         !(self.sums = hm_lane_allocate(lane, HM_SCRATCH, BLOCK * sizeof *self.sums, error)))
         return false;
     const int across = (int)hm_divide_up(work->right - work->left, SIDE);
