@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/support/harness.h"
 #include "tests/support/texture_reference.h"
@@ -80,12 +81,35 @@ static void flat_ground_beside_a_town_is_exactly_zero(void **state)
     free(planes);
 }
 
+/* A pixel's word must not depend on its place in the GPU's blocks, which are several cells wide. */
+static void the_words_of_a_window_are_a_crop(void **state)
+{
+    enum { WIDTH = 272, HEIGHT = 176, SIDE = 112, PADDED = SIDE + 2 * HM_HALO };
+    static float grey[PADDED][PADDED];
+    const hm_patch *whole = &hm_test_sample(HM_TOWN, WIDTH, HEIGHT)->patch;
+    const hm_patch window = {.width = SIDE, .height = SIDE, .grey = grey[0]};
+    const hm_codebook codebook = hm_test_codebook(HM_DSIFT, HM_MAX_WORDS);
+    uint8_t *all = hm_test_words(*state, HM_DSIFT, &codebook, whole);
+    for (int shift = HM_CELL; shift + SIDE <= HEIGHT; shift += HM_CELL) {
+        for (int y = 0; y < PADDED; y++)
+            memcpy(grey[y], whole->grey + (shift + y) * (WIDTH + 2 * HM_HALO) + shift,
+                   sizeof grey[y]);
+        uint8_t *words = hm_test_words(*state, HM_DSIFT, &codebook, &window);
+        for (int y = 0; y < SIDE; y++)
+            assert_memory_equal(words + y * SIDE, all + (shift + y) * WIDTH + shift, SIDE);
+        free(words);
+    }
+    free(all);
+    free(codebook.centres);
+}
+
 int main(void)
 {
     const struct CMUnitTest reference[] = {cmocka_unit_test(the_reference_is_vlfeat)};
     const struct CMUnitTest kernels[] = {
         cmocka_unit_test(descriptors_on_every_land), cmocka_unit_test(descriptors_at_every_size),
-        cmocka_unit_test(flat_ground_beside_a_town_is_exactly_zero)};
+        cmocka_unit_test(flat_ground_beside_a_town_is_exactly_zero),
+        cmocka_unit_test(the_words_of_a_window_are_a_crop)};
     const int failures = cmocka_run_group_tests(reference, NULL, NULL);
     return hm_test_every_device(kernels, HM_COUNT(kernels)) || failures;
 }
