@@ -113,6 +113,14 @@ __device__ inline void load_tiles(uint32_t (&to)[4], const void *row)
                  : "memory");
 }
 
+__device__ inline void load_tiles(uint32_t (&to)[2], const void *row)
+{
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(to[0]), "=r"(to[1])
+                 : "r"(uint32_t(__cvta_generic_to_shared(row)))
+                 : "memory");
+}
+
 /* Rounds 16 columns of sums into the left operand of another product. No value changes thread. */
 __device__ inline left to_left(const sums (&from)[2])
 {

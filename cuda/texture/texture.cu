@@ -125,7 +125,7 @@ void fill_tables(const hm_texture_plan &plan, const hm_codebook &codebook, int g
 const hm_word_kernel *choose_kernel(hm_texture texture)
 {
     if (texture == HM_DSIFT)
-        return &hm_dsift_kernel;
+        return hm_cuda_has_wgmma() ? &hm_hopper_dsift_kernel : &hm_dsift_kernel;
     return hm_cuda_has_wgmma() ? &hm_hopper_texton_kernel : &hm_texton_kernel;
 }
 

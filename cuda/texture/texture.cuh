@@ -22,7 +22,8 @@ struct hm_word_kernel {
                   const hm_word_outputs &outputs);
 };
 
-extern const hm_word_kernel hm_texton_kernel, hm_hopper_texton_kernel, hm_dsift_kernel;
+extern const hm_word_kernel hm_texton_kernel, hm_hopper_texton_kernel;
+extern const hm_word_kernel hm_dsift_kernel, hm_hopper_dsift_kernel;
 
 /* The planes from `first` on. `bank` is by pixel, from the top left, and then by filter. */
 void hm_queue_responses(cudaStream_t stream, const float *bank, const hm_patch &patch, int first,

@@ -1,7 +1,8 @@
 /* Responses and descriptors themselves, in plain fp32 with a thread to a pixel. Sending them to the
  * host takes longer than this does. */
-#include "cuda/texture/orientations.cuh"
+#include "cuda/texture/inverses.cuh"
 #include "cuda/texture/texture.cuh"
+#include "kernels/dsift.h"
 #include "kernels/lm_bank.h"
 
 namespace
@@ -54,6 +55,32 @@ __global__ void responses(const float *__restrict__ bank, hm_patch patch, int fi
         planes[(size_t(plane) * patch.height + y) * patch.width + x] = sums[plane];
 }
 
+__device__ float root(float square)
+{
+    return square < HM_DSIFT_LEAST_SQUARE ? 0 : square * hm_inverse_root(square);
+}
+
+/* The two orientations that share a gradient, and their shares. */
+struct orientations {
+    int lower, upper;
+    float lower_share, upper_share;
+};
+
+/* From the grey of a pixel's four neighbours. The shares are multiplied by `gain`. */
+__device__ orientations orient(float left, float right, float above, float below, float gain)
+{
+    const float gx = 0.5f * (right - left), gy = 0.5f * (below - above);
+    const float magnitude = gain * root(gx * gx + gy * gy);
+    const float rise = fabsf(gy) + HM_DSIFT_EPSILON;
+    const float ratio = (fabsf(gx) - rise) * hm_inverse(fabsf(gx) + rise);
+    float angle = 1 + (HM_DSIFT_ANGLE_CUBIC * ratio * ratio + HM_DSIFT_ANGLE_LINEAR) * ratio;
+    angle = gx < 0 ? 4 - angle : angle;
+    angle = gy < 0 ? 8 - angle : angle;
+    const int lower = __float2int_rd(angle), last = HM_DSIFT_ORIENTATIONS - 1;
+    const float upper_share = magnitude * (angle - float(lower));
+    return {lower & last, (lower + 1) & last, magnitude - upper_share, upper_share};
+}
+
 __global__ void smoothed_bins(hm_patch patch, float *bins)
 {
     const int x = own_x(), y = own_y();
@@ -69,7 +96,7 @@ __global__ void smoothed_bins(hm_patch patch, float *bins)
         for (int dx = 1 - size; dx < size; dx++) {
             const float weight = float((size - abs(dx)) * (size - abs(dy))) / (size * size);
             const float *at = centre + dy * stride + dx;
-            const hm_orientations found = hm_orient(at[-1], at[1], at[-stride], at[stride], weight);
+            const orientations found = orient(at[-1], at[1], at[-stride], at[stride], weight);
             for (int plane = 0; plane < HM_DSIFT_ORIENTATIONS; plane++)
                 sums[plane] += (plane == found.lower ? found.lower_share : 0) +
                                (plane == found.upper ? found.upper_share : 0);
@@ -97,7 +124,7 @@ __device__ float normaliser(const float *bins, const hm_patch &patch, float scal
         const float capped = fminf(scale * raw_value(bins, patch, value), cap);
         sum += capped * capped;
     }
-    return 1 / (hm_dsift_root(sum) + HM_DSIFT_EPSILON);
+    return 1 / (root(sum) + HM_DSIFT_EPSILON);
 }
 
 __global__ void descriptors(const float *__restrict__ bins, hm_patch patch, int first,

@@ -1,8 +1,8 @@
 /* How both texture kernels end: from scores on the tensor cores to words and their counts.
  *
  * The nearest codeword c to a vector v has the highest score, v . c - |c|^2 / 2. Scores are taken
- * relative to the shortest codeword's, so the highest is never negative. A warp looks after a strip
- * of 16 x 8 pixels, half a cell, and words are scored in groups of 32. */
+ * relative to the shortest codeword's, so the highest is never negative. Words are scored in groups
+ * of 32. For textons, a warp looks after a strip of 16 x 8 pixels, half a cell. */
 #ifndef HAMLET_CUDA_TEXTURE_WORDS_CUH
 #define HAMLET_CUDA_TEXTURE_WORDS_CUH
 
@@ -52,6 +52,23 @@ __device__ inline int hm_rank(float score, int word)
     return (__float_as_int(score) | 0xff) ^ word;
 }
 
+/* The best rank of the pixel q + 8 (t % 2) of a row, among the half of a group that the threads t
+ * and t ^ 1 of quad q hold. */
+__device__ inline int hm_best_rank(int group, const hm_scores &scores)
+{
+    /* As hm_rank(), with the last bytes of four words' ranks in one register. */
+    const uint32_t first = (group * hm_group_words + 2 * mma::thread_in_quad()) * 0x01010101u;
+    const uint32_t lasts[] = {~(first + 0x09080100), ~(first + 0x19181110)};
+    int halves[2] = {INT_MIN, INT_MIN};
+#pragma unroll
+    for (int n = 0; n < hm_group_words / 8; n++)
+        for (int i = 0; i < 4; i++)
+            halves[i / 2] =
+                max(halves[i / 2], int(__byte_perm(__float_as_uint(scores[n].values[i]),
+                                                   lasts[n / 2], 0x3214 + n % 2 * 2 + i % 2)));
+    return mma::trade_max(halves[0], halves[1], 1);
+}
+
 /* The best ranks so far of a strip's pixels. The whole warp makes every call. */
 struct hm_strip_words {
     static constexpr int per_thread = hm_strip_rows / 2;
@@ -71,17 +88,7 @@ struct hm_strip_words {
     /* Takes in one row's scores for one group. */
     __device__ void consider(int row, int group, const hm_scores &scores)
     {
-        /* As hm_rank(), with the last bytes of four words' ranks in one register. */
-        const uint32_t first = (group * hm_group_words + 2 * mma::thread_in_quad()) * 0x01010101u;
-        const uint32_t lasts[] = {~(first + 0x09080100), ~(first + 0x19181110)};
-        int halves[2] = {INT_MIN, INT_MIN};
-#pragma unroll
-        for (int n = 0; n < hm_group_words / 8; n++)
-            for (int i = 0; i < 4; i++)
-                halves[i / 2] =
-                    max(halves[i / 2], int(__byte_perm(__float_as_uint(scores[n].values[i]),
-                                                       lasts[n / 2], 0x3214 + n % 2 * 2 + i % 2)));
-        int best = mma::trade_max(halves[0], halves[1], 1);
+        int best = hm_best_rank(group, scores);
         best = max(best, __shfl_xor_sync(mma::whole_warp, best, 2));
 #pragma unroll /* an index that is not constant would move the ranks out of their registers */
         for (int i = 0; i < per_thread; i++)
