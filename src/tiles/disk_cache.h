@@ -5,7 +5,7 @@
 #include "tiles/cache.h"
 
 /* Raise this when a change alters the bits of any tile or partial result within a release. */
-#define HM_MATHS_VERSION HM_VERSION " 8"
+#define HM_MATHS_VERSION HM_VERSION " 9"
 
 typedef struct hm_disk_cache hm_disk_cache;
 
