@@ -1,14 +1,37 @@
 /* Dense SIFT words. Descriptors exist only as operands of the tensor cores.
  *
- * Once a block has its bins, a warp walks down 16 columns, four rows at a step, so that it needs
+ * Once a block has its bins, a warp walks down 16 columns, four rows at a time, so that it needs
  * only one new row of bins for each row of descriptors. Eight neighbours' bins lie just as a left
- * operand wants them, and one saturating product both normalises and caps two values. */
+ * operand wants them, and one saturating product both normalises and caps two values.
+ *
+ * A descriptor is not normalised again. Its length is one more value, whose weights are the words'
+ * offsets. That multiplies all of its scores by the length, and leaves their order. */
+#include <algorithm>
+
 #include "cuda/texture/dsift_bins.cuh"
 
 namespace
 {
 
 using namespace dsift;
+
+/* A length is multiplied by this and an offset divided, so that any word that can win fits fp16. */
+constexpr float length_gain = 16;
+
+/* Each column of cells has its own warps. */
+constexpr int warps_across = workspace::width / HM_CELL, warps_down = warps / warps_across;
+
+__device__ int warp_x()
+{
+    return threadIdx.x / mma::warp_size % warps_across;
+}
+
+__device__ int warp_y()
+{
+    return threadIdx.x / mma::warp_size / warps_across;
+}
+
+using descriptors = mma::left[steps]; /* of 16 pixels */
 
 /* The bins of 16 neighbours along a row. Bin i of the pixels q and q + 8 is in tiles i and i + 2.
  */
@@ -29,15 +52,15 @@ struct bin_row {
     }
 };
 
-/* The capped descriptors of 16 pixels. A step is half a row of bins. */
-__device__ void describe(mma::left (&values)[steps], const bin_row (&rows)[HM_DSIFT_BINS],
-                         __half2 factors)
+/* A step is half a row of bins. */
+__device__ void cap_values(descriptors &values, const bin_row (&rows)[HM_DSIFT_BINS],
+                           __half2 factors)
 {
     constexpr float inner = HM_DSIFT_INNER_WEIGHT / HM_DSIFT_OUTER_WEIGHT;
     const __half2 weighted[] = {factors, factors * __float2half2_rn(inner),
                                 factors * __float2half2_rn(inner * inner)};
 #pragma unroll
-    for (int step = 0; step < steps; step++)
+    for (int step = 0; step < value_steps; step++)
 #pragma unroll
         for (int part = 0; part < 4; part++) {
             const int half = part % 2, i = step % 2 * 2 + part / 2, j = step / 2;
@@ -47,27 +70,28 @@ __device__ void describe(mma::left (&values)[steps], const bin_row (&rows)[HM_DS
         }
 }
 
-/* Those of the pixels q and q + 8, and never 0. */
-__device__ float2 sums_of_squares(const mma::left (&values)[steps])
+/* No length is 0, so that flat ground has the shortest codeword. */
+__device__ void add_lengths(descriptors &values)
 {
     mma::left squares = {};
 #pragma unroll
-    for (const mma::left &step : values)
+    for (int step = 0; step < value_steps; step++)
 #pragma unroll
         for (int part = 0; part < 4; part++) {
-            const __half2 value = mma::halves(step.pairs[part]);
-            uint32_t &sum = squares.pairs[part];
-            sum = mma::bits(__hfma2(value, value, mma::halves(sum)));
+            const __half2 value = mma::halves(values[step].pairs[part]);
+            squares.pairs[part] =
+                mma::bits(__hfma2(value, value, mma::halves(squares.pairs[part])));
         }
-    constexpr float least = HM_DSIFT_LEAST_SQUARE;
-    const uint32_t ones = mma::pair(1, 1);
-    mma::sums total = {{least, least, least, least}};
-    mma::multiply_add(total, squares, ones, ones);
-    return {total.values[0], total.values[2]};
+    constexpr float gain = length_gain * length_gain, least = gain * HM_DSIFT_LEAST_SQUARE;
+    mma::sums total = {};
+    mma::multiply_add(total, squares, mma::pair(gain, gain), mma::pair(gain, gain));
+    const float first = hm_root(fmaxf(total.values[0], least)),
+                second = hm_root(fmaxf(total.values[2], least));
+    values[value_steps] = {{mma::pair(first, first), mma::pair(second, second), 0, 0}};
 }
 
 /* A group's weights, where the tensor cores want them. The whole block makes one, and then meets at
- * a barrier. Products may be read only after finish(). */
+ * a barrier. */
 #ifdef HM_WGMMA
 struct group_weights {
     uint32_t first;
@@ -77,28 +101,25 @@ struct group_weights {
     {
 #pragma unroll
         for (int i = 0; i < group_size; i += threads)
-            work.scoring.weights[i + threadIdx.x] = __ldg(packed + i + threadIdx.x);
+            if (i + threadIdx.x < group_size)
+                work.scoring.weights[i + threadIdx.x] = __ldg(packed + i + threadIdx.x);
         wgmma::publish();
     }
 
-    __device__ void multiply(hm_scores &products, const mma::left (&values)[steps]) const
+    __device__ void multiply(hm_scores &scores, const descriptors &values) const
     {
         wgmma::begin();
 #pragma unroll
         for (int step = 0; step < steps; step++) {
             const uint32_t *pairs = values[step].pairs;
-            wgmma::multiply_add(products, {pairs[0], pairs[1], pairs[2], pairs[3]},
+            wgmma::multiply_add(scores, {pairs[0], pairs[1], pairs[2], pairs[3]},
                                 wgmma::describe(first + step * hm_step_operands, wgmma::tile_lines,
                                                 2 * wgmma::tile_lines),
                                 step > 0);
         }
         wgmma::commit();
-    }
-
-    __device__ static void finish(hm_scores &products)
-    {
         wgmma::wait<0>();
-        wgmma::pin(products);
+        wgmma::pin(scores);
     }
 };
 #else
@@ -110,43 +131,28 @@ struct group_weights {
         constexpr int tile = mma::warp_size;
         const uint32_t *own = &packed->x + mma::thread_in_warp();
 #pragma unroll
-        for (int i = 0; i < 2 * steps; i++, own += 4 * tile)
+        for (int i = 0; i < 2 * value_steps; i++, own += 4 * tile)
             weights[i / 2][i % 2] = {__ldg(own), __ldg(own + tile), __ldg(own + 2 * tile),
                                      __ldg(own + 3 * tile)};
+#pragma unroll
+        for (int i = 0; i < 2; i++, own += 4 * tile)
+            weights[value_steps][i] = {__ldg(own), 0, __ldg(own + 2 * tile), 0};
     }
 
-    __device__ void multiply(hm_scores &products, const mma::left (&values)[steps]) const
+    __device__ void multiply(hm_scores &scores, const descriptors &values) const
     {
-        for (mma::sums &eight : products)
+        for (mma::sums &eight : scores)
             eight = {};
 #pragma unroll
         for (int step = 0; step < steps; step++)
-            mma::multiply_add(products, values[step], weights[step]);
-    }
-
-    __device__ static void finish(hm_scores &)
-    {
+            mma::multiply_add(scores, values[step], weights[step]);
     }
 };
 #endif
 
-/* The second normalisation waits until after the product. */
-__device__ void rank_row(int *ranks, int group, const hm_scores &offsets, const hm_scores &products,
-                         float2 squares)
-{
-    hm_scores scores;
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        const float scale = hm_inverse_root(i < 2 ? squares.x : squares.y);
-        for (int n = 0; n < hm_group_words / 8; n++)
-            scores[n].values[i] = offsets[n].values[i] + scale * products[n].values[i];
-    }
-    atomicMax(ranks + hm_strip_words::x(), hm_best_rank(group, scores));
-}
-
-/* Ranks every fourth row of the 16 columns from (left, top). */
-__device__ void walk(workspace &work, int left, int top, int group, const group_weights &weights,
-                     const hm_scores &offsets)
+/* Ranks every fourth row of the 16 columns from (left, top), down to the patch's `bottom`. */
+__device__ void walk(workspace &work, int left, int top, int bottom, int group,
+                     const group_weights &weights)
 {
     constexpr int size = HM_DSIFT_BIN_SIZE, last = HM_DSIFT_BINS - 1;
     bin_row rows[HM_DSIFT_BINS];
@@ -162,93 +168,117 @@ __device__ void walk(workspace &work, int left, int top, int group, const group_
     for (int j = 0; j < last; j++)
         rows[j + 1].load(work, left, top + size * j);
     move_to(top);
-    hm_scores products = {};
+    hm_scores scores = {};
 #pragma unroll
     for (int down = 0; down < work.height; down += size) {
-        mma::left values[steps];
-        describe(values, rows, factors);
-        const float2 squares = sums_of_squares(values);
-        weights.multiply(products, values);
+        if (down > 0 && down % HM_CELL == 0 && down >= bottom)
+            break;
+        descriptors values;
+        cap_values(values, rows, factors);
         if (down + size < work.height)
             move_to(top + down + size);
-        weights.finish(products);
-        rank_row(&work.scoring.ranks[top + down][left], group, offsets, products, squares);
+        add_lengths(values);
+        weights.multiply(scores, values);
+        atomicMax(&work.scoring.ranks[top + down][left + hm_strip_words::x()],
+                  hm_best_rank(group, scores));
     }
 }
 
-/* Writes the words of a strip, four to a thread, and counts them in a table of the warp's own. */
-__device__ void write_strip(const int4 &ranks, int *table, const hm_patch &patch, int x, int y,
-                            int groups, const hm_word_outputs &outputs)
+/* Writes the block's words, four to a thread, and counts them in shared memory. */
+__device__ void write_words(workspace &work, const hm_patch &patch, int left, int top, uint8_t *to)
 {
-    static_assert(HM_NO_WORD == 0xff, "a comparison of bytes gives it");
-    uint32_t words = ~__byte_perm(__byte_perm(ranks.x, ranks.y, 0x40),
-                                  __byte_perm(ranks.z, ranks.w, 0x40), 0x5410);
-    const int at = y * patch.width + x;
-    if (patch.valid)
-        words |= __vcmpeq4(*reinterpret_cast<const uint32_t *>(patch.valid + at), 0);
-    if (outputs.words)
-        *reinterpret_cast<uint32_t *>(outputs.words + at) = words;
-    if (!outputs.counts)
-        return;
-#pragma unroll 1
-    for (int word = mma::thread_in_warp(); word < groups * hm_group_words; word += mma::warp_size)
-        table[word] = 0;
-    __syncwarp();
+    static_assert(HM_NO_WORD == 0xff, "comparing bytes gives it");
+    const int x = warp_x() * HM_CELL + 4 * mma::thread_in_quad();
 #pragma unroll
-    for (int i = 0; i < 4; i++)
-        atomicAdd(&table[words >> 8 * i & 0xff], 1);
-    __syncwarp();
-    const unsigned cell =
-        unsigned(y) / HM_CELL * (unsigned(patch.width) / HM_CELL) + unsigned(x) / HM_CELL;
-#pragma unroll 1
-    for (int word = mma::thread_in_warp(); word < groups * hm_group_words; word += mma::warp_size)
-        if (table[word] > 0 && word != HM_NO_WORD)
-            atomicAdd(&outputs.counts[size_t(cell) * outputs.length + word], table[word]);
+    for (int down = 0; down < work.height; down += 8 * warps_down) {
+        const int y = down + 8 * warp_y() + mma::quad(), at = (top + y) * patch.width + left + x;
+        if (left + x >= patch.width || top + y >= patch.height)
+            return;
+        const int4 ranks = *reinterpret_cast<int4 *>(&work.scoring.ranks[y][x]);
+        uint32_t words = ~__byte_perm(__byte_perm(ranks.x, ranks.y, 0x40),
+                                      __byte_perm(ranks.z, ranks.w, 0x40), 0x5410);
+        if (patch.valid)
+            words |= __vcmpeq4(*reinterpret_cast<const uint32_t *>(patch.valid + at), 0);
+        if (to)
+            *reinterpret_cast<uint32_t *>(to + at) = words;
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            atomicAdd(&work.counts[y / HM_CELL][warp_x()][words >> 8 * i & 0xff], 1);
+    }
 }
 
-__global__ void __launch_bounds__(threads, 2)
+/* `first` is the block's first cell. Those beyond the patch have counted nothing. */
+__device__ void add_counts(const workspace &work, int first, int cells_in_row, int groups,
+                           const hm_word_outputs &outputs)
+{
+    const int words = min(groups * hm_group_words, HM_MAX_WORDS);
+#pragma unroll 1
+    for (int y = warp_y(); y < work.height / HM_CELL; y += warps_down) {
+        uint32_t *counts =
+            outputs.counts + size_t(first + y * cells_in_row + warp_x()) * outputs.length;
+#pragma unroll 1
+        for (int word = mma::thread_in_warp(); word < words; word += mma::warp_size)
+            if (const int count = work.counts[y][warp_x()][word])
+                atomicAdd(&counts[word], count);
+    }
+}
+
+template <typename Array> __device__ void clear(Array &array)
+{
+    static_assert(sizeof array % (threads * sizeof(int4)) == 0, "all threads clear as much");
+#pragma unroll
+    for (int i = 0; i < int(sizeof array / sizeof(int4)); i += threads)
+        reinterpret_cast<int4 *>(&array)[i + threadIdx.x] = {};
+}
+
+#if __CUDA_ARCH__ < 800
+constexpr int blocks_at_once = 1; /* all that Turing's shared memory holds */
+#else
+constexpr int blocks_at_once = 2;
+#endif
+
+__global__ void __launch_bounds__(threads, blocks_at_once)
     dsift_words(hm_scorer scorer, hm_patch patch, hm_word_outputs outputs)
 {
     extern __shared__ __align__(128) uint4 shared[];
     workspace &work = *reinterpret_cast<workspace *>(shared);
-    constexpr int across = workspace::width / HM_CELL;
     const int left = blockIdx.x * work.width, top = blockIdx.y * work.height;
     make_bins(work, patch, left, top);
-    const int warp = threadIdx.x / mma::warp_size, x = warp % across * HM_CELL;
-#pragma unroll
-    for (int i = 0; i < work.width * work.height; i += 4 * threads)
-        reinterpret_cast<int4 *>(&work.scoring.ranks[0][0] + i)[threadIdx.x] = {};
 
+    clear(work.scoring.ranks);
 #pragma unroll 1
     for (int group = 0; group < scorer.groups; group++) {
-        hm_scores offsets;
-        hm_load_offsets(offsets, scorer, group);
         const group_weights weights(work, scorer.weights + group * group_size);
         __syncthreads();
 #pragma unroll 1
-        for (int y = 0; y < HM_DSIFT_BIN_SIZE; y += warps / across)
-            walk(work, x, y + warp / across, group, weights, offsets);
+        for (int y = 0; y < HM_DSIFT_BIN_SIZE; y += warps_down)
+            walk(work, warp_x() * HM_CELL, warp_y() + y, patch.height - top, group, weights);
         __syncthreads();
     }
 
-    int *table = work.counts[warp];
-    const int own_x = x + 4 * mma::thread_in_quad();
-#pragma unroll
-    for (int i = 0; i < work.height; i += warps / across * hm_strip_rows) {
-        const int y = i + warp / across * hm_strip_rows + mma::quad();
-        if (left + x < patch.width && top + y < patch.height)
-            write_strip(*reinterpret_cast<int4 *>(&work.scoring.ranks[y][own_x]), table, patch,
-                        left + own_x, top + y, scorer.groups, outputs);
-    }
+    clear(work.counts);
+    __syncthreads();
+    write_words(work, patch, left, top, outputs.words);
+    __syncthreads();
+    const int cells_in_row = patch.width / HM_CELL;
+    if (outputs.counts)
+        add_counts(work, top / HM_CELL * cells_in_row + left / HM_CELL, cells_in_row, scorer.groups,
+                   outputs);
 }
 
-/* As the tiles of cuda/wgmma.cuh: by step, 8 words and bin. */
-void pack_group(const float *weights, uint4 *to)
+/* As the tiles of cuda/wgmma.cuh: by step, 8 words and bin. An offset is the sum of two halves. */
+void pack_group(const float *weights, const float *offsets, uint4 *to)
 {
     for (int line = 0; line < group_size; line++) {
         const int step = line / hm_step_operands,
                   tile = line % hm_step_operands / wgmma::tile_lines;
         const int word = tile / 2 * wgmma::tile_lines + line % wgmma::tile_lines;
+        if (step == value_steps) {
+            const float offset = std::max(offsets[word] / length_gain, -65504.0f);
+            const float rough = __half2float(__float2half(offset));
+            to[line] = {tile % 2 ? 0 : mma::pair(rough, offset - rough), 0, 0, 0};
+            continue;
+        }
         const float *own =
             weights + word * HM_DSIFT_VALUES + (2 * step + tile % 2) * HM_DSIFT_ORIENTATIONS;
         const auto pair = [=](int i) {

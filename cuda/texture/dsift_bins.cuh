@@ -6,7 +6,7 @@
 #ifndef HAMLET_CUDA_TEXTURE_DSIFT_BINS_CUH
 #define HAMLET_CUDA_TEXTURE_DSIFT_BINS_CUH
 
-#include "cuda/texture/inverses.cuh"
+#include "cuda/texture/roots.cuh"
 #include "cuda/texture/texture.cuh"
 #include "cuda/wgmma.cuh"
 #include "kernels/dsift.h"
@@ -16,7 +16,10 @@ namespace dsift
 
 constexpr int warps = 8, threads = warps * mma::warp_size;
 constexpr int spread = 2 * HM_DSIFT_BIN_SIZE - 2; /* smoothing takes this many more than it gives */
-constexpr int steps = HM_DSIFT_VALUES / mma::depth, group_size = steps * hm_step_operands;
+
+/* A descriptor's values, and then its length. */
+constexpr int value_steps = HM_DSIFT_VALUES / mma::depth, steps = value_steps + 1;
+constexpr int group_size = steps * hm_step_operands;
 
 /* With these gains both the bins and the factors that normalise them fit fp16's normal range. */
 constexpr float plane_gain = 64;
@@ -45,7 +48,7 @@ template <int block_width, int block_height, int weight_lines> struct alignas(12
     };
     union {
         bin bins[runs * run][columns + 1];
-        int counts[warps][HM_NO_WORD + 1]; /* later */
+        int counts[height / HM_CELL][width / HM_CELL][HM_NO_WORD + 1]; /* later, by cell */
     };
     /* What takes a pixel's values to 1 at the cap. Pixels 8 apart are a pair. */
     __half factors[height][width / HM_CELL][HM_CELL / 2][2];
@@ -59,23 +62,29 @@ using workspace = hopper_layout;
 using workspace = plain_layout;
 #endif
 
+/* As mma::pair(), but with 0 for what is negative. */
+__device__ inline uint32_t positive_pair(float low, float high)
+{
+    return mma::pair(fmaxf(low, 0), fmaxf(high, 0));
+}
+
 /* From the differences across a pixel. The angle within a quadrant gives the shares of an axis and
  * of the diagonal, and the signs say which orientations those are. */
 __device__ inline bin orient(float dx, float dy)
 {
+    constexpr float gain = plane_gain / 2;
     const float square = fmaf(dx, dx, dy * dy);
-    const float magnitude =
-        square < 4 * HM_DSIFT_LEAST_SQUARE ? 0 : plane_gain / 2 * square * hm_inverse_root(square);
+    const float length = square < 4 * HM_DSIFT_LEAST_SQUARE ? 0 : square * hm_inverse_root(square);
     const float rise = fabsf(dy) + 2 * HM_DSIFT_EPSILON;
     const float ratio = (fabsf(dx) - rise) * hm_inverse(fabsf(dx) + rise);
-    const float lean = /* half of the y axis's share, or minus half of the x axis's */
-        magnitude * ratio *
-        (HM_DSIFT_ANGLE_CUBIC / 2 * (ratio * ratio) + HM_DSIFT_ANGLE_LINEAR / 2);
-    const float rest = magnitude - 2 * fabsf(lean);
+    const float lean = /* the y axis's share, or minus the x axis's */
+        length * ratio *
+        fmaf(gain * HM_DSIFT_ANGLE_CUBIC, ratio * ratio, gain * HM_DSIFT_ANGLE_LINEAR);
+    const float rest = fmaf(gain, length, -fabsf(lean));
     const uint32_t leftward = __float_as_int(dx) >> 31, upward = __float_as_int(dy) >> 31;
     const uint32_t backward = __byte_perm(leftward, upward, 0x5410);
-    const uint32_t axes = mma::pair(fabsf(lean) - lean, fabsf(lean) + lean);
-    const uint32_t diagonals = mma::pair(rest, rest) & (leftward ^ 0xffff);
+    const uint32_t axes = positive_pair(-lean, lean);
+    const uint32_t diagonals = positive_pair(rest, rest) & (leftward ^ 0xffff);
     return {{axes & ~backward, axes & backward, diagonals & ~upward, diagonals & upward}};
 }
 

@@ -32,6 +32,14 @@ __device__ uint32_t sum_window(const column_sums &sums, int scale, int entry)
     return sum;
 }
 
+/* Equals part / whole for all counts of a window's pixels. The compiler's division would find the
+ * inverse each time, and is slow where the part is 0. */
+__device__ float share(float part, float whole, float inverse)
+{
+    const float rough = part * inverse;
+    return fmaf(fmaf(-rough, whole, part), inverse, rough);
+}
+
 template <bool as_shares>
 __global__ void __launch_bounds__(block_cells *warps)
     windows(hm_cell_patch cells, int length, int first, int entries, float *planes)
@@ -59,14 +67,18 @@ __global__ void __launch_bounds__(block_cells *warps)
     if (x >= cells.width)
         return;
     const size_t count = size_t(cells.width) * cells.height;
-    float *own = planes + first_entry * count + size_t(y) * cells.width + x;
+    float *own = planes + (first_entry + threadIdx.y) * count + size_t(y) * cells.width + x;
     const bool is_seen = !as_shares || sum_window(sums, 0, block_entries) > 0;
 #pragma unroll
-    for (int scale = 0; scale < HM_SCALES; scale++) {
+    for (int scale = 0; scale < HM_SCALES; scale++, own += entries * count) {
         const float pixels = as_shares ? float(sum_window(sums, scale, block_entries)) : 1;
-        for (int i = threadIdx.y; i < own_entries; i += warps)
-            own[(scale * entries + i) * count] =
-                is_seen ? float(int32_t(sum_window(sums, scale, i))) / pixels : NAN;
+        const float inverse = 1 / pixels;
+#pragma unroll
+        for (int i = 0; i < block_entries; i += warps) {
+            const float sum = float(int32_t(sum_window(sums, scale, i + threadIdx.y)));
+            if (i + int(threadIdx.y) < own_entries)
+                own[i * count] = !as_shares ? sum : is_seen ? share(sum, pixels, inverse) : NAN;
+        }
     }
 }
 

@@ -40,7 +40,7 @@ static float weight_at(const float *word, set of, int row, int place)
 }
 
 /* As left operands, by step and thread. */
-void pack_group(const float *weights, uint4 *to)
+void pack_group(const float *weights, const float *, uint4 *to)
 {
     for (int i = 0; i < group_lines; i++) {
         const step at = step_at(i / threads);

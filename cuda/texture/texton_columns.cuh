@@ -72,7 +72,7 @@ __host__ __device__ inline uint32_t to_fp8(uint32_t first, uint32_t second)
 
 /* As hm_word_kernel has them. */
 void pack_basis(uint4 *to);
-void pack_group(const float *weights, uint4 *to);
+void pack_group(const float *weights, const float *offsets, uint4 *to);
 
 } // namespace texton_columns
 

@@ -109,7 +109,7 @@ void pack_basis(uint4 *to)
     mma::pack(basis_rows, HM_LM_COORDINATES, tap, to);
 }
 
-void pack_group(const float *weights, uint4 *to)
+void pack_group(const float *weights, const float *, uint4 *to)
 {
     const auto weight = [=](int i, int word) { return weights[word * HM_LM_WEIGHTS + i]; };
     mma::pack(HM_LM_WEIGHTS, hm_group_words, weight, to);

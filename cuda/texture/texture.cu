@@ -119,6 +119,7 @@ void fill_tables(const hm_texture_plan &plan, const hm_codebook &codebook, int g
         kernel.pack_basis(packed);
     for (int group = 0; group < groups; group++)
         kernel.pack_group(weights + group * hm_group_words * count,
+                          tables->offsets + group * hm_group_words,
                           packed + kernel.basis_size + group * kernel.group_size);
 }
 

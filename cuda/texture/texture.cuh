@@ -15,9 +15,9 @@ constexpr float hm_texton_gain = 4096;
 /* One way to find words, and how it wants a scorer's tables. Sizes count uint4. */
 struct hm_word_kernel {
     int basis_size, group_size;
-    void (*pack_basis)(uint4 *to);                       /* may be NULL */
-    void (*pack_group)(const float *weights, uint4 *to); /* which are by word */
-    cudaError_t (*prepare)();                            /* for the current GPU; may be NULL */
+    void (*pack_basis)(uint4 *to);                                             /* may be NULL */
+    void (*pack_group)(const float *weights, const float *offsets, uint4 *to); /* both by word */
+    cudaError_t (*prepare)(); /* for the current GPU; may be NULL */
     void (*queue)(cudaStream_t stream, const hm_scorer &scorer, const hm_patch &patch,
                   const hm_word_outputs &outputs);
 };

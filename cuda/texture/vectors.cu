@@ -1,6 +1,6 @@
 /* Responses and descriptors themselves, in plain fp32 with a thread to a pixel. Sending them to the
  * host takes longer than this does. */
-#include "cuda/texture/inverses.cuh"
+#include "cuda/texture/roots.cuh"
 #include "cuda/texture/texture.cuh"
 #include "kernels/dsift.h"
 #include "kernels/lm_bank.h"
