@@ -47,7 +47,7 @@ struct hm_virtual_tiff {
     uint64_t offsets_at, lengths_at, tiles_at;
     char *tile;
     uint64_t tile_at; /* where the one that is held starts in the file, or 0 */
-    hm_window swath;  /* the last that GDAL told of */
+    hm_window told;   /* what GDAL last said that it would read */
 };
 
 /* Only through an overview does a preview learn that it is zoomed out. Its work is bounded for each
@@ -215,11 +215,14 @@ void hm_tiff_advise(hm_virtual_tiff *tiff, int count, const vsi_l_offset *offset
                     b = window_of(tiff, tiff->levels, last);
     if (b.x < a.x || b.y < a.y)
         return;
-    const hm_window before = tiff->swath;
-    hm_window w = tiff->swath = (hm_window){a.x, a.y, b.x + b.width - a.x, b.y + b.height - a.y};
-    /* A copy tells of one swath at a time. The workers go on to the next while it writes this. */
-    if (w.x == before.x && w.width == before.width && w.y == before.y + before.height)
-        w.height = hm_min(2 * w.height, tiff->levels->height - w.y);
+    const hm_window before = tiff->told, latest = tiff->product->reader->previous;
+    hm_window w = tiff->told = (hm_window){a.x, a.y, b.x + b.width - a.x, b.y + b.height - a.y};
+    /* A copy tells of one swath at a time, and only of its first 10 MB. The one before shows its
+     * whole size, and the workers go on to the next while the copy writes this. */
+    if (w.x == before.x && w.y > before.y && w.y == latest.y + latest.height) {
+        w.width = hm_max(w.width, latest.x + latest.width - w.x);
+        w.height = hm_min(hm_max(w.height, 2 * (w.y - before.y)), tiff->levels->height - w.y);
+    }
     hm_product_advise(tiff->product, w);
 }
 
