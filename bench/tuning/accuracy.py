@@ -81,6 +81,8 @@ def compare(learner: Learner, lessons: list[str], places: list[str]) -> None:
             in_halves += list(figures(after.T)[1] - figures(before[place].T)[1])
         least = f"{np.min(gains, 0)[1]:+.3f}; {min(in_halves):+.3f}"
         row(lesson, *cells, f"{np.mean(gains, 0)[0]:+.3f}", least)
+    if not learner.hold_outs:
+        return
     integers, floats = map(learner.held_out_f1, ("after", "in_floats"))
     print(f"\nPair F1 in all held-out land: {integers:.4f} in integers, {floats:.4f} in floats.")
 
