@@ -35,7 +35,7 @@ OGRGeometryH hm_box_polygon(hm_box box)
 hm_points hm_make_points(int count)
 {
     double *x = CPLMalloc(2 * sizeof *x * (size_t)count);
-    return (hm_points){count, x, x ? x + count : NULL};
+    return (hm_points){count, x, count > 0 ? x + count : NULL};
 }
 
 hm_points hm_points_of(OGRGeometryH line)
