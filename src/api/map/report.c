@@ -217,8 +217,8 @@ static void write_method(FILE *page, const hm_district *district)
               "regression estimator (Deville and S&auml;rndal, 1992), with a gamma interval (Fay "
               "and Feuer, 1997), which covers chance but not the counters' mistakes. A zone's "
               "estimate borrows from the others where it has few squares (Fay and Herriot, 1979), "
-              "but the top of its interval does not. It is shared among the zone's settlements by "
-              "their counts on the map, so a settlement's has no interval.</p>\n",
+              "but the top of its interval does not. The estimate is shared among the zone's "
+              "settlements by their counts on the map, so a settlement's has no interval.</p>\n",
               page);
     if (district->figures.people_each > 0)
         fprintf(page, "<p>People were not counted: each building is taken to have %s.</p>\n",
