@@ -29,6 +29,9 @@ bool hm_cuda_count_words(hm_lane *lane, const hm_texture_plan *plan, const hm_pa
                          uint32_t *counts, int length, hm_error *error);
 void hm_cuda_sum_moments(hm_lane *lane, const hm_patch *resident, uint32_t *records, int length);
 
+/* Queues the upload of the pixels and their folding. Gives tensor 0, in the lane's scratch. */
+uint8_t *hm_cuda_fold(hm_lane *lane, const hm_network_input *input, hm_error *error);
+
 /* Queues the network. All three buffers are on the device, and `memory` is the layout's. */
 void hm_cuda_run_network(hm_lane *lane, const hm_network_plan *plan,
                          const hm_network_layout *layout, const uint8_t *input, uint8_t *memory,

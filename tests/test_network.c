@@ -108,20 +108,25 @@ static uint8_t *run_kernel(hm_lane *lane, const hm_network *network, const tenso
     const hm_network_layout layout = hm_lay_out_network(network, columns, rows, with_features);
     const hm_tensor_place place = layout.places[0];
     assert_true(holds(input, place.x - 8, place.y - 8));
-    uint8_t *planes = hm_test_allocate((size_t)place.width * place.height, 64), *to = planes;
-    for (int plane = 0; plane < HM_INPUT_PLANES; plane++)
-        for (int i = 0; i < place.width * place.height; i++, to += HM_PLANE_CHANNELS)
-            memcpy(to,
-                   at(input, place.x + i % place.width, place.y + i / place.width) +
-                       plane * HM_PLANE_CHANNELS,
-                   HM_PLANE_CHANNELS);
+    const hm_window window = hm_input_window(&layout, 0, 0);
+    const int64_t area = hm_window_area(window);
+    uint8_t *planes = hm_test_allocate(area, 4);
+    for (int i = 0; i < area; i++) {
+        const int x = (int)(window.x + i % window.width), y = (int)(window.y + i / window.width);
+        const uint8_t *pixel = at(input, x >> 2, y >> 2) + ((y & 3) * 4 + (x & 3)) * 4;
+        for (int plane = 0; plane < 3 && pixel[3]; plane++) /* the unseen keep their junk */
+            planes[plane * area + i] = pixel[plane];
+        planes[3 * area + i] = pixel[3] != 0;
+    }
+    const hm_view view = {window, 1, (char *)planes, planes + 3 * area};
+    const hm_network_input pixels = {&(hm_region){window, 1, &view}, window, true};
 
     const size_t size = hm_network_record_size(network, with_features) * columns * rows;
     uint8_t *records = hm_test_allocate(size + 1, 1);
     const hm_network_kernels *kernels = lane->device->kernels->network;
     hm_network_plan *plan = kernels->plan(lane, network, &hm_test_error);
     assert_succeeds(plan);
-    assert_succeeds(kernels->run(lane, plan, &layout, planes, records, &hm_test_error));
+    assert_succeeds(kernels->run(lane, plan, &layout, &pixels, records, &hm_test_error));
     assert_int_equal(records[size], 0xA5);
     kernels->free_plan(plan);
     free(planes);
@@ -134,12 +139,14 @@ static int assert_as_reference(hm_lane *lane, const hm_network *network, int col
 {
     uint64_t seed = 7;
     tensor tensors[HM_NETWORK_MAX_LAYERS + 1] = {make_tensor(network->tensors[0], columns, rows)};
-    for (int i = 0; i < tensors->width * tensors->height * tensors->channels; i++) {
-        const uint32_t noise = hm_test_random(&seed);
-        tensors->values[i] = (uint8_t)(fill >= 0   ? (uint32_t)fill
-                                       : i % 4 < 3 ? noise
-                                       : noise % 5 ? 0
-                                                   : 255);
+    for (int i = 0; i < tensors->width * tensors->height * tensors->channels; i += 4) {
+        /* One fold in three is mostly unseen. */
+        const bool seen = hm_test_random(&seed) % 5 < (i / tensors->channels % 3 ? 5 : 1);
+        for (int k = 0; k < 4; k++)
+            tensors->values[i + k] = (uint8_t)(fill >= 0 ? (uint32_t)fill
+                                               : !seen   ? 0
+                                               : k < 3   ? hm_test_random(&seed)
+                                                         : 255);
     }
     run_reference(network, tensors, columns, rows);
 

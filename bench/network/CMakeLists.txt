@@ -1,5 +1,5 @@
 # The library that library.py loads.
-add_library(bench_network MODULE patch.c time_cpu.c)
+add_library(bench_network MODULE time_cpu.c)
 target_link_libraries(bench_network PRIVATE hamlet_gdal)
 set_target_properties(bench_network PROPERTIES C_VISIBILITY_PRESET default)
 if(CMAKE_CUDA_COMPILER)

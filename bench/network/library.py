@@ -55,21 +55,18 @@ class Library:
             raise RuntimeError(error.value.decode())
         return ctypes.c_void_p(result)
 
-    def time(self, name: str, cells: int, *arguments: object) -> Timing:
+    def time(self, name: str, pixels: reference.Bytes, setting: int) -> Timing:
+        cells = len(pixels) // CELL
+        planes = np.ascontiguousarray(pixels[..., :3].transpose(2, 0, 1))
         records, seconds = np.zeros((cells, cells, RECORD_BYTES), np.uint8), np.zeros(2)
-        device = self.call(name, *arguments, records.ctypes, seconds.ctypes)
+        device = self.call(
+            name, planes.ctypes, len(pixels), setting, records.ctypes, seconds.ctypes
+        )
         codes = records[..., :320].reshape(cells, cells, 5, 8, 8).transpose(0, 3, 1, 4, 2)
         return Timing(ctypes.string_at(device).decode(), codes.reshape(8 * cells, -1, 5), *seconds)
 
     def on_cpu(self, pixels: reference.Bytes, level: int) -> Timing:
-        planes = np.ascontiguousarray(pixels[..., :3].transpose(2, 0, 1))
-        return self.time("bench_on_cpu", len(pixels) // CELL, planes.ctypes, len(pixels), level)
+        return self.time("bench_on_cpu", pixels, level)
 
     def on_gpu(self, pixels: reference.Bytes, runs: int) -> Timing:
-        cells, margin = len(pixels) // CELL, reference.halo(NETWORK)
-        folded = reference.fold(np.pad(pixels, [(margin, margin)] * 2 + [(0, 0)]))
-        planes = np.ascontiguousarray(np.stack([folded[..., :32], folded[..., 32:]]))
-        patch = self.call("bench_open", planes.ctypes, cells, margin // reference.FOLD)
-        timing = self.time("bench_on_gpu", cells, patch, runs)
-        self.library.bench_close(patch)
-        return timing
+        return self.time("bench_on_gpu", pixels, runs)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "cpu/fold.h"
 #include "cpu/kernels/layer.h"
 #include "cpu/kernels/table.h"
 
@@ -119,11 +120,12 @@ bool HM_AT_LEVEL(hm_run_layers)(hm_lane *lane, const hm_network_plan *plan,
 }
 
 static bool run(hm_lane *lane, const hm_network_plan *plan, const hm_network_layout *layout,
-                const uint8_t *input, uint8_t *records, hm_error *error)
+                const hm_network_input *pixels, uint8_t *records, hm_error *error)
 {
     HM_LANE_SCOPE(lane);
     const hm_network *network = plan->network;
-    uint8_t *memory = hm_lane_allocate(lane, HM_SCRATCH, layout->memory, error);
+    const uint8_t *input = hm_fold(lane, pixels, error);
+    uint8_t *memory = input ? hm_lane_allocate(lane, HM_SCRATCH, layout->memory, error) : NULL;
     if (!memory ||
         !HM_AT_LEVEL(hm_run_layers)(lane, plan, layout, network->layer_count, input, memory, error))
         return false;

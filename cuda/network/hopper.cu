@@ -3,7 +3,10 @@
  * A block makes 16 x 16 pixels by up to 96 channels, and each of its two teams 8 of the rows. It
  * takes the input a plane at a time, and copies the next plane and its weights to shared memory
  * while the tensor cores work on this one. There 8 neighbours in a row are a tile, so each place of
- * the neighbourhood is the same operand at another address, and a product makes 8 x 8 pixels. */
+ * the neighbourhood is the same operand at another address, and a product makes 8 x 8 pixels.
+ *
+ * Most layers are too small to fill the GPU, so each is launched while the one before it runs. Its
+ * blocks fetch their first weights, and only then wait for that layer's results. */
 #include <cstring>
 
 #include "cuda/network/network.cuh"
@@ -51,12 +54,11 @@ struct corner {
 };
 
 /* Pixels past the input's edge are the last ones again. Nothing that they reach is stored. */
-template <int planes, int size, int stride>
-__device__ void start_copies(buffer<size, stride> &to, const hm_resident_layer &layer, corner first,
+template <int size, int stride>
+__device__ void fetch_pixels(buffer<size, stride> &to, const hm_tensor &input, corner first,
                              int plane)
 {
-    constexpr int side = buffer<size, stride>::side, taps = size * size;
-    const hm_tensor &input = layer.input;
+    constexpr int side = buffer<size, stride>::side;
     for (unsigned i = threadIdx.x; i < side * side * halves; i += threads) {
         const int half = i % halves, column = i / halves % side, row = i / halves / side;
         const int x = min(first.x * stride - size / 2 + column, input.x + input.width - 1);
@@ -64,10 +66,17 @@ __device__ void start_copies(buffer<size, stride> &to, const hm_resident_layer &
         start_copy(&to.pixels[half][row][column % stride][column / stride],
                    hm_tensor_at(&input, plane, x, y) + half * sizeof(uint4));
     }
+}
+
+template <int planes, int size, int stride>
+__device__ void fetch_weights(buffer<size, stride> &to, const hm_resident_layer &layer,
+                              corner first, int plane)
+{
+    constexpr int taps = size * size;
 #pragma unroll
     for (int made = 0; made < planes; made++) {
         const uint4 *from =
-            layer.weights + ((first.plane + made) * input.planes + plane) * taps * tap_lines;
+            layer.weights + ((first.plane + made) * layer.input.planes + plane) * taps * tap_lines;
         for (unsigned i = threadIdx.x; i < taps * tap_lines; i += threads)
             start_copy(&to.weights[i / tap_lines][made][i % tap_lines], from + i);
     }
@@ -101,7 +110,10 @@ template <int planes, int size, int stride>
 __device__ void make_planes(buffer<size, stride> *buffers, const hm_resident_layer &layer,
                             corner first)
 {
-    start_copies<planes>(buffers[0], layer, first, 0);
+    fetch_weights<planes>(buffers[0], layer, first, 0);
+    cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion(); // EARLY
+    fetch_pixels(buffers[0], layer.input, first, 0);
     const int x = first.x + mma::quad(), y = first.y + threadIdx.x / mma::warp_size * 2;
     plane_sums sums[2][planes];
 #pragma unroll
@@ -121,12 +133,15 @@ __device__ void make_planes(buffer<size, stride> *buffers, const hm_resident_lay
 #pragma unroll 1
     for (int plane = 0; plane < layer.input.planes; plane++) {
         finish_copies();
-        if (plane + 1 < layer.input.planes)
-            start_copies<planes>(buffers[(plane + 1) % 2], layer, first, plane + 1);
+        if (plane + 1 < layer.input.planes) {
+            fetch_pixels(buffers[(plane + 1) % 2], layer.input, first, plane + 1);
+            fetch_weights<planes>(buffers[(plane + 1) % 2], layer, first, plane + 1);
+        }
         start_products(sums, buffers[plane % 2]);
         wgmma::wait<0>();
         wgmma::pin(sums);
     }
+    // LATE cudaTriggerProgrammaticLaunchCompletion();
 
 #pragma unroll
     for (int made = 0; made < planes; made++) {
@@ -203,7 +218,11 @@ void queue(cudaStream_t stream, int size, int stride, const hm_resident_layer &l
     const dim3 grid(hm_divide_up(layer.result.planes, most_planes),
                     hm_divide_up(layer.result.width, block_side),
                     hm_divide_up(layer.result.height, block_side));
-    chosen.kernel<<<grid, threads, chosen.shared_size, stream>>>(layer);
+    cudaLaunchAttribute overlap = {};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = true;
+    const cudaLaunchConfig_t launch = {grid, threads, chosen.shared_size, stream, &overlap, 1};
+    cudaLaunchKernelEx(&launch, chosen.kernel, layer);
 }
 
 } // namespace

@@ -93,16 +93,14 @@ hm_network_plan *make_plan(hm_lane *lane, const hm_network *network, hm_error *e
 }
 
 bool run(hm_lane *lane, const hm_network_plan *plan, const hm_network_layout *layout,
-         const uint8_t *input, uint8_t *records, hm_error *error)
+         const hm_network_input *pixels, uint8_t *records, hm_error *error)
 {
     HM_LANE_SCOPE(lane);
     const hm_network *network = plan->network;
-    const hm_tensor_place &whole = layout->places[0];
-    const size_t input_size = size_t(whole.width) * whole.height * network->tensors[0].channels;
     const size_t records_size =
         hm_network_record_size(network, layout->with_features) * layout->columns * layout->rows;
-    uint8_t *memory, *gathered;
-    if (!(input = hm_upload(lane, input, input_size, error)) ||
+    uint8_t *input, *memory, *gathered;
+    if (!(input = hm_cuda_fold(lane, pixels, error)) ||
         !(memory = hm_scratch<uint8_t>(lane, layout->memory, error)) ||
         !(gathered = hm_scratch<uint8_t>(lane, records_size, error)))
         return false;

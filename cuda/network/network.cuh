@@ -73,15 +73,14 @@ __device__ inline void start(plane_sums &sums, const hm_resident_layer &layer, i
 }
 
 /* Adds the skip to the thread's pixel h, which lies at x, y. Past the result's edge, it is the
- * edge's. */
+ * edge's. The load is a plain one: the layer that made the skip may have overlapped this one. */
 __device__ inline void add_skip(plane_sums &sums, int h, const hm_resident_layer &layer,
                                 const own_numbers &weights, int plane, int x, int y)
 {
     const hm_tensor &result = layer.result;
     const int shift = layer.added.stride > result.stride;
-    const uint2 skip =
-        __ldg(own_part(layer.added, plane, min(x, result.x + result.width - 1) >> shift,
-                       min(y, result.y + result.height - 1) >> shift));
+    const uint2 skip = *own_part(layer.added, plane, min(x, result.x + result.width - 1) >> shift,
+                                 min(y, result.y + result.height - 1) >> shift);
 #pragma unroll
     for (int i = 0; i < own_channels; i++)
         sums[i / 2][2 * h + i % 2] +=

@@ -11,6 +11,14 @@ endfunction()
 hamlet_embed_model(TEXTURES builtin.json)
 hamlet_embed_model(NETWORK network.json)
 
+# So is the network's outline: the same text without its numbers.
+file(READ ${PROJECT_SOURCE_DIR}/models/network.json text)
+string(REGEX REPLACE ", ?\"(add_weights|bias|multipliers)\": ?[^]]*]|, ?\"weights\": ?\"[^\"]*\"" ""
+                     text "${text}")
+file(CONFIGURE OUTPUT outline.json CONTENT "${text}" @ONLY)
+set_property(SOURCE builtin_models.c APPEND PROPERTY COMPILE_DEFINITIONS
+             HM_OUTLINE_FILE="${CMAKE_CURRENT_BINARY_DIR}/outline.json")
+
 # The large one is a file. A build has it where an installation does.
 set_property(SOURCE builtin_models.c APPEND PROPERTY COMPILE_DEFINITIONS
              HM_MODEL_FOLDER="${CMAKE_INSTALL_FULL_DATADIR}/hamlet/models")

@@ -13,6 +13,7 @@
 
 HM_EMBED(hm_textures_text, HM_TEXTURES_FILE);
 HM_EMBED(hm_network_text, HM_NETWORK_FILE);
+HM_EMBED(hm_outline_text, HM_OUTLINE_FILE);
 
 typedef struct builtin {
     const char *name, *text;
@@ -22,6 +23,7 @@ typedef struct builtin {
 
 static builtin builtins[] = {{HM_BUILTIN_TEXTURES, hm_textures_text, HM_TEXTURES_HASH, NULL},
                              {HM_BUILTIN_NETWORK, hm_network_text, HM_NETWORK_HASH, NULL}};
+static builtin outline = {HM_BUILTIN_NETWORK, hm_outline_text, HM_NETWORK_HASH, NULL};
 
 static bool is_plain(const char *name)
 {
@@ -79,7 +81,7 @@ static hm_model *open_once(builtin *entry, hm_error *error)
     if (!model) {
         /* Its text needs none of the checks that a user's does, which take twice as long. */
         json_object *root = json_tokener_parse(entry->text);
-        hm_model *parsed = hm_model_from_json(root, entry->name, error);
+        hm_model *parsed = hm_model_from_json(root, entry->name, entry != &outline, error);
         json_object_put(root);
         if (!parsed)
             return NULL;
@@ -119,4 +121,27 @@ hm_model *hm_model_open(const char *path, hm_error *error)
     hm_model *model = text ? hm_model_parse(text, size, path, error) : NULL;
     free(text);
     return model;
+}
+
+hm_model *hm_model_open_outline(const char *path, hm_error *error)
+{
+    return strcasecmp(path, outline.name) == 0 ? open_once(&outline, error)
+                                               : hm_model_open(path, error);
+}
+
+bool hm_model_is_outline(const hm_model *model)
+{
+    return model && model == __atomic_load_n(&outline.kept, __ATOMIC_ACQUIRE);
+}
+
+bool hm_model_complete(hm_model **model, hm_error *error)
+{
+    if (!hm_model_is_outline(*model))
+        return true;
+    hm_model *whole = open_builtin(outline.name, error);
+    if (whole) {
+        hm_model_release(*model);
+        *model = whole;
+    }
+    return whole != NULL;
 }

@@ -27,5 +27,11 @@ char *hm_find_large_model(hm_error *error);
  * Release it with hm_model_release(). Any thread may call. */
 hm_model *hm_model_open(const char *path, hm_error *error);
 
+/* The same, but the built-in network is only an outline, without the weights that take most of the
+ * time to parse. That can describe a product. Completing it puts the whole model in its place. */
+hm_model *hm_model_open_outline(const char *path, hm_error *error);
+bool hm_model_is_outline(const hm_model *model);
+bool hm_model_complete(hm_model **model, hm_error *error);
+
 HM_END_C
 #endif

@@ -186,13 +186,13 @@ static bool read_tuned_land(json_object *value, hm_model *model, hm_error *error
 }
 
 /* Version 1 ignores the keys that it does not know. */
-static bool read_network(json_object *root, hm_model *model, hm_error *error)
+static bool read_network(json_object *root, bool whole, hm_model *model, hm_error *error)
 {
     json_object *section = hm_json_member(root, "network");
     const int version = json_object_get_int(hm_json_member(root, "hamlet_model"));
     if (!section || version == 1)
         return true;
-    if (!(model->network = hm_read_network(section, version, error)))
+    if (!(model->network = hm_read_network(section, version, whole, error)))
         return false;
     if (model->pixel_size == 0)
         model->pixel_size = model->network->pixel_size;
@@ -222,23 +222,24 @@ static bool read_decision(json_object *root, hm_model *model, hm_error *error)
                : read_features(features, model, error) && read_classifier(classifier, model, error);
 }
 
-static bool read_model(json_object *root, const char *path, hm_model *model, hm_error *error)
+static bool read_model(json_object *root, const char *path, bool whole, hm_model *model,
+                       hm_error *error)
 {
     if (read_settings(root, model, error) &&
         read_classes(hm_json_member(root, "classes"), model, error) &&
         read_threshold(root, model, error) &&
         read_codebook(root, HM_TEXTONS, &model->codebooks[HM_TEXTONS], error) &&
         read_codebook(root, HM_DSIFT, &model->codebooks[HM_DSIFT], error) &&
-        read_network(root, model, error) && read_decision(root, model, error))
+        read_network(root, whole, model, error) && read_decision(root, model, error))
         return true;
     return hm_fail(error, "cannot use the model %s: %s; mend it or train it again", path,
                    error->message);
 }
 
-hm_model *hm_model_from_json(json_object *root, const char *path, hm_error *error)
+hm_model *hm_model_from_json(json_object *root, const char *path, bool whole, hm_error *error)
 {
     hm_model *model = check_version(root, path, error) ? hm_model_create(error) : NULL;
-    if (!model || read_model(root, path, model, error))
+    if (!model || read_model(root, path, whole, model, error))
         return model;
     hm_model_release(model);
     return NULL;
@@ -247,7 +248,7 @@ hm_model *hm_model_from_json(json_object *root, const char *path, hm_error *erro
 hm_model *hm_model_parse(const char *text, size_t size, const char *path, hm_error *error)
 {
     json_object *root = hm_parse_json("model", path, text, size, error);
-    hm_model *model = root ? hm_model_from_json(root, path, error) : NULL;
+    hm_model *model = root ? hm_model_from_json(root, path, true, error) : NULL;
     json_object_put(root);
     if (model) {
         const hm_digest digest = hm_sha256(text, size);

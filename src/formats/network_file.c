@@ -117,11 +117,9 @@ static bool check_sums(const hm_network_layer *layer, int channels, int depth, h
     return true;
 }
 
-static bool read_layer(json_object *object, hm_network *network, int index, hm_error *error)
+static bool read_numbers(json_object *object, hm_network *network, int index, hm_error *error)
 {
     hm_network_layer *layer = &network->layers[index];
-    if (!read_shape(object, network, index, error))
-        return false;
     const int channels = network->tensors[index + 1].channels;
     const int depth = hm_layer_depth(network, layer);
     return read_weights(object, channels * depth, &layer->weights, error) &&
@@ -132,16 +130,19 @@ static bool read_layer(json_object *object, hm_network *network, int index, hm_e
            check_sums(layer, channels, depth, error);
 }
 
-static bool read_layers(json_object *list, hm_network *network, hm_error *error)
+static bool read_layers(json_object *list, bool whole, hm_network *network, hm_error *error)
 {
     int count;
     if (!hm_json_read_length(list, "network.layers", 1, HM_NETWORK_MAX_LAYERS, &count, error))
         return false;
     network->layer_count = count;
     network->tensors[0] = (hm_tensor_shape){HM_INPUT_PLANES * HM_PLANE_CHANNELS, HM_NETWORK_FOLD};
-    for (int i = 0; i < count; i++)
-        if (!read_layer(json_object_array_get_idx(list, i), network, i, error))
+    for (int i = 0; i < count; i++) {
+        json_object *layer = json_object_array_get_idx(list, i);
+        if (!read_shape(layer, network, i, error) ||
+            (whole && !read_numbers(layer, network, i, error)))
             return hm_fail(error, "in layer %d of the network, %s", i + 1, error->message);
+    }
     return network->tensors[count].stride == HM_NETWORK_FOLD ||
            hm_fail(error, "the network's last layer must have a stride of %d in all",
                    HM_NETWORK_FOLD);
@@ -193,14 +194,15 @@ static void hash_layers(hm_network *network)
     hm_digest_to_hex(&digest, network->hash);
 }
 
-hm_network *hm_read_network(json_object *section, int version, hm_error *error)
+hm_network *hm_read_network(json_object *section, int version, bool whole, hm_error *error)
 {
     hm_network *network = hm_network_create(error);
     if (network && read_settings(section, version, network, error) &&
-        read_layers(hm_json_member(section, "layers"), network, error) &&
+        read_layers(hm_json_member(section, "layers"), whole, network, error) &&
         read_features(hm_json_member(section, "features"), network, error) &&
         check_reach(network, error)) {
-        hash_layers(network);
+        if (whole)
+            hash_layers(network);
         return network;
     }
     hm_network_release(network);

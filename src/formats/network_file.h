@@ -8,8 +8,9 @@
 
 #include "kernels/network.h"
 
-/* It refuses a network that breaks a limit of the kernels, or whose sums could overflow. */
-hm_network *hm_read_network(json_object *section, int version, hm_error *error);
+/* It refuses a network that breaks a limit of the kernels, or whose sums could overflow. Unless
+ * `whole` is true, it reads only the shapes of the layers. */
+hm_network *hm_read_network(json_object *section, int version, bool whole, hm_error *error);
 
 /* The oldest version of model files that can hold it. */
 int hm_network_file_version(const hm_network *network);

@@ -11,7 +11,7 @@
 #ifndef HAMLET_KERNELS_NETWORK_H
 #define HAMLET_KERNELS_NETWORK_H
 
-#include "base/window.h"
+#include "base/region.h"
 #include "kernels/device.h"
 
 HM_BEGIN_C
@@ -144,6 +144,23 @@ typedef struct hm_joints {
 /* Finds the bands, and narrows the layout along the axes that are joined. */
 void hm_join_layout(const hm_network *network, hm_network_layout *layout, hm_joints *joints);
 
+/* The bytes that tensor 0 is folded from. What lies outside the region, or is invalid, is unseen.
+ */
+typedef struct hm_network_input {
+    const hm_region *pixels;
+    hm_window window; /* of the whole tensor, so its sides are whole folds */
+    bool colour;      /* the first planes are red, green and blue; else the first stands for all */
+} hm_network_input;
+
+/* The window that a patch needs, if its corner is at pixel x, y. */
+static inline hm_window hm_input_window(const hm_network_layout *layout, int64_t x, int64_t y)
+{
+    const hm_tensor_place *place = &layout->places[0];
+    const hm_window window = {x + place->x * HM_NETWORK_FOLD, y + place->y * HM_NETWORK_FOLD,
+                              place->width * HM_NETWORK_FOLD, place->height * HM_NETWORK_FOLD};
+    return window;
+}
+
 /* A network as a back end holds it. Lanes of its device share it. */
 typedef struct hm_network_plan hm_network_plan;
 
@@ -152,9 +169,9 @@ typedef struct hm_network_kernels {
     hm_network_plan *(*plan)(hm_lane *lane, const hm_network *network, hm_error *error);
     void (*free_plan)(hm_network_plan *plan);
 
-    /* Writes the records in raster order. `input` is tensor 0, over the layout's place for it. */
+    /* Writes the records in raster order. */
     bool (*run)(hm_lane *lane, const hm_network_plan *plan, const hm_network_layout *layout,
-                const uint8_t *input, uint8_t *records, hm_error *error);
+                const hm_network_input *input, uint8_t *records, hm_error *error);
 } hm_network_kernels;
 
 HM_END_C

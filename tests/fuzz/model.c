@@ -36,16 +36,18 @@ static void run_one_record(const hm_network *network)
 {
     hm_error error;
     const hm_network_layout layout = hm_lay_out_network(network, 1, 1, true);
-    const size_t pixels = (size_t)layout.places[0].width * layout.places[0].height;
-    uint8_t *input = hm_allocate(pixels, network->tensors[0].channels, &error);
+    const hm_window window = hm_input_window(&layout, 0, 0);
+    char *input = hm_allocate(hm_window_area(window), 1, &error);
     uint8_t *record = hm_allocate(1, hm_network_record_size(network, true), &error);
     hm_lane *lane = hm_lane_take(hm_cpu_device(0), &error);
     if (!input || !record || !lane)
         abort();
-    memset(input, UINT8_MAX, pixels * network->tensors[0].channels);
+    memset(input, UINT8_MAX, hm_window_area(window));
+    const hm_view view = {window, 1, input, NULL};
+    const hm_network_input white = {&(hm_region){window, 1, &view}, window, false};
     const hm_network_kernels *kernels = lane->device->kernels->network;
     hm_network_plan *plan = kernels->plan(lane, network, &error);
-    if (!plan || !kernels->run(lane, plan, &layout, input, record, &error))
+    if (!plan || !kernels->run(lane, plan, &layout, &white, record, &error))
         abort();
     kernels->free_plan(plan);
     hm_lane_give_back(lane);

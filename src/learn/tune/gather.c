@@ -29,7 +29,8 @@ static bool open_teacher(gathering *g, hm_error *error)
     hm_options options = g->request->survey->options;
     if (hm_is_onnx_model(name) && !options.onnx.halo.given)
         options.onnx.halo = (hm_number){true, 0};
-    if (!(g->teacher = hm_open_any_model(name, &options, error)))
+    if (!(g->teacher = hm_open_any_model(name, &options, error)) ||
+        !hm_model_complete(&g->teacher, error))
         return false;
     if (hm_onnx_of(g->teacher))
         return hm_onnx_settle_classes(g->teacher, true, error);

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/wide_loops.h"
+#include "cpu/fold.h"
 #include "kernels/tensor.h"
 #include "learn/train/matrix.h"
 #include "products/network/decode.h"
-#include "products/network/fold.h"
 
 bool hm_runner_start(hm_runner *runner, const hm_network *network, hm_error *error)
 {
@@ -25,14 +25,14 @@ void hm_runner_end(hm_runner *runner)
 }
 
 /* Makes tensor 0. What lies beyond the square's surroundings is unseen. */
-static bool fold_view(hm_lane *lane, const hm_tuning_square *square, hm_pose pose, int side,
-                      hm_window window, uint8_t *tensor, hm_error *error)
+static uint8_t *fold_view(hm_lane *lane, const hm_tuning_square *square, hm_pose pose, int side,
+                          hm_window window, hm_error *error)
 {
     enum { SIDE = HM_SURROUNDINGS, AREA = SIDE * SIDE };
     uint8_t *planes = hm_lane_allocate(lane, HM_STAGING, 4 * AREA, error),
             brighter[3][UINT8_MAX + 1];
     if (!planes)
-        return false;
+        return NULL;
     for (int band = 0; band < 3; band++)
         for (int i = 0; i <= UINT8_MAX; i++)
             brighter[band][i] = (uint8_t)fminf(roundf((float)i * pose.gains[band]), UINT8_MAX);
@@ -48,7 +48,7 @@ static bool fold_view(hm_lane *lane, const hm_tuning_square *square, hm_pose pos
     const int corner = (side - SIDE) / 2;
     const hm_view view = {{corner, corner, SIDE, SIDE}, 1, (char *)planes, planes + 3 * AREA};
     const hm_region region = {hm_window_intersect(view.window, window), 1, &view};
-    return hm_fold(lane, &region, square->colour, window, tensor, error);
+    return hm_fold(lane, &(hm_network_input){&region, window, square->colour}, error);
 }
 
 /* Gives the end of what it wrote. */
@@ -74,26 +74,21 @@ uint8_t *hm_freeze(const hm_runner *runner, int first, const hm_tuning_square *s
     const int records = side / HM_NETWORK_CELL;
     const hm_network_layout layout = hm_lay_out_network(network, records, records, false);
     const hm_network_layout wanted = hm_lay_out_last_layers(network, first, records);
-    const hm_tensor_place *in = layout.places;
-    const hm_window window =
-        hm_window_scale((hm_window){in->x, in->y, in->width, in->height}, HM_NETWORK_FOLD);
-    const size_t input_size = hm_round_up((int64_t)size_of(network, &layout, 0), 256);
     size_t size = 0;
     for (int i = 0; i <= first; i++)
         size += size_of(network, &wanted, i);
 
     hm_lane *lane = hm_lane_take(hm_best_cpu(), error);
-    uint8_t *input =
-        lane ? hm_lane_allocate(lane, HM_SCRATCH, input_size + layout.memory, error) : NULL;
-    uint8_t *frozen =
-        input && fold_view(lane, square, pose, side, window, input, error) &&
-                lane->device->kernels->training->run_layers(lane, runner->plan, &layout, first,
-                                                            input, input + input_size, error)
-            ? hm_allocate(size, 1, error)
-            : NULL;
+    const uint8_t *input =
+        lane ? fold_view(lane, square, pose, side, hm_input_window(&layout, 0, 0), error) : NULL;
+    uint8_t *memory = input ? hm_lane_allocate(lane, HM_SCRATCH, layout.memory, error) : NULL;
+    uint8_t *frozen = memory && lane->device->kernels->training->run_layers(
+                                    lane, runner->plan, &layout, first, input, memory, error)
+                          ? hm_allocate(size, 1, error)
+                          : NULL;
     uint8_t *next = frozen;
     for (int i = 0; frozen && i <= first; i++) {
-        const hm_tensor tensor = hm_find_tensor(network, &layout, input, input + input_size, i);
+        const hm_tensor tensor = hm_find_tensor(network, &layout, input, memory, i);
         next = copy_tensor(&tensor, wanted.places[i], next);
     }
     hm_lane_give_back(lane);

@@ -25,6 +25,8 @@ hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int un
                              const hm_progress *progress, hm_error *error)
 {
     hm_working_state *state = product->state;
+    if (!hm_start_working_grid(product, progress, error))
+        return NULL;
     hm_model *model = state->model;
     const bool classifies = model->layer_count > 0;
     /* With the classifier's features, so that the network runs once for both. */
@@ -32,8 +34,7 @@ hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int un
                               .model = model,
                               .with_features = classifies && hm_model_reads_hidden_layers(model),
                               .drops_slivers = state->output.drops_slivers};
-    hm_stage *stage = hm_start_working_grid(product, progress, error) &&
-                              hm_inference_start(&inference, state->pixels, product->device, error)
+    hm_stage *stage = hm_inference_start(&inference, state->pixels, product->device, error)
                           ? hm_pool_estimates(&inference, estimates, unit, error)
                           : NULL;
     const bool rejects = classifies && estimates.list[0] != HM_CLOUD_PROBABILITY;

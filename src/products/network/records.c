@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "products/network/fold.h"
 #include "products/network/margins.h"
 #include "products/network/plans.h"
 #include "tiles/work_log.h"
@@ -15,38 +14,27 @@ typedef struct record_stage {
     hm_stage stage;
     hm_network *network;
     hm_shared_plan *shared;
+    hm_network_layout whole; /* of a whole tile, which the scheduler asks about often */
     bool with_features, colour, shares_margins;
 } record_stage;
 
 static hm_network_layout layout_of(const record_stage *self, hm_window tile)
 {
+    if (tile.width == self->whole.columns && tile.height == self->whole.rows)
+        return self->whole;
     return hm_lay_out_network(self->network, (int)tile.width, (int)tile.height,
                               self->with_features);
 }
 
 static hm_window input_of(const hm_network_layout *layout, hm_window tile)
 {
-    const hm_tensor_place *place = &layout->places[0];
-    return (hm_window){tile.x * HM_NETWORK_CELL + place->x * HM_NETWORK_FOLD,
-                       tile.y * HM_NETWORK_CELL + place->y * HM_NETWORK_FOLD,
-                       place->width * HM_NETWORK_FOLD, place->height * HM_NETWORK_FOLD};
+    return hm_input_window(layout, tile.x * HM_NETWORK_CELL, tile.y * HM_NETWORK_CELL);
 }
 
 static hm_window needs(const hm_stage *stage, hm_window tile)
 {
     const hm_network_layout layout = layout_of((const record_stage *)stage, tile);
     return input_of(&layout, tile);
-}
-
-static bool run(const record_stage *self, hm_lane *lane, const hm_region *input,
-                const hm_network_layout *layout, const hm_view *tile, hm_error *error)
-{
-    const hm_window window = input_of(layout, tile->window);
-    uint8_t *tensor =
-        hm_lane_allocate(lane, HM_STAGING, hm_window_area(window) * sizeof(uint32_t), error);
-    return tensor && hm_fold(lane, input, self->colour, window, tensor, error) &&
-           lane->device->kernels->network->run(lane, self->shared->plan, layout, tensor,
-                                               (uint8_t *)tile->data, error);
 }
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
@@ -62,7 +50,9 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     hm_margins margins = {0};
     if (self->shares_margins)
         hm_margins_begin(&margins, stage, tile->window, self->network, &layout);
-    const bool ok = run(self, lane, input, &layout, tile, error);
+    const hm_network_input pixels = {input, input_of(&layout, tile->window), self->colour};
+    const bool ok = lane->device->kernels->network->run(lane, self->shared->plan, &layout, &pixels,
+                                                        (uint8_t *)tile->data, error);
     hm_margins_end(&margins, ok);
     if (ok)
         hm_log_work(lane->device, "network",
@@ -100,6 +90,7 @@ hm_stage *hm_network_record_stage(hm_stage *input, bool colour, hm_network *netw
     stage->width = hm_divide_up(input->width, HM_NETWORK_CELL);
     stage->height = hm_divide_up(input->height, HM_NETWORK_CELL);
     stage->tile_width = stage->tile_height = side / HM_NETWORK_CELL;
+    self->whole = layout_of(self, (hm_window){0, 0, stage->tile_width, stage->tile_height});
     stage->item_size = hm_network_record_size(network, with_features);
     hm_stage_add_to_key(stage, "%s %d", network->hash, with_features);
 

@@ -131,7 +131,7 @@ hm_model *hm_open_any_model(const char *name, const hm_options *options, hm_erro
 {
     if (!hm_is_onnx_model(name)) {
         if (!describes_onnx(&options->onnx))
-            return hm_model_open(name, error);
+            return hm_model_open_outline(name, error);
         hm_set_error_as(error, HM_ERROR_ARGUMENT,
                         "model_pixel_size, halo, tile, mean, std, activation and roof_class are "
                         "for ONNX models, and %s is none: leave them out",

@@ -19,7 +19,7 @@ typedef struct hm_onnx_model {
 
 /* Opens any model by its name: a built-in one, a model file or an ONNX file. The options that
  * describe an ONNX model are refused for the other kinds. Unless it finds buildings, an ONNX model
- * has no classes until hm_onnx_settle_classes(). */
+ * has no classes until hm_onnx_settle_classes(). No model may run before hm_model_complete(). */
 hm_model *hm_open_any_model(const char *name, const hm_options *options, hm_error *error);
 
 /* NULL unless the model, which may be NULL, is of this kind. */

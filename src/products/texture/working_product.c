@@ -8,6 +8,7 @@
 #include "products/onnx/classes.h"
 #include "products/reader.h"
 #include "products/texture/texture_stage.h"
+#include "tiles/pool.h"
 
 enum { LATTICE_CELLS = 48 }; /* at least, along each side of a previewed view */
 
@@ -102,6 +103,21 @@ static void release_stages(hm_working_state *state)
     state->preview = state->pixels = NULL;
 }
 
+typedef struct start {
+    hm_product *product;
+    hm_stage *first_read;
+} start;
+
+/* The caller's thread starts the device, while another parses the model. */
+static bool start_half(void *context, int64_t half, hm_error *error)
+{
+    const start *self = context;
+    hm_working_state *state = self->product->state;
+    return half == 0
+               ? hm_product_choose_device(self->product, HM_PREFER_GPU, self->first_read, error)
+               : hm_model_complete(&state->model, error);
+}
+
 bool hm_start_working_grid(hm_product *product, const hm_progress *progress, hm_error *error)
 {
     (void)progress;
@@ -112,7 +128,7 @@ bool hm_start_working_grid(hm_product *product, const hm_progress *progress, hm_
         state->working.radiometry = shared->working.radiometry;
         state->pixels = hm_stage_retain(shared->pixels);
         product->device = product->leader->device;
-        return true;
+        return hm_model_complete(&state->model, error);
     }
     if (!(state->pixels = hm_working_pixel_stage(&state->working, error)))
         return false;
@@ -124,7 +140,9 @@ bool hm_start_working_grid(hm_product *product, const hm_progress *progress, hm_
     if (hm_onnx_of(state->model))
         return (product->device =
                     hm_onnx_choose_device(state->model, product->options.device, error));
-    return hm_product_choose_device(product, HM_PREFER_GPU, first_read, error);
+    start both = {product, first_read};
+    return hm_model_is_outline(state->model) ? hm_parallel_for(2, start_half, &both, error)
+                                             : start_half(&both, 0, error);
 }
 
 hm_stage *hm_start_texture(hm_product *product, const hm_progress *progress, hm_error *error)

@@ -1,12 +1,10 @@
-#include "products/network/fold.h"
+#include "cpu/fold.h"
 
 #include <string.h>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-
-#include "kernels/network.h"
 
 enum { CHANNELS = 4, SEEN = 3 /* the last of them */, PLANE_ROWS = 2, BAND_ROWS = 16 };
 
@@ -70,24 +68,25 @@ static void fold_rows(band from, int64_t y, uint8_t *to)
         }
 }
 
-bool hm_fold(hm_lane *lane, const hm_region *pixels, bool colour, hm_window window, uint8_t *tensor,
-             hm_error *error)
+uint8_t *hm_fold(hm_lane *lane, const hm_network_input *input, hm_error *error)
 {
+    const hm_window window = input->window;
     const size_t band_size = BAND_ROWS * window.width;
-    uint8_t *room = hm_lane_allocate(lane, HM_STAGING, CHANNELS * band_size, error);
+    uint8_t *tensor = hm_lane_allocate(lane, HM_STAGING, CHANNELS * hm_window_area(window), error);
+    uint8_t *room = tensor ? hm_lane_allocate(lane, HM_STAGING, CHANNELS * band_size, error) : NULL;
     if (!room)
-        return false;
+        return NULL;
     memset(room, 0, CHANNELS * band_size);
     band rows = {window, {0}};
     for (size_t i = 0; i < CHANNELS; i++)
-        rows.channels[i] = room + (colour || i == SEEN ? i : 0) * band_size;
+        rows.channels[i] = room + (input->colour || i == SEEN ? i : 0) * band_size;
 
     const size_t row_size = window.width / HM_NETWORK_FOLD * HM_PLANE_CHANNELS;
     const size_t plane_size = window.height / HM_NETWORK_FOLD * row_size;
     for (int64_t top = 0; top < window.height; top += BAND_ROWS) {
         rows.window.y = window.y + top;
         rows.window.height = hm_min(BAND_ROWS, window.height - top);
-        gather(pixels, colour, &rows);
+        gather(input->pixels, input->colour, &rows);
         for (int64_t y = 0; y < rows.window.height; y += PLANE_ROWS)
             fold_rows(rows, y,
                       tensor + y % HM_NETWORK_FOLD / PLANE_ROWS * plane_size +
@@ -96,5 +95,5 @@ bool hm_fold(hm_lane *lane, const hm_region *pixels, bool colour, hm_window wind
 #ifdef __SSE2__
     _mm_sfence();
 #endif
-    return true;
+    return tensor;
 }
