@@ -5,7 +5,7 @@
  * while the tensor cores work on this one. There 8 neighbours in a row are a tile, so each place of
  * the neighbourhood is the same operand at another address, and a product makes 8 x 8 pixels.
  *
- * Most layers are too small to fill the GPU, so each is launched while the one before it runs. Its
+ * Most layers are too small to fill the GPU, so each is launched while the one before it ends. Its
  * blocks fetch their first weights, and only then wait for that layer's results. */
 #include <cstring>
 
@@ -112,7 +112,6 @@ __device__ void make_planes(buffer<size, stride> *buffers, const hm_resident_lay
 {
     fetch_weights<planes>(buffers[0], layer, first, 0);
     cudaGridDependencySynchronize();
-    cudaTriggerProgrammaticLaunchCompletion(); // EARLY
     fetch_pixels(buffers[0], layer.input, first, 0);
     const int x = first.x + mma::quad(), y = first.y + threadIdx.x / mma::warp_size * 2;
     plane_sums sums[2][planes];
@@ -141,7 +140,7 @@ __device__ void make_planes(buffer<size, stride> *buffers, const hm_resident_lay
         wgmma::wait<0>();
         wgmma::pin(sums);
     }
-    // LATE cudaTriggerProgrammaticLaunchCompletion();
+    cudaTriggerProgrammaticLaunchCompletion();
 
 #pragma unroll
     for (int made = 0; made < planes; made++) {
