@@ -27,6 +27,7 @@ SUITES = {
     "floors": [f"pipeline/floors.py --device {DEVICE}"],
     "sizes": [f"pipeline/sizes.py --device {DEVICE}"],
     "doors": [f"pipeline/doors.py --device {DEVICE}"],
+    "clients": [f"pipeline/clients.py --device {DEVICE}"],
     "network": ["network/cpu.py"],
     "network-gpu": ["network/gpu.py"],
     "onnx": ["pipeline/onnx_loop.py"],

@@ -10,7 +10,7 @@ typedef struct hm_call {
     int source_count;
     GDALDataType source_type; /* never complex */
     int64_t width, height;
-    hm_buffer buffer;
+    hm_target buffer;
     CSLConstList arguments; /* only ones that the function declares */
     hm_options options;     /* those of them that are the driver's too */
 } hm_call;

@@ -50,7 +50,7 @@ static bool fill_words(const void *codebook, const hm_piece *piece, hm_error *er
         !lane->device->kernels->texture->nearest(lane, codebook, piece->call->source_count, planes,
                                                  piece->count, words, error))
         return false;
-    hm_buffer_write(&piece->call->buffer, piece->window, words, GDT_Byte);
+    hm_target_write(&piece->call->buffer, piece->window, words, GDT_Byte);
     return true;
 }
 
@@ -92,14 +92,14 @@ static bool fill_classes(const void *context, const hm_piece *piece, hm_error *e
                                                                 piece->count, planes, error))
         return false;
     if (task->wanted != HM_NO_CLASS) {
-        hm_buffer_write(&piece->call->buffer, piece->window, planes + task->wanted * piece->count,
+        hm_target_write(&piece->call->buffer, piece->window, planes + task->wanted * piece->count,
                         GDT_Float32);
         return true;
     }
     uint8_t *classes = (uint8_t *)(planes + values);
     hm_decide_classes(planes, task->class_count, piece->count, task->settlement, task->threshold,
                       classes);
-    hm_buffer_write(&piece->call->buffer, piece->window, classes, GDT_Byte);
+    hm_target_write(&piece->call->buffer, piece->window, classes, GDT_Byte);
     return true;
 }
 

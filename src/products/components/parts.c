@@ -17,7 +17,7 @@ typedef struct measuring {
     hm_tile_parts *found;
 } measuring;
 
-static void add_run(hm_part *part, int x, int end, int y, double area)
+static void add_run(hm_component_part *part, int x, int end, int y, double area)
 {
     const int length = end - x;
     part->x_min = x < part->x_min ? x : part->x_min;
@@ -60,7 +60,7 @@ static void measure_row(void *context, const hm_run_row *given)
     hm_tile_parts *found = self->found;
     while (found->count < row.begun)
         found->parts[++found->count] =
-            (hm_part){.x_min = HM_MASK_TILE, .y_min = (int32_t)(w.y + row.y)};
+            (hm_component_part){.x_min = HM_MASK_TILE, .y_min = (int32_t)(w.y + row.y)};
     double areas[HM_MASK_TILE / 2];
     hm_areas_of_runs(self->areas, w.x, w.y + row.y, row.edges, row.count, areas);
     for (int i = 0; i < row.count; i++)

@@ -66,7 +66,8 @@ static hm_tile_row *row_of_label(const table *self, uint32_t label)
     return &self->rows[low];
 }
 
-static bool hand_up(const table *self, const hm_part *part, uint32_t label, hm_error *error)
+static bool hand_up(const table *self, const hm_component_part *part, uint32_t label,
+                    hm_error *error)
 {
     hm_tile_row *owner = row_of_label(self, label);
     if (!hm_tile_row_add(owner, part, 1, error))

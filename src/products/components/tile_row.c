@@ -8,7 +8,8 @@
 enum { AHEAD = 16 }; /* the parts of consecutive labels are scattered over the row's tiles */
 static const uint32_t no_part = UINT32_MAX;
 
-bool hm_tile_row_add(hm_tile_row *row, const hm_part *parts, size_t count, hm_error *error)
+bool hm_tile_row_add(hm_tile_row *row, const hm_component_part *parts, size_t count,
+                     hm_error *error)
 {
     if (count == 0)
         return true;
@@ -53,7 +54,7 @@ bool hm_tile_row_chain(hm_tile_row *row, hm_error *error)
     return true;
 }
 
-static void add_part(hm_component *whole, const hm_part *part)
+static void add_part(hm_component *whole, const hm_component_part *part)
 {
     const int64_t x = part->x_min - part->x_min % HM_MASK_TILE;
     const int64_t y = part->y_min - part->y_min % HM_MASK_TILE;

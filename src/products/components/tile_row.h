@@ -13,15 +13,16 @@ typedef struct hm_component {
 
 /* It starts zeroed. */
 typedef struct hm_tile_row {
-    uint32_t before, count; /* its components have the `count` labels after `before` */
-    hm_part *parts;         /* in the order of their tiles */
-    uint32_t *links;        /* each part's label; once they are chained, its next part */
-    uint32_t *first_parts;  /* of each component, once they are chained */
+    uint32_t before, count;   /* its components have the `count` labels after `before` */
+    hm_component_part *parts; /* in the order of their tiles */
+    uint32_t *links;          /* each part's label; once they are chained, its next part */
+    uint32_t *first_parts;    /* of each component, once they are chained */
     size_t part_count, part_capacity, link_capacity, first_capacity;
 } hm_tile_row;
 
 /* Adds parts, whose labels the caller then sets. */
-bool hm_tile_row_add(hm_tile_row *row, const hm_part *parts, size_t count, hm_error *error);
+bool hm_tile_row_add(hm_tile_row *row, const hm_component_part *parts, size_t count,
+                     hm_error *error);
 void hm_tile_row_free(hm_tile_row *row);
 
 /* An empty row that takes over the memory of another. */

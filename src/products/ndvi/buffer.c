@@ -4,12 +4,12 @@
 
 #include "tiles/work_log.h"
 
-static char *address(const hm_buffer *buffer, int64_t x, int64_t y)
+static char *address(const hm_target *buffer, int64_t x, int64_t y)
 {
     return buffer->data + y * buffer->line_space + x * buffer->pixel_space;
 }
 
-void hm_buffer_write(const hm_buffer *buffer, hm_window window, const void *rows, GDALDataType type)
+void hm_target_write(const hm_target *buffer, hm_window window, const void *rows, GDALDataType type)
 {
     const int size = GDALGetDataTypeSizeBytes(type);
     for (int64_t row = 0; row < window.height; row++)
@@ -48,14 +48,14 @@ static bool widen(hm_lane *lane, hm_ndvi_input *input, GDALDataType type, size_t
     return true;
 }
 
-static bool has_rows_of_floats(const hm_buffer *buffer)
+static bool has_rows_of_floats(const hm_target *buffer)
 {
     return buffer->type == GDT_Float32 && buffer->pixel_space == sizeof(float) &&
            ((uintptr_t)buffer->data | (uintptr_t)buffer->line_space) % sizeof(float) == 0;
 }
 
 bool hm_ndvi_to_buffer(hm_lane *lane, hm_ndvi_input input, GDALDataType type,
-                       const hm_buffer *buffer, hm_window window, hm_error *error)
+                       const hm_target *buffer, hm_window window, hm_error *error)
 {
     const size_t count = hm_window_area(window);
     input.type = value_type_for(type);
@@ -76,7 +76,7 @@ bool hm_ndvi_to_buffer(hm_lane *lane, hm_ndvi_input input, GDALDataType type,
     float *ndvi = hm_lane_allocate(lane, HM_STAGING, count * sizeof *ndvi, error);
     if (!ndvi || !kernels->compute(lane, &input, count, ndvi, error))
         return false;
-    hm_buffer_write(buffer, window, ndvi, GDT_Float32);
+    hm_target_write(buffer, window, ndvi, GDT_Float32);
     return true;
 }
 
@@ -87,7 +87,7 @@ static hm_ndvi_band band_of(const hm_plane *plane, const void *values)
 }
 
 bool hm_ndvi_of_planes(hm_lane *lane, const hm_selection *selection, const char *planes,
-                       const uint8_t *valid, const hm_buffer *buffer, hm_window window,
+                       const uint8_t *valid, const hm_target *buffer, hm_window window,
                        hm_error *error)
 {
     const size_t plane_size = hm_window_area(window) * GDALGetDataTypeSizeBytes(selection->type);

@@ -92,7 +92,7 @@ static bool fill_piece(const direct_read *self, hm_lane *lane, hm_window piece, 
         return false;
     hm_log_work(NULL, "source", (long long)count);
 
-    const hm_buffer buffer = {request->buffer, request->buffer_type, (int)request->pixel_space,
+    const hm_target buffer = {request->buffer, request->buffer_type, (int)request->pixel_space,
                               request->line_space};
     const hm_window place = {piece.x - self->area.x, piece.y - self->area.y, piece.width,
                              piece.height};

@@ -16,7 +16,7 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
 {
     const ndvi_stage *self = (const ndvi_stage *)stage;
     const hm_window window = {0, 0, tile->window.width, tile->window.height};
-    const hm_buffer buffer = {tile->data, GDT_Float32, sizeof(float), window.width * sizeof(float)};
+    const hm_target buffer = {tile->data, GDT_Float32, sizeof(float), window.width * sizeof(float)};
     const uint8_t *valid = self->selection.mask_count ? input->tiles->valid : NULL;
     return hm_ndvi_of_planes(lane, &self->selection, input->tiles->data, valid, &buffer, window,
                              error);
