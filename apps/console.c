@@ -106,6 +106,9 @@ static void enforce_stop(void)
 
 void console_start(void)
 {
+    /* CUDA's eight queues take long to set up. Only a process's owner may choose fewer. */
+    if (!getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
+        hm_set_variable("CUDA_DEVICE_MAX_CONNECTIONS", "2");
     hm_catch_stops(enforce_stop);
     is_main_thread = true;
     CPLSetErrorHandler(on_gdal_message);

@@ -140,14 +140,14 @@ def test_imagery_that_is_too_coarse_needs_a_pixel_factor(tmp_path, noisy):
     )
 
 
-def test_every_layout_and_type_gives_what_its_bytes_give(tmp_path, noisy):
+def test_every_layout_and_type_gives_what_its_bytes_give(tmp_path, noisy, device):
     image = town(96, 112)
 
     def roofs(pixels, **options):
         path = write_raster(
             tmp_path / f"{len(list(tmp_path.iterdir()))}.tif", pixels, **metres(0.5)
         )
-        return read(path, "building_probability", model=noisy, **options)
+        return read(path, "building_probability", model=noisy, device=device, **options)
 
     expected = roofs(image)
     assert np.array_equal(
