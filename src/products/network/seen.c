@@ -53,22 +53,28 @@ static bool is_half_valid(const hm_region *input, hm_window pixels)
     return 2 * valid >= hm_window_area(hm_window_intersect(pixels, input->window));
 }
 
+/* It halves the window until what lies under it is all valid, or all invalid. */
+static void fill(const seen_stage *self, const hm_region *input, const hm_view *tile, hm_window w)
+{
+    const hm_window under = needs(&self->stage, w);
+    const bool some = hm_region_has_flag(input, under, 1);
+    const bool mixed = some && hm_region_has_flag(input, under, 0);
+    if (mixed && hm_window_area(w) > 1) {
+        const int64_t left = w.width > w.height ? w.width / 2 : 0, top = left ? 0 : w.height / 2;
+        fill(self, input, tile, (hm_window){w.x, w.y, left ? left : w.width, top ? top : w.height});
+        fill(self, input, tile, (hm_window){w.x + left, w.y + top, w.width - left, w.height - top});
+        return;
+    }
+    const bool seen = mixed && self->drops_slivers ? is_half_valid(input, under) : some;
+    for (int64_t y = w.y; y < w.y + w.height; y++)
+        memset(hm_view_at(tile, 0, w.x, y), seen, w.width);
+}
+
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *tile, hm_error *error)
 {
     (void)lane, (void)error;
-    const hm_window w = tile->window;
-    const bool all = !hm_region_has_flag(input, input->window, 0);
-    memset(tile->data, all, hm_window_area(w));
-    if (all || !hm_region_has_flag(input, input->window, 1))
-        return true;
-    for (int64_t i = 0; i < hm_window_area(w); i++) {
-        const hm_window pixel = {w.x + i % w.width, w.y + i / w.width, 1, 1};
-        const hm_window under = needs(stage, pixel);
-        tile->data[i] = (char)(((const seen_stage *)stage)->drops_slivers
-                                   ? is_half_valid(input, under)
-                                   : hm_region_has_flag(input, under, 1));
-    }
+    fill((const seen_stage *)stage, input, tile, tile->window);
     return true;
 }
 
