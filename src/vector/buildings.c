@@ -8,7 +8,9 @@
 
 #include "products/change/dates.h"
 #include "products/network/building_product.h"
+#include "products/network/parting.h"
 #include "products/open.h"
+#include "products/table.h"
 #include "vector/groups.h"
 #include "vector/locate.h"
 #include "vector/shares.h"
@@ -41,6 +43,14 @@ typedef struct work {
 static bool is_large_enough(const hm_buildings *self, double area)
 {
     return area >= self->min_area * (1 - 1e-6);
+}
+
+/* Whether they are the roofs of a buildings product, which has no other class. */
+static bool outlines_own_roofs(const hm_buildings *self)
+{
+    const hm_product *product = self->roofs.product;
+    return product && product->type == &hm_buildings_product && self->wanted.value == HM_ROOF &&
+           !self->change.name;
 }
 
 static bool take_group(void *context, hm_runs *runs, double area, hm_error *error)
@@ -194,9 +204,15 @@ static bool reduce(const hm_reducer *reducer, const hm_part *part, const hm_regi
     uint8_t *indices = hm_scratch(lane, hm_window_area(around), 1, error);
     hm_codes codes = {.only = {true, self->wanted.value}};
     const bool compares = self->change.name != NULL;
-    if (!indices ||
-        (!compares && !hm_map_codes(&self->roofs, inputs, around, &codes, indices, error)))
+    if (!indices)
         return false;
+    if (outlines_own_roofs(self)) {
+        hm_region_copy(inputs, 0, around, indices);
+        codes.list[HM_ROOF] = HM_ROOF;
+        codes.count = memchr(indices, HM_ROOF, hm_window_area(around)) ? 2 : 0;
+    } else if (!compares && !hm_map_codes(&self->roofs, inputs, around, &codes, indices, error)) {
+        return false;
+    }
     const hm_wanted_class shown = hm_class_in_codes(self->wanted, &codes);
     if (!hm_buffer_add(partial, &shown, sizeof shown, error))
         return false;
@@ -353,6 +369,8 @@ hm_pass hm_building_pass(hm_buildings *self)
 {
     hm_map *density = self->density.name ? &self->density : NULL;
     self->shown = self->wanted;
+    if (outlines_own_roofs(self) && self->probability.product && self->probability.product->leader)
+        hm_keep_only_roofs(self->probability.product, self->roofs.product);
     self->reducer = (hm_reducer){
         .name = self->change.name ? "compared buildings" : "buildings",
         .inputs = {[ROOFS] = {self->change.name ? &self->change : &self->roofs,

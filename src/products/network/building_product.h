@@ -13,7 +13,8 @@
 bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error);
 
 /* For start(): the estimates on that grid, as hm_pool_estimates() gives them. If the model has a
- * classifier, they are 0 in the cells that it rejects. */
+ * classifier, they are 0 in the cells that it rejects. With `least`, the stage may be masked: an
+ * invalid pixel is under that, or else is 0 in the stage's side input. */
 hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int unit,
                              const hm_progress *progress, hm_error *error);
 
@@ -25,5 +26,8 @@ double hm_working_pixel_size(const hm_product *product);
 
 /* Before a density starts: gives it a value in every cell of which anything is seen. */
 void hm_keep_slivers(hm_product *density);
+
+/* Before a building_probability starts: lets it mask what is no roof in that buildings product. */
+void hm_keep_only_roofs(hm_product *probability, const hm_product *buildings);
 
 #endif

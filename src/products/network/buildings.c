@@ -23,7 +23,7 @@ static hm_stage *start(hm_product *product, const hm_progress *progress, hm_erro
 {
     const hm_working_state *state = product->state;
     const hm_estimates estimates = {2, .list = {HM_ROOF_PROBABILITY, HM_CORE_PROBABILITY},
-                                    .for_halo = true};
+                                    .for_halo = true, .least = product->resolved.threshold.value};
     const hm_parting parting = {
         product->resolved.threshold.value, state->model->network->core_threshold,
         hm_finds_single_buildings(product) ? hm_working_pixel_size(product) : 0};

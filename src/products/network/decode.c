@@ -14,7 +14,8 @@ typedef struct decoder {
 typedef struct estimate_stage {
     hm_stage stage;
     decoder decoders[HM_COUNT((hm_estimates){0}.list)];
-    int least_hidden; /* the lowest code of cloud that hides the ground; CODES for none */
+    int least_hidden;    /* the lowest code of cloud that hides the ground; CODES for none */
+    uint8_t least_clear; /* the lowest code of the first plane that is not faint */
 } estimate_stage;
 
 static double odds(int code)
@@ -70,33 +71,48 @@ static hm_window records_of(const hm_stage *stage, hm_window tile)
                        tile.width / HM_RECORD_SIDE, tile.height / HM_RECORD_SIDE};
 }
 
-/* The tile starts all valid. */
-static void decode_record(const estimate_stage *self, const hm_network_record *record, int64_t x,
-                          int64_t y, const hm_view *tile)
+enum { RECORD = HM_RECORD_SIDE * HM_RECORD_SIDE };
+
+static uint8_t highest(const uint8_t codes[RECORD])
 {
-    const int64_t width = tile->window.width;
+    uint8_t most = 0;
+    for (int i = 0; i < RECORD; i++)
+        most = codes[i] > most ? codes[i] : most;
+    return most;
+}
+
+static void put_square(const uint8_t square[RECORD], uint8_t *to, int64_t width)
+{
+    for (ptrdiff_t row = 0; row < HM_RECORD_SIDE; row++)
+        memcpy(to + row * width, square + row * HM_RECORD_SIDE, HM_RECORD_SIDE);
+}
+
+static void flag_record(const estimate_stage *self, const hm_network_record *record, uint8_t *to,
+                        int64_t width)
+{
     static const uint8_t all_seen[HM_RECORD_SIDE] = {255, 255, 255, 255, 255, 255, 255, 255};
     const uint8_t *cloud = (const uint8_t *)&record->codes[HM_OUTPUT_CLOUD];
-    uint8_t thickest = 0;
-    for (int i = 0; i < HM_RECORD_SIDE * HM_RECORD_SIDE; i++)
-        thickest = cloud[i] > thickest ? cloud[i] : thickest;
-    if (thickest >= self->least_hidden || memcmp(record->seen, all_seen, sizeof all_seen) != 0)
-        for (int i = 0; i < HM_RECORD_SIDE * HM_RECORD_SIDE; i++) {
-            const int column = i % HM_RECORD_SIDE, row = i / HM_RECORD_SIDE;
-            *hm_view_valid_at(tile, x + column, y + row) =
-                (record->seen[row] >> column & 1) && cloud[i] < self->least_hidden;
-        }
-    for (int plane = 0; plane < self->stage.planes; plane++) {
-        const decoder by = self->decoders[plane];
-        uint8_t codes[HM_RECORD_SIDE * HM_RECORD_SIDE], *to = hm_view_at(tile, plane, x, y);
-        const uint8_t *own = (const uint8_t *)&record->codes[by.output];
-        const uint8_t *near = (const uint8_t *)&record->codes[HM_OUTPUT_NEAR];
-        memcpy(codes, own, sizeof codes);
-        for (size_t i = 0; by.least_near > 0 && i < sizeof codes; i++)
-            codes[i] = near[i] < by.least_near ? 0 : codes[i];
-        for (ptrdiff_t row = 0; row < HM_RECORD_SIDE; row++)
-            memcpy(to + row * width, codes + row * HM_RECORD_SIDE, HM_RECORD_SIDE);
-    }
+    const uint8_t *first = (const uint8_t *)&record->codes[self->decoders->output];
+    uint8_t flags[RECORD];
+    for (int i = 0; i < RECORD; i++)
+        flags[i] = first[i] < self->least_clear ? HM_FAINT : 1;
+    if (highest(cloud) >= self->least_hidden ||
+        memcmp(record->seen, all_seen, sizeof all_seen) != 0)
+        for (int i = 0; i < RECORD; i++)
+            if (!(record->seen[i / HM_RECORD_SIDE] >> i % HM_RECORD_SIDE & 1) ||
+                cloud[i] >= self->least_hidden)
+                flags[i] = 0;
+    put_square(flags, to, width);
+}
+
+static void decode_record(decoder by, const hm_network_record *record, uint8_t *to, int64_t width)
+{
+    const uint8_t *own = (const uint8_t *)&record->codes[by.output];
+    const uint8_t *near = (const uint8_t *)&record->codes[HM_OUTPUT_NEAR];
+    uint8_t codes[RECORD];
+    for (int i = 0; by.least_near > 0 && i < RECORD; i++)
+        codes[i] = near[i] < by.least_near ? 0 : own[i];
+    put_square(by.least_near > 0 ? codes : own, to, width);
 }
 
 /* Both stages have the tiles of the records, so a tile needs one tile. */
@@ -105,11 +121,17 @@ static bool decode(const hm_stage *stage, hm_lane *lane, const hm_region *input,
 {
     (void)lane, (void)error;
     const hm_window w = input->window;
-    memset(tile->valid, 1, hm_window_area(tile->window));
+    const estimate_stage *self = (const estimate_stage *)stage;
+    const int64_t width = tile->window.width;
     for (int64_t y = w.y; y < w.y + w.height; y++)
-        for (int64_t x = w.x; x < w.x + w.width; x++)
-            decode_record((const estimate_stage *)stage, hm_view_at(input->tiles, 0, x, y),
-                          x * HM_RECORD_SIDE, y * HM_RECORD_SIDE, tile);
+        for (int64_t x = w.x; x < w.x + w.width; x++) {
+            const hm_network_record *record = hm_view_at(input->tiles, 0, x, y);
+            const int64_t left = x * HM_RECORD_SIDE, top = y * HM_RECORD_SIDE;
+            flag_record(self, record, hm_view_valid_at(tile, left, top), width);
+            for (int plane = 0; plane < stage->planes; plane++)
+                decode_record(self->decoders[plane], record, hm_view_at(tile, plane, left, top),
+                              width);
+        }
     return true;
 }
 
@@ -133,7 +155,11 @@ hm_stage *hm_estimate_stage(hm_stage *records, const hm_network *network, hm_est
         self->decoders[i] = make_decoder(network, estimates.list[i]);
     hm_extend_digest(&stage->key, self->decoders, estimates.count * sizeof *self->decoders);
     self->least_hidden = hidden_from > 0 ? least_code_from(hidden_from) : CODES;
+    /* A mean of floats may round up. */
+    self->least_clear =
+        (uint8_t)hm_min(least_code_from((float)estimates.least * 0.9999), UINT8_MAX);
     hm_stage_add_to_key(stage, "hidden from %d", self->least_hidden);
+    hm_extend_digest(&stage->key, &self->least_clear, sizeof self->least_clear);
     return stage;
 }
 

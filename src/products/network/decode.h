@@ -21,10 +21,11 @@ hm_network_output hm_output_behind(hm_estimate estimate);
 
 typedef struct hm_estimates {
     int count;
-    hm_estimate list[4];
+    hm_estimate list[HM_MOST_CODED];
     /* Their tiles lie half a tile off the usual grid, so that a later tile with its halo meets four
      * of them rather than nine. */
     bool for_halo;
+    double least; /* pixels that are surely under this in the first, a probability, are HM_FAINT */
 } hm_estimates;
 
 enum { HM_ZERO_CODE = 128, HM_CODES_PER_LOGIT = 16 };

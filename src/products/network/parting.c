@@ -1,6 +1,6 @@
 /* The probabilities become a byte of marks first, since the marks are what stays in memory for the
- * tiles around. Each core then grows through its roof a ring of pixels at a time. A pixel that
- * would touch two buildings becomes a gap. */
+ * tiles around. In a roof with several cores, each core then grows a ring of pixels at a time. A
+ * pixel that would touch two buildings becomes a gap. */
 #include "products/network/parting.h"
 
 #include <math.h>
@@ -8,6 +8,7 @@
 
 #include "base/wide_loops.h"
 #include "cpu/device.h"
+#include "kernels/bit_rows.h"
 #include "kernels/components.h"
 
 static const double reach = 8; /* metres that a core grows */
@@ -20,24 +21,49 @@ typedef struct mark_stage {
     float roof_threshold, core_threshold;
 } mark_stage;
 
-HM_WIDE_LOOPS static void threshold(const mark_stage *self, const float *roofs, const float *cores,
-                                    int64_t count, uint8_t *restrict marks)
+static int64_t find(const uint8_t *bytes, uint8_t value, int64_t from, int64_t end)
+{
+    const uint8_t *found = memchr(bytes + from, value, end - from);
+    return found ? found - bytes : end;
+}
+
+HM_WIDE_LOOPS static void threshold(const mark_stage *self, const hm_view *from, int64_t first,
+                                    int64_t end, uint8_t *restrict marks)
 {
     const float least_for_roof = self->roof_threshold, least_for_core = self->core_threshold;
-    for (int64_t i = 0; i < count; i++) {
+    const float *roofs = (const float *)from->data, *cores = roofs + hm_window_area(from->window);
+    for (int64_t i = first; i < end; i++) {
         const int roof = roofs[i] >= least_for_roof, core = roof & (cores[i] >= least_for_core);
         marks[i] = (uint8_t)(roof * ROOF | core * CORE | (isnan(roofs[i]) ? UNSEEN : 0));
     }
 }
 
+static void mark_unseen(const hm_view *seen, const hm_view *tile)
+{
+    const hm_window w = hm_window_intersect(seen->window, tile->window);
+    for (int64_t y = w.y; y < w.y + w.height; y++) {
+        const uint8_t *row = hm_view_at(seen, 0, w.x, y);
+        uint8_t *marks = hm_view_at(tile, 0, w.x, y);
+        for (int64_t i = memchr(row, 0, w.width) ? 0 : w.width; i < w.width; i++)
+            marks[i] = row[i] ? marks[i] : UNSEEN;
+    }
+}
+
 /* It has its input's tiles, so a tile needs one tile. */
-static bool mark(const hm_stage *stage, hm_lane *lane, const hm_region *input, const hm_view *tile,
+static bool mark(const hm_stage *stage, hm_lane *lane, const hm_region *inputs, const hm_view *tile,
                  hm_error *error)
 {
     (void)lane, (void)error;
     const int64_t count = hm_window_area(tile->window);
-    const float *roofs = (const float *)input->tiles->data;
-    threshold((const mark_stage *)stage, roofs, roofs + count, count, (uint8_t *)tile->data);
+    const uint8_t *valid = inputs->tiles->valid;
+    uint8_t *marks = memset(tile->data, 0, count);
+    for (int64_t first = 0, end; first < count; first = end) {
+        first = valid ? find(valid, 1, first, count) : first;
+        end = valid ? find(valid, 0, first, count) : count;
+        threshold((const mark_stage *)stage, inputs->tiles, first, end, marks);
+    }
+    for (size_t i = 0; stage->sides[0] && i < inputs[1].count; i++)
+        mark_unseen(&inputs[1].tiles[i], tile);
     return true;
 }
 
@@ -51,6 +77,8 @@ static hm_stage *make_marks(hm_stage *probabilities, const hm_parting *parting, 
     self->core_threshold = (float)parting->core_threshold;
     self->stage.item_size = 1;
     self->stage.shift = probabilities->shift;
+    if (probabilities->masked && probabilities->sides[0])
+        hm_stage_add_side(&self->stage, hm_stage_retain(probabilities->sides[0]));
     hm_stage_add_to_key(&self->stage, "%a %a", self->roof_threshold, self->core_threshold);
     return &self->stage;
 }
@@ -62,54 +90,58 @@ typedef struct parting_stage {
 } parting_stage;
 
 typedef struct run {
-    int at, end;
+    int y, x, end;
     uint32_t label;
 } run;
 
-enum { OPEN = 1, OWNED = 2 }; /* a roof's pixel that no core has met; one that has a label */
+/* The runs of a mask in raster order, and the pixels of each of its components. */
+typedef struct components {
+    run *runs, *end;
+    uint32_t *sizes, count;
+} components;
+
+enum { OPEN = 8, OWNED = 16 }; /* a roof's pixel that no core has met; one that has a label */
 
 /* A tile and its halo, inside a border one pixel wide that is no roof. */
 typedef struct canvas {
     hm_window window;
-    int width, count;
-    uint8_t *roof;
-    uint8_t *core;    /* and then each pixel's state */
-    uint32_t *labels; /* of the pixels that are OWNED */
-    uint32_t *spare;  /* sizes of components, or a queue of pixels */
-    run *runs;
-    int run_count;
-    uint32_t label_count;
+    int width, height;     /* the width is a multiple of 64 */
+    uint64_t *roof, *core; /* as in bit_rows.h */
+    uint8_t *states;       /* at first, the marks */
+    uint32_t *labels;      /* of the pixels that are OWNED */
+    int *queue;
 } canvas;
 
 static void add_runs(void *context, const hm_run_row *row)
 {
-    canvas *on = context;
-    const int first = row->y * on->width;
-    while (on->label_count < row->begun)
-        on->spare[++on->label_count] = 0;
+    components *to = context;
+    while (to->count < row->begun)
+        to->sizes[++to->count] = 0;
     for (ptrdiff_t i = 0; i < row->count; i++) {
-        const run own = {first + row->edges[2 * i], first + row->edges[2 * i + 1], row->labels[i]};
-        on->spare[own.label] += (uint32_t)(own.end - own.at);
-        on->runs[on->run_count++] = own;
+        const run own = {row->y, row->edges[2 * i], row->edges[2 * i + 1], row->labels[i]};
+        to->sizes[own.label] += (uint32_t)(own.end - own.x);
+        *to->end++ = own;
     }
 }
 
-/* Lists the runs of the mask's components, and clears those of under `least` pixels from it. */
-static bool find_runs(hm_lane *lane, canvas *on, uint8_t *mask, uint32_t least, hm_error *error)
+static bool find_components(hm_lane *lane, const canvas *on, const uint64_t *bits,
+                            components *found, hm_error *error)
 {
     const hm_binary_image image = {
-        .pixels = mask, .width = on->width, .height = (int)on->window.height, .connectivity = 8};
-    on->run_count = 0, on->label_count = 0;
-    if (!hm_visit_runs(lane, &image, add_runs, on, error))
-        return false;
-    const run *end = on->runs + on->run_count;
-    on->run_count = 0;
-    for (const run *r = on->runs; r < end; r++)
-        if (on->spare[r->label] < least)
-            memset(mask + r->at, 0, (size_t)(r->end - r->at));
-        else
-            on->runs[on->run_count++] = *r;
-    return true;
+        .bits = bits, .width = on->width, .height = on->height, .connectivity = 8};
+    const size_t most = (size_t)on->width * on->height / 2 + 1;
+    run *runs = hm_lane_allocate(lane, HM_STAGING, most * (sizeof *runs + sizeof(uint32_t)), error);
+    if (runs)
+        *found = (components){runs, runs, (uint32_t *)(runs + most), 0};
+    return runs && hm_visit_runs(lane, &image, add_runs, found, error);
+}
+
+static void clear_roof(const canvas *on, int pixel, int end)
+{
+    for (int count; pixel < end; pixel += count) {
+        count = (int)hm_min(end - pixel, 64 - pixel % 64);
+        on->roof[pixel / 64] &= ~(UINT64_MAX >> (64 - count) << pixel % 64);
+    }
 }
 
 static int neighbour(const canvas *on, int pixel, int k)
@@ -120,15 +152,15 @@ static int neighbour(const canvas *on, int pixel, int k)
 
 static inline void queue_around(const canvas *on, int pixel, int *length)
 {
-    const uint8_t *own = on->core + pixel, *above = own - on->width, *below = own + on->width;
+    const uint8_t *own = on->states + pixel, *above = own - on->width, *below = own + on->width;
     if (!((above[-1] | above[0] | above[1] | own[-1] | own[1] | below[-1] | below[0] | below[1]) &
           OPEN))
         return;
     for (int k = 0; k < 8; k++) {
         const int next = neighbour(on, pixel, k);
-        if (on->core[next] == OPEN) {
-            on->core[next] = 0;
-            on->spare[(*length)++] = next;
+        if (on->states[next] == OPEN) {
+            on->states[next] = 0;
+            on->queue[(*length)++] = next;
         }
     }
 }
@@ -139,7 +171,7 @@ static uint32_t only_neighbour(const canvas *on, int pixel)
     uint32_t found = 0;
     for (int k = 0; k < 8; k++) {
         const int next = neighbour(on, pixel, k);
-        const uint32_t other = on->core[next] == OWNED ? on->labels[next] : found;
+        const uint32_t other = on->states[next] == OWNED ? on->labels[next] : found;
         if (found && other != found)
             return 0;
         found = other;
@@ -147,79 +179,135 @@ static uint32_t only_neighbour(const canvas *on, int pixel)
     return found;
 }
 
-static void grow_cores(const canvas *shared, int rings)
+static void grow_cores(const canvas *shared, components roofs, components cores, int rings)
 {
     const canvas copy = *shared, *on = &copy; /* which the bytes that are written cannot alias */
-    const run *last = on->runs + on->run_count;
-    memcpy(on->core, on->roof, (size_t)on->count);
-    for (const run *r = on->runs; r < last; r++)
-        for (int pixel = r->at; pixel < r->end; pixel++)
-            on->core[pixel] = OWNED, on->labels[pixel] = r->label;
+    for (const run *r = roofs.runs; r < roofs.end; r++)
+        memset(on->states + (r->y * on->width + r->x), OPEN, r->end - r->x);
+    for (const run *r = cores.runs; r < cores.end; r++)
+        for (int pixel = r->y * on->width + r->x; pixel < r->y * on->width + r->end; pixel++)
+            on->states[pixel] = OWNED, on->labels[pixel] = r->label;
     int length = 0;
-    for (const run *r = on->runs; r < last; r++)
-        for (int pixel = r->at; pixel < r->end; pixel++)
-            queue_around(on, pixel, &length);
+    for (const run *r = cores.runs; r < cores.end; r++)
+        for (int x = r->x; x < r->end; x++)
+            queue_around(on, r->y * on->width + x, &length);
     for (int done = 0; rings > 0; rings--)
         for (const int end = length; done < end; done++) {
-            const int pixel = (int)on->spare[done];
-            on->labels[pixel] = only_neighbour(on, pixel);
-            on->roof[pixel] = on->labels[pixel] != 0;
-            on->core[pixel] = on->labels[pixel] ? OWNED : 0;
-            if (on->labels[pixel])
+            const int pixel = on->queue[done];
+            if ((on->labels[pixel] = only_neighbour(on, pixel))) {
+                on->states[pixel] = OWNED;
                 queue_around(on, pixel, &length);
+            } else {
+                clear_roof(on, pixel, pixel + 1);
+            }
         }
 }
 
-HM_WIDE_LOOPS static void split_marks(const uint8_t *marks, size_t count, uint8_t *restrict roof,
-                                      uint8_t *restrict core)
+/* The first of the runs from `roof` on that holds the core's run. */
+static const run *roof_around(const run *roof, const run *core)
 {
-    for (size_t i = 0; i < count; i++) {
-        roof[i] = (marks[i] & ROOF) != 0;
-        core[i] = (marks[i] & CORE) != 0;
+    while (roof->y < core->y || roof->end <= core->x)
+        roof++;
+    return roof;
+}
+
+#define SEVERAL UINT32_MAX
+
+/* Gives each roof's one core, or 0, or SEVERAL, and keeps only the cores of the latter. */
+static void match_cores(const components *roofs, components *cores, uint32_t least,
+                        uint32_t *of_roof)
+{
+    memset(of_roof, 0, (roofs->count + 1) * sizeof *of_roof);
+    const run *roof = roofs->runs, *end = cores->end;
+    for (const run *core = cores->runs; core < end; core++) {
+        uint32_t *own = &of_roof[(roof = roof_around(roof, core))->label];
+        if (cores->sizes[core->label] >= least)
+            *own = *own && *own != core->label ? SEVERAL : core->label;
     }
+    roof = roofs->runs, cores->end = cores->runs;
+    for (const run *core = cores->runs; core < end; core++)
+        if (of_roof[(roof = roof_around(roof, core))->label] == SEVERAL &&
+            cores->sizes[core->label] >= least)
+            *cores->end++ = *core;
 }
 
-HM_WIDE_LOOPS static void mark_unseen(const uint8_t *marks, const uint8_t *roof, int64_t count,
-                                      uint8_t *restrict to)
+static void paint(const canvas *on, const run *r, uint8_t value, const hm_view *tile)
 {
-    for (int64_t i = 0; i < count; i++)
-        to[i] = roof[i] | (marks[i] & UNSEEN ? HM_UNSEEN_ROOF : 0);
+    const hm_window w = hm_window_intersect(
+        (hm_window){on->window.x + r->x, on->window.y + r->y, r->end - r->x, 1}, tile->window);
+    if (hm_window_area(w) > 0)
+        memset(hm_view_at(tile, 0, w.x, w.y), value, w.width);
 }
 
-static bool part_roofs(const parting_stage *self, hm_lane *lane, canvas *on, hm_error *error)
+static bool paint_roofs(const parting_stage *self, hm_lane *lane, const canvas *on,
+                        const hm_view *tile, hm_error *error)
 {
-    if (!find_runs(lane, on, on->core, self->least_core, error))
+    components roofs, cores;
+    uint32_t *core_of;
+    if (!find_components(lane, on, on->roof, &roofs, error) ||
+        !find_components(lane, on, on->core, &cores, error) ||
+        !(core_of = hm_lane_allocate(lane, HM_STAGING, (roofs.count + 1) * sizeof *core_of, error)))
         return false;
-    grow_cores(on, self->rings);
-    return find_runs(lane, on, on->roof, self->least_roof, error);
+    match_cores(&roofs, &cores, self->least_core, core_of);
+    const run *end = roofs.end;
+    roofs.end = roofs.runs;
+    for (const run *r = roofs.runs; r < end; r++) {
+        if (core_of[r->label] == SEVERAL) {
+            *roofs.end++ = *r;
+            continue;
+        }
+        clear_roof(on, r->y * on->width + r->x, r->y * on->width + r->end);
+        if (roofs.sizes[r->label] >= self->least_roof)
+            paint(on, r, HM_ROOF, tile);
+    }
+    if (roofs.end == roofs.runs)
+        return true;
+    grow_cores(on, roofs, cores, self->rings);
+    if (!find_components(lane, on, on->roof, &roofs, error))
+        return false;
+    for (const run *r = roofs.runs; r < roofs.end; r++)
+        if (roofs.sizes[r->label] >= self->least_roof)
+            paint(on, r, HM_ROOF, tile);
+    return true;
+}
+
+/* Turns the marks into bits, paints those that are unseen, and gives whether any is a roof. */
+HM_WIDE_LOOPS static bool split_marks(const canvas *on, const hm_view *tile)
+{
+    bool any = false;
+    for (int y = 0, i = 0; y < on->height; y++)
+        for (int x = 0; x < on->width; x += 64, i++) {
+            const uint8_t *marks = on->states + (ptrdiff_t)i * 64;
+            const uint64_t marked = ~hm_match_segment(marks, 0);
+            const uint64_t unseen = marked ? hm_match_segment(marks, UNSEEN) : 0;
+            any |= (on->roof[i] = marked & ~unseen) != 0;
+            on->core[i] = marked ? hm_match_segment(marks, ROOF | CORE) : 0;
+            int edges[64 + HM_SPARE_EDGES];
+            for (ptrdiff_t k = unseen ? hm_find_edges(&unseen, 64, edges) : 0; k-- > 0;)
+                paint(on, &(run){y, x + edges[2 * k], x + edges[2 * k + 1], 0}, HM_UNSEEN_ROOF,
+                      tile);
+        }
+    return any;
 }
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *tile, hm_error *error)
 {
-    const hm_window window = hm_window_grow(input->window, 1);
+    hm_window window = hm_window_grow(input->window, 1);
+    window.width = hm_round_up(window.width, 64);
     const size_t count = hm_window_area(window);
-    canvas on = {.window = window, .width = (int)window.width, .count = (int)count};
-    on.labels = hm_lane_allocate(lane, HM_STAGING, count * (2 * sizeof *on.labels + 3), error);
-    on.runs = hm_lane_allocate(lane, HM_STAGING, (count / 2 + 1) * sizeof *on.runs, error);
-    if (!on.labels || !on.runs)
+    canvas on = {.window = window, .width = (int)window.width, .height = (int)window.height};
+    if (!(on.roof = hm_lane_allocate(lane, HM_STAGING,
+                                     count / 4 + count * (2 * sizeof *on.labels + 1), error)))
         return false;
-    on.spare = on.labels + count;
-    on.roof = (uint8_t *)(on.spare + count);
-    on.core = on.roof + count;
-
-    uint8_t *marks = memset(on.core + count, 0, count);
-    hm_region_copy(input, 0, window, marks);
-    split_marks(marks, count, on.roof, on.core);
-    if (memchr(on.roof, 1, count) && !part_roofs((const parting_stage *)stage, lane, &on, error))
-        return false;
-
-    const hm_window w = tile->window;
-    for (int64_t y = w.y; y < w.y + w.height; y++) {
-        const int64_t first = (y - window.y) * window.width + w.x - window.x;
-        mark_unseen(marks + first, on.roof + first, w.width, hm_view_at(tile, 0, w.x, y));
-    }
-    return true;
+    on.core = on.roof + count / 64;
+    on.labels = (uint32_t *)(on.core + count / 64);
+    on.queue = (int *)(on.labels + count);
+    on.states = memset(on.queue + count, 0, count);
+    hm_region_copy(input, 0, window, on.states);
+    memset(tile->data, 0, hm_window_area(tile->window));
+    return !split_marks(&on, tile) ||
+           paint_roofs((const parting_stage *)stage, lane, &on, tile, error);
 }
 
 hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, hm_error *error)

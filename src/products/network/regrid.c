@@ -13,17 +13,28 @@ typedef struct interval {
     int64_t first, end; /* the input pixels that it meets */
 } interval;
 
+/* fmin() and fmax() are slow calls. */
+static double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static double greater(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 static interval interval_of(const hm_axis *axis, bool smooth, int64_t index)
 {
     const double widening = smooth && axis->span < 1 ? (1 - axis->span) / 2 : 0;
-    const double to = fmin((double)(index + 1) * axis->span + widening, axis->extent);
-    const double from = fmax(fmin((double)index * axis->span - widening, to - 4 * sliver), 0);
-    return (interval){from, to, (int64_t)floor(from + sliver), (int64_t)ceil(to - sliver)};
+    const double to = lesser((double)(index + 1) * axis->span + widening, axis->extent);
+    const double from = greater(lesser((double)index * axis->span - widening, to - 4 * sliver), 0);
+    return (interval){from, to, (int64_t)(from + sliver), (int64_t)ceil(to - sliver)};
 }
 
 static float overlap(const interval *part, int64_t pixel)
 {
-    return (float)(fmin(part->to, (double)pixel + 1) - fmax(part->from, (double)pixel));
+    return (float)(lesser(part->to, (double)pixel + 1) - greater(part->from, (double)pixel));
 }
 
 int64_t hm_pixels_to_cover(double extent, double span)
@@ -61,7 +72,16 @@ struct hm_regridder {
     float *converted; /* the region's width */
     hm_sums *columns; /* the planes interleaved, then `taps` zeros */
     hm_sums *sums;
+
+    /* Only for enlarging. */
+    uint8_t *flags, *codes;   /* dense copies of the region's `valid` plane, and of its codes */
+    bool all_valid, is_whole; /* the latter if each output pixel's weights then add up to 1 */
 };
+
+static bool enlarges(const hm_regrid *regrid)
+{
+    return regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1;
+}
 
 static void weigh_columns(hm_regridder *self, hm_window output)
 {
@@ -87,7 +107,10 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
         self->taps = (int)hm_max(self->taps, part.end - part.first);
     }
     const size_t read = input->window.width, made = output.width, taps = self->taps;
-    if (!(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
+    const size_t copied = enlarges(regrid) ? hm_window_area(input->window) : 0;
+    if (!(self->flags =
+              hm_lane_allocate(lane, HM_STAGING, (1 + HM_MOST_CODED) * copied + 1, error)) ||
+        !(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
         !(self->weights = hm_lane_allocate(lane, HM_STAGING, made * taps * sizeof(float), error)) ||
         !(self->converted =
               hm_lane_allocate(lane, HM_STAGING, (5 * read + 1) * sizeof(float), error)) ||
@@ -99,6 +122,7 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
     self->planes[HM_SUMMED_AREA][read] = 0;
     memset(self->columns + read, 0, taps * sizeof(hm_sums));
     self->sums = self->columns + read + taps;
+    self->codes = self->flags + copied;
     weigh_columns(self, output);
     return self;
 }
@@ -267,13 +291,19 @@ static void average_rows(hm_regridder *self, int planes, const hm_view *output)
         }
 }
 
-/* A row of the input at the output's width. */
-typedef struct wide_row {
-    float *sums, *areas;
-} wide_row;
+/* Enlarging goes by bands of rows, and in each by the squares that are not all faint. */
+enum { SQUARE = 16 };
+
+typedef struct band {
+    int64_t y, height;
+    struct {
+        int64_t above, below; /* rows of the input */
+        float a, b;           /* their weights */
+    } rows[SQUARE];
+} band;
 
 /* The usual case, with the bits that the weights would give. */
-HM_WIDE_LOOPS static void double_up(const float *from, int64_t count, float *restrict to)
+static inline void double_up(const float *from, int64_t count, float *restrict to)
 {
     for (int64_t i = 0; i < count; i++) {
         to[2 * i] = 0.75f * from[i] + 0.25f * from[i + 1];
@@ -281,13 +311,16 @@ HM_WIDE_LOOPS static void double_up(const float *from, int64_t count, float *res
     }
 }
 
-static void widen(const hm_regridder *self, const float *from, float *restrict to)
+/* From a row of the input to the columns [i, end) of the output, and perhaps two more. */
+static inline void widen(const hm_regridder *self, const float *from, int64_t i, int64_t end,
+                         float *restrict to)
 {
     const float *const weights = self->weights;
     const int *const firsts = self->firsts;
-    for (int64_t i = 0, width = self->width; i < width; i++) {
-        const int64_t pairs = (width - i - 3) / 2; /* the last pixels may be cut by the edge */
-        if (pairs > 0 && self->regrid.x.span == 0.5 && weights[2 * i + 1] == 0.25f) {
+    for (const bool doubles = self->regrid.x.span == 0.5; i < end; i++) {
+        if (doubles && weights[2 * i + 1] == 0.25f && i + 4 < self->width) {
+            /* The last pixels may be cut by the edge. */
+            const int64_t pairs = hm_min(end - i + 1, self->width - i - 3) / 2;
             double_up(from + firsts[i], pairs, to + i);
             i += 2 * pairs;
         }
@@ -295,67 +328,115 @@ static void widen(const hm_regridder *self, const float *from, float *restrict t
     }
 }
 
-HM_WIDE_LOOPS static void blend(wide_row above, float a, wide_row below, float b, int64_t count,
-                                float *restrict to)
+/* Puts row y of the input in `planes`, as far as the output's columns [x, end) need it. */
+static inline void load_row(hm_regridder *self, int plane, int64_t y, int64_t x, int64_t end)
 {
-    for (int64_t i = 0; i < count; i++)
-        to[i] =
-            mean(a * above.sums[i] + b * below.sums[i], a * above.areas[i] + b * below.areas[i]);
+    if (!self->meanings) {
+        sum_down(self, plane, 1, (interval){(double)y, (double)y + 1, y, y + 1});
+        return;
+    }
+    const hm_window read = self->input->window;
+    const int64_t first = self->firsts[x], count = self->firsts[end - 1] + 2 - first;
+    const int64_t at = (y - read.y) * read.width + first;
+    float *restrict values = self->planes[0] + first;
+    float *restrict areas = self->planes[HM_SUMMED_AREA] + first;
+    look_up(values, self->codes + plane * hm_window_area(read) + at, self->meanings[plane], count);
+    for (int64_t i = 0; !self->all_valid && i < count; i++) {
+        areas[i] = self->flags[at + i] != 0;
+        values[i] *= areas[i];
+    }
 }
 
-/* The same, where the areas add up to 1. */
-HM_WIDE_LOOPS static void blend_whole(const float *above, float a, const float *below, float b,
-                                      int64_t count, float *restrict to)
+/* The columns [x, end) of a band. Summing across is the slow part, so it is done first, while the
+ * rows are fewer. They are kept by their parity. */
+HM_WIDE_LOOPS static void enlarge_piece(hm_regridder *self, int plane, const band *on, int64_t x,
+                                        int64_t end, const hm_view *output)
 {
-    for (int64_t i = 0; i < count; i++)
-        to[i] = mean(a * above[i] + b * below[i], 1);
+    const int64_t width = self->width, other_areas = self->all_valid ? 0 : width;
+    float *sums = (float *)self->sums, *areas = sums + 2 * width;
+    for (int64_t row = 0, next = on->rows->above; row < on->height; row++) {
+        const int64_t above = on->rows[row].above & 1, below = on->rows[row].below & 1;
+        for (; next <= on->rows[row].below; next++) {
+            load_row(self, plane, next, x, end);
+            widen(self, self->planes[0], x, end, sums + (next & 1) * width);
+            if (!self->all_valid)
+                widen(self, self->planes[HM_SUMMED_AREA], x, end, areas + (next & 1) * width);
+        }
+        const float a = on->rows[row].a, b = on->rows[row].b;
+        const float *upper = sums + above * width, *lower = sums + below * width;
+        float *restrict to = hm_view_at(output, plane, output->window.x, on->y + row);
+        if (self->is_whole && a + b == 1)
+            for (int64_t i = x; i < end; i++)
+                to[i] = mean(a * upper[i] + b * lower[i], 1);
+        else
+            for (int64_t i = x; i < end; i++)
+                to[i] = mean(a * upper[i] + b * lower[i], a * areas[above * other_areas + i] +
+                                                              b * areas[below * other_areas + i]);
+    }
 }
 
-static bool are_ones(const float *areas, int64_t count)
+static band band_at(const hm_regridder *self, int64_t y, int64_t height)
 {
-    while (count > 0 && areas[count - 1] == 1)
-        count--;
-    return count == 0;
+    band made = {.y = y, .height = height};
+    for (int i = 0; i < height; i++) {
+        const interval part = interval_of(&self->regrid.y, true, y + i);
+        made.rows[i].above = part.first, made.rows[i].below = part.end - 1;
+        made.rows[i].a = overlap(&part, part.first);
+        made.rows[i].b = part.end - 1 > part.first ? overlap(&part, part.end - 1) : 0;
+    }
+    return made;
 }
 
-/* Summing across is the slow part, so it is done first, while the rows are fewer. */
-static void enlarge(hm_regridder *self, int plane, const hm_view *output)
+/* Says in the first row of a band which of its squares are wanted. */
+HM_WIDE_LOOPS static void find_squares(const hm_regridder *self, const band *on, uint8_t *valid)
+{
+    const hm_window read = self->input->window;
+    uint8_t *restrict wanted = memset(self->converted, 0, read.width + 1), any = 0;
+    for (int64_t y = on->rows->above; y <= on->rows[on->height - 1].below; y++)
+        for (int64_t x = 0; x < read.width; x++)
+            any |= wanted[x] |= self->flags[(y - read.y) * read.width + x] != HM_FAINT;
+    memset(valid, 0, self->width);
+    for (int64_t x = 0; any && x < self->width; x += SQUARE) {
+        const int64_t count = hm_min(SQUARE, self->width - x), first = self->firsts[x];
+        if (memchr(wanted + first, 1, self->firsts[x + count - 1] + 2 - first))
+            memset(valid + x, 1, count);
+    }
+}
+
+static void enlarge(hm_regridder *self, int planes, const hm_view *output)
 {
     const hm_region *input = self->input;
     const hm_window w = output->window;
-    const bool all_valid = !input->tiles->valid || !hm_region_has_flag(input, input->window, 0);
-    float *memory = (float *)self->sums;
-    const wide_row rows[2] = {{memory, memory + 2 * w.width}, /* by their parity */
-                              {memory + w.width, memory + (all_valid ? 2 : 3) * w.width}};
-    bool is_whole = false;
-    for (int64_t y = w.y, next = input->window.y; y < w.y + w.height; y++) {
-        const interval part = interval_of(&self->regrid.y, true, y);
-        for (; next < part.end; next++) {
-            sum_down(self, plane, 1, (interval){(double)next, (double)next + 1, next, next + 1});
-            widen(self, self->planes[0], rows[next % 2].sums);
-            if (!all_valid || next == input->window.y)
-                widen(self, self->planes[HM_SUMMED_AREA], rows[next % 2].areas);
-            if (all_valid && next == input->window.y)
-                is_whole = are_ones(rows->areas, w.width);
+    hm_region_copy_valid(input, input->window, self->flags);
+    self->is_whole = self->all_valid = !memchr(self->flags, 0, hm_window_area(input->window));
+    float *areas = (float *)self->sums + 2 * w.width;
+    for (int64_t i = 0; i < w.width; i++) {
+        areas[i] = self->weights[2 * i] + self->weights[2 * i + 1];
+        self->is_whole &= areas[i] == 1;
+    }
+    for (int plane = 0; self->meanings && plane < planes; plane++)
+        hm_region_copy(input, plane, input->window,
+                       self->codes + plane * hm_window_area(input->window));
+
+    for (int64_t y = w.y; y < w.y + w.height; y += SQUARE) {
+        const band on = band_at(self, y, hm_min(SQUARE, w.y + w.height - y));
+        uint8_t *valid = output->valid ? hm_view_valid_at(output, w.x, y) : NULL;
+        if (valid)
+            find_squares(self, &on, valid);
+        for (int64_t row = 1; valid && row < on.height; row++)
+            memcpy(valid + row * w.width, valid, w.width);
+        for (int64_t x = 0, end; x < w.width; x = end + SQUARE) {
+            for (end = x; end < w.width && (!valid || valid[end]);)
+                end = hm_min(end + SQUARE, w.width);
+            for (int plane = 0; x < end && plane < planes; plane++)
+                enlarge_piece(self, plane, &on, x, end, output);
         }
-        const int64_t last = part.end - 1;
-        const wide_row above = rows[part.first % 2], below = rows[last % 2];
-        const float a = overlap(&part, part.first);
-        const float b = last > part.first ? overlap(&part, last) : 0;
-        float *to = hm_view_at(output, plane, w.x, y);
-        if (is_whole && a + b == 1)
-            blend_whole(above.sums, a, below.sums, b, w.width, to);
-        else
-            blend(above, a, below, b, w.width, to);
     }
 }
 
 void hm_regrid_means(hm_regridder *self, int planes, const hm_view *output)
 {
-    const hm_regrid *regrid = &self->regrid;
-    if (regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1)
-        for (int plane = 0; plane < planes; plane++)
-            enlarge(self, plane, output);
-    else
-        average_rows(self, planes, output);
+    if (output->valid && !enlarges(&self->regrid))
+        memset(output->valid, 1, hm_window_area(output->window));
+    (enlarges(&self->regrid) ? enlarge : average_rows)(self, planes, output);
 }

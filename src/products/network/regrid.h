@@ -38,6 +38,7 @@ typedef struct hm_regridder hm_regridder;
 hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const hm_region *input,
                                   GDALDataType type, hm_window output, hm_error *error);
 
+enum { HM_MOST_CODED = 4 }; /* planes */
 typedef float hm_code_meanings[256];
 
 /* Makes it take each plane's bytes for what they stand for. The tables must outlive it. */
@@ -47,8 +48,12 @@ void hm_regrid_codes(hm_regridder *self, const hm_code_meanings *meanings);
  * depend on the window. */
 const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int64_t y);
 
+/* In a `valid` plane: the pixel is valid, but too low to matter. */
+enum { HM_FAINT = 2 };
+
 /* The means of the first `planes` planes, as floats, for the whole window. NaN where no input is
- * valid. No value may be negative. */
+ * valid. No value may be negative. If the output is masked, pixels whose input is all HM_FAINT may
+ * be left invalid and unwritten. */
 void hm_regrid_means(hm_regridder *self, int planes, const hm_view *output);
 
 #endif
