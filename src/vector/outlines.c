@@ -1,5 +1,7 @@
 #include "vector/outlines.h"
 
+#include <cpl_conv.h>
+
 #include "geo/gdal_error.h"
 #include "vector/regular.h"
 #include "vector/trace.h"
@@ -63,10 +65,47 @@ static OGRGeometryH largest_polygon(OGRGeometryH geometry)
     return best;
 }
 
+/* The least and the most of the points' products with a vector. */
+static void project(hm_points p, double x, double y, double range[2])
+{
+    range[0] = INFINITY, range[1] = -INFINITY;
+    for (int i = 1; i < p.count; i++) {
+        const double along = x * p.x[i] + y * p.y[i];
+        range[0] = along < range[0] ? along : range[0];
+        range[1] = along > range[1] ? along : range[1];
+    }
+}
+
+/* Whether a clear strip along one of the first few edges of p runs between two rings. */
+static bool has_strip(hm_points p, hm_points q)
+{
+    enum { MOST_EDGES = 32 };
+    for (int i = 1; i < p.count && i <= MOST_EDGES; i++) {
+        const double x = p.y[i] - p.y[i - 1], y = p.x[i - 1] - p.x[i];
+        const double width = clearance * sqrt(x * x + y * y);
+        double own[2], other[2];
+        project(p, x, y, own);
+        project(q, x, y, other);
+        if (other[0] - own[1] > width || own[0] - other[1] > width)
+            return true;
+    }
+    return false;
+}
+
+static bool are_apart(OGRGeometryH a, OGRGeometryH b)
+{
+    const hm_points p = hm_points_of(OGR_G_GetGeometryRef(a, 0));
+    const hm_points q = hm_points_of(OGR_G_GetGeometryRef(b, 0));
+    const bool clearly = has_strip(p, q) || has_strip(q, p);
+    CPLFree(p.x);
+    CPLFree(q.x);
+    return clearly || OGR_G_Distance(a, b) > clearance / 2;
+}
+
 bool hm_give_way(hm_building *building, OGRGeometryH neighbour, hm_error *error)
 {
     if (OGR_G_IsEmpty(building->shape) || OGR_G_IsEmpty(neighbour) ||
-        OGR_G_Distance(building->shape, neighbour) > clearance / 2)
+        are_apart(building->shape, neighbour))
         return true;
     OGRGeometryH grown = OGR_G_Buffer(neighbour, clearance, 1);
     OGRGeometryH rest = grown ? OGR_G_Difference(building->shape, grown) : NULL;

@@ -1,6 +1,7 @@
 #include "vector/regular.h"
 
 #include <complex.h>
+#include <string.h>
 
 #include <cpl_conv.h>
 #include <gdal.h>
@@ -106,50 +107,113 @@ static bool fits(hm_points p, hm_box box)
     return !is_round && hm_cover_unit_square(p) >= least_shared;
 }
 
-/* In metres. NULL if none fits. */
-static OGRGeometryH fit_rectangle(OGRGeometryH traced_ring, const double to_metres[6])
+static hm_points moved_copy(hm_points points, const double geotransform[6])
 {
-    const hm_points stepped = hm_points_of(traced_ring), smooth = cut_corners(stepped);
-    hm_move_points_by(stepped, to_metres);
-    hm_move_points_by(smooth, to_metres);
+    const hm_points copy = hm_make_points(points.count);
+    memcpy(copy.x, points.x, points.count * sizeof *copy.x);
+    memcpy(copy.y, points.y, points.count * sizeof *copy.y);
+    hm_move_points_by(copy, geotransform);
+    return copy;
+}
+
+/* It moves the stepped ring. NULL if none fits. */
+static OGRGeometryH fit_rectangle(hm_points stepped, hm_points smooth)
+{
     const double angle = main_direction(smooth);
     double upright[6], back[6];
     turning(-angle, upright);
     turning(angle, back);
     hm_move_points_by(stepped, upright);
-    hm_move_points_by(smooth, upright);
+    const hm_points turned = moved_copy(smooth, upright);
     const hm_box box = equivalent_box(stepped);
-    OGRGeometryH rectangle = fits(smooth, box) ? hm_box_polygon(box) : NULL;
+    OGRGeometryH rectangle = fits(turned, box) ? hm_box_polygon(box) : NULL;
     if (rectangle)
         hm_move_geometry_by(rectangle, back);
-    CPLFree(stepped.x);
-    CPLFree(smooth.x);
+    CPLFree(turned.x);
     return rectangle;
 }
 
-static OGRGeometryH smooth_polygon(OGRGeometryH traced, const double to_metres[6])
+/* Douglas and Peucker's method: adds what it keeps of the points (first, last]. */
+static void keep_corners(hm_points p, int first, int last, double tolerance, hm_points *kept)
+{
+    const double dx = p.x[last] - p.x[first], dy = p.y[last] - p.y[first];
+    const double square = dx * dx + dy * dy, length = sqrt(square);
+    int furthest = 0;
+    double most = tolerance;
+    for (int i = first + 1; i < last; i++) {
+        const double x = p.x[i] - p.x[first], y = p.y[i] - p.y[first], along = x * dx + y * dy;
+        const double distance = along <= 0 ? length_of(x, y)
+                                : along >= square
+                                    ? length_of(p.x[i] - p.x[last], p.y[i] - p.y[last])
+                                    : fabs((x * dy - y * dx) / square) * length;
+        if (distance > most)
+            most = distance, furthest = i;
+    }
+    if (furthest) {
+        keep_corners(p, first, furthest, tolerance, kept);
+        keep_corners(p, furthest, last, tolerance, kept);
+    } else {
+        kept->x[kept->count] = p.x[last], kept->y[kept->count++] = p.y[last];
+    }
+}
+
+/* Whether the edge that ends at point j lies clearly to one side of the one that ends at i. */
+static bool is_aside(hm_points p, int i, int j)
+{
+    const double dx = p.x[i] - p.x[i - 1], dy = p.y[i] - p.y[i - 1];
+    return (dx * (p.y[j] - p.y[i]) - dy * (p.x[j] - p.x[i])) *
+               (dx * (p.y[j - 1] - p.y[i]) - dy * (p.x[j - 1] - p.x[i])) >
+           1e-6;
+}
+
+/* It spares most rings the slower test of GEOS. */
+static bool is_clearly_simple(hm_points ring)
+{
+    enum { MOST_POINTS = 100 };
+    bool simple = ring.count <= MOST_POINTS;
+    for (int i = 1; simple && i < ring.count; i++)
+        for (int j = i + 2; simple && j < ring.count - (i == 1); j++)
+            simple = is_aside(ring, i, j) || is_aside(ring, j, i);
+    return simple;
+}
+
+/* A valid geometry, which may have lost rings or fallen apart. NULL if GEOS fails. */
+static OGRGeometryH simplify_rings(const hm_points *rings, int count, double tolerance)
 {
     OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
-    for (int r = 0; r < OGR_G_GetGeometryCount(traced); r++) {
-        const hm_points stepped = hm_points_of(OGR_G_GetGeometryRef(traced, r));
-        const hm_points smooth = cut_corners(stepped);
-        hm_move_points_by(smooth, to_metres);
-        hm_add_ring(polygon, smooth);
-        CPLFree(stepped.x);
-        CPLFree(smooth.x);
+    bool is_valid = count == 1, is_whole = true;
+    for (const hm_points *ring = rings; is_whole && ring < rings + count; ring++) {
+        hm_points kept = hm_make_points(ring->count);
+        kept.x[0] = ring->x[0], kept.y[0] = ring->y[0], kept.count = 1;
+        keep_corners(*ring, 0, ring->count - 1, tolerance, &kept);
+        if ((is_whole = kept.count > 3))
+            hm_add_ring(polygon, kept);
+        is_valid = is_valid && is_clearly_simple(kept);
+        CPLFree(kept.x);
     }
-    return polygon;
+    if (is_valid || !is_whole)
+        return polygon;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    OGRGeometryH valid =
+        OGR_G_IsValid(polygon) ? OGR_G_Clone(polygon) : OGR_G_Buffer(polygon, 0, 1);
+    CPLPopErrorHandler();
+    OGR_G_DestroyGeometry(polygon);
+    return valid;
 }
 
 /* Simplifying shaves a convex shape, so the tolerance is halved until the area holds. NULL if no
  * tolerance keeps that, and its rings. */
-static OGRGeometryH simplify(OGRGeometryH smooth, double tolerance)
+static OGRGeometryH simplify(const hm_points *rings, int count, double tolerance)
 {
+    double area = 0; /* holes run the other way */
+    for (const hm_points *p = rings; p < rings + count; p++)
+        for (int i = 1; i + 1 < p->count; i++)
+            area += (p->x[i] - p->x[0]) * (p->y[i + 1] - p->y[i - 1]) / 2;
     for (int attempt = 0; attempt < 4; attempt++, tolerance /= 2) {
-        OGRGeometryH simple = OGR_G_Simplify(smooth, tolerance); /* GEOS makes it valid */
+        OGRGeometryH simple = simplify_rings(rings, count, tolerance);
         if (simple && OGR_G_GetGeometryType(simple) == wkbPolygon &&
-            OGR_G_GetGeometryCount(simple) == OGR_G_GetGeometryCount(smooth) &&
-            fabs(OGR_G_Area(simple) / OGR_G_Area(smooth) - 1) < 0.08)
+            OGR_G_GetGeometryCount(simple) == count &&
+            fabs(OGR_G_Area(simple) / fabs(area) - 1) < 0.08)
             return simple;
         OGR_G_DestroyGeometry(simple);
     }
@@ -161,16 +225,22 @@ OGRGeometryH hm_regular_shape(OGRGeometryH traced, const double to_metres[6])
     double to_pixels[6];
     if (!GDALInvGeoTransform((double *)to_metres, to_pixels))
         return OGR_G_Clone(traced);
-    OGRGeometryH shape = OGR_G_GetGeometryCount(traced) == 1
-                             ? fit_rectangle(OGR_G_GetGeometryRef(traced, 0), to_metres)
-                             : NULL;
-    if (!shape) {
-        OGRGeometryH smooth = smooth_polygon(traced, to_metres);
-        CPLPushErrorHandler(CPLQuietErrorHandler);
-        shape = simplify(smooth, fmax(least_tolerance, fmax(to_metres[1], to_metres[5])));
-        CPLPopErrorHandler();
-        OGR_G_DestroyGeometry(smooth);
+    const int count = OGR_G_GetGeometryCount(traced);
+    hm_points *smooth = CPLMalloc(count * sizeof *smooth);
+    OGRGeometryH shape = NULL;
+    for (int r = 0; r < count; r++) {
+        const hm_points stepped = hm_points_of(OGR_G_GetGeometryRef(traced, r));
+        smooth[r] = cut_corners(stepped);
+        hm_move_points_by(stepped, to_metres);
+        hm_move_points_by(smooth[r], to_metres);
+        shape = count == 1 ? fit_rectangle(stepped, smooth[r]) : NULL;
+        CPLFree(stepped.x);
     }
+    if (!shape)
+        shape = simplify(smooth, count, fmax(least_tolerance, fmax(to_metres[1], to_metres[5])));
+    for (int r = 0; r < count; r++)
+        CPLFree(smooth[r].x);
+    CPLFree(smooth);
     if (!shape)
         return OGR_G_Clone(traced);
     hm_move_geometry_by(shape, to_pixels);

@@ -31,14 +31,17 @@ void hm_measure_run(const hm_reducer *reducer, const hm_region *inputs, hm_run *
     enum { PIECE = 256 };
     const hm_map *probability = reducer->inputs[1].map;
     run->area = hm_map_area(reducer->inputs[0].map, run->x, run->end, run->y);
+    double sum = 0;
+    int32_t rated = 0;
     for (int64_t x = run->x; probability && x < run->end; x += PIECE) {
         float values[PIECE];
         const hm_window piece = {x, run->y, hm_min(PIECE, run->end - x), 1};
         hm_map_floats(probability, &inputs[1], piece, values);
         for (int64_t i = 0; i < piece.width; i++)
             if (!isnan(values[i]))
-                run->probability += values[i], run->rated++;
+                sum += values[i], rated++;
     }
+    run->probability = sum, run->rated = rated;
 }
 
 hm_wanted_class hm_class_in_codes(hm_wanted_class wanted, const hm_codes *codes)

@@ -10,6 +10,10 @@
 
 #include <stdlib.h>
 
+#include <cpl_conv.h>
+
+#include "geo/geometry.h"
+
 typedef struct tracer {
     const hm_run *runs;
     int64_t *part; /* union-find over runs; a root is the first run of its part */
@@ -89,34 +93,31 @@ static void for_each_line(const tracer *t, int64_t count, line_step *step)
     step(t, first, count, count);
 }
 
-static OGRGeometryH trace_ring(const tracer *t, int64_t start)
+/* `ring` has room for the corners. */
+static hm_points trace_ring(const tracer *t, int64_t edge, hm_points ring)
 {
-    OGRGeometryH ring = OGR_G_CreateGeometry(wkbLinearRing);
-    int64_t corners = 0, edge = start;
-    do {
-        corners += edge_x(t, edge) != edge_x(t, t->next[edge]) ? 2 : 0;
-        edge = t->next[edge];
-    } while (edge != start);
-    OGR_G_SetPointCount(ring, (int)corners + 1);
-
-    for (int at = 0; t->next[edge] >= 0;) {
+    for (ring.count = 0; t->next[edge] >= 0;) {
         const int64_t next = t->next[edge];
         const int64_t run = edge / 2;
         const double y = t->runs[run].y + (edge % 2 == 0);
         if (edge_x(t, edge) != edge_x(t, next)) {
-            OGR_G_SetPoint_2D(ring, at++, edge_x(t, edge), y);
-            OGR_G_SetPoint_2D(ring, at++, edge_x(t, next), y);
+            ring.x[ring.count] = edge_x(t, edge), ring.y[ring.count++] = y;
+            ring.x[ring.count] = edge_x(t, next), ring.y[ring.count++] = y;
         }
         t->next[edge] = -1;
         edge = next;
     }
-    OGR_G_SetPoint_2D(ring, (int)corners, OGR_G_GetX(ring, 0), OGR_G_GetY(ring, 0));
+    ring.x[ring.count] = ring.x[0], ring.y[ring.count++] = ring.y[0];
     return ring;
 }
 
 OGRGeometryH hm_trace_polygons(hm_runs *runs, hm_error *error)
 {
-    qsort(runs->items, runs->count, sizeof *runs->items, compare_runs);
+    size_t sorted = 1;
+    while (sorted < runs->count && compare_runs(&runs->items[sorted - 1], &runs->items[sorted]) < 0)
+        sorted++;
+    if (sorted < runs->count)
+        qsort(runs->items, runs->count, sizeof *runs->items, compare_runs);
     const hm_runs apart = *runs;
     runs->count = 0;
     for (size_t i = 0; i < apart.count; i++)
@@ -126,6 +127,7 @@ OGRGeometryH hm_trace_polygons(hm_runs *runs, hm_error *error)
     int64_t *memory = hm_allocate(runs->count, 4 * sizeof *memory, error);
     if (!memory)
         return NULL;
+    const hm_points room = hm_make_points(4 * (int)count + 1);
     const tracer t = {runs->items, memory, memory + 2 * count};
     int64_t *polygon_of = memory + count; /* by the first run of a part */
     for (int64_t i = 0; i < count; i++)
@@ -143,9 +145,10 @@ OGRGeometryH hm_trace_polygons(hm_runs *runs, hm_error *error)
             polygon_of[part] = OGR_G_GetGeometryCount(polygons);
             OGR_G_AddGeometryDirectly(polygons, OGR_G_CreateGeometry(wkbPolygon));
         }
-        OGR_G_AddGeometryDirectly(OGR_G_GetGeometryRef(polygons, (int)polygon_of[part]),
-                                  trace_ring(&t, edge));
+        hm_add_ring(OGR_G_GetGeometryRef(polygons, (int)polygon_of[part]),
+                    trace_ring(&t, edge, room));
     }
+    CPLFree(room.x);
     free(memory);
     return polygons;
 }
