@@ -155,14 +155,18 @@ static bool outline_part(work *self, const hm_runs *runs, const hm_region *input
     return ok;
 }
 
-static bool find_runs(const uint8_t *indices, hm_window w, int roof, hm_runs *runs, hm_error *error)
+/* `row` is scratch memory for a row of the region. */
+static bool find_runs(const hm_region *region, int roof, uint8_t *row, hm_runs *runs,
+                      hm_error *error)
 {
-    for (int64_t y = 0; y < w.height; y++) {
-        const uint8_t *row = indices + y * w.width, *last = row + w.width;
+    const hm_window w = region->window;
+    const uint8_t *last = row + w.width;
+    for (int64_t y = w.y; y < w.y + w.height; y++) {
+        hm_region_copy(region, 0, (hm_window){w.x, y, w.width, 1}, row);
         for (const uint8_t *from, *to = row; (from = memchr(to, roof, (size_t)(last - to)));) {
             for (to = from; to < last && *to == roof;)
                 to++;
-            const hm_run run = {.y = (int32_t)(w.y + y),
+            const hm_run run = {.y = (int32_t)y,
                                 .x = (int32_t)(w.x + (from - row)),
                                 .end = (int32_t)(w.x + (to - row))};
             if (!hm_runs_add(runs, &run, 1, error))
@@ -172,20 +176,38 @@ static bool find_runs(const uint8_t *indices, hm_window w, int roof, hm_runs *ru
     return true;
 }
 
-/* `roofs` is scratch memory for a mask of the region. */
-static bool find_compared_runs(const hm_region *change, hm_lane *lane, uint8_t *roofs,
-                               hm_runs *runs, hm_error *error)
+/* The runs of all the roofs in the region, in order of rows, and the classes that it shows. */
+static bool find_roofs(const hm_buildings *self, const hm_region *input, hm_lane *lane,
+                       hm_wanted_class *shown, hm_runs *runs, hm_error *error)
 {
-    const hm_window w = change->window;
-    uint8_t *statuses = hm_copy_date(lane, change, HM_CHANGE_STATUSES, w, error);
-    if (!statuses)
+    const hm_window w = input->window;
+    const int64_t count = hm_window_area(w);
+    uint8_t *row = hm_scratch(lane, w.width + count, 1, error);
+    if (!row)
         return false;
-    for (int64_t i = 0, count = hm_window_area(w); i < count; i++)
-        roofs[i] = statuses[i] != HM_NO_STATUS && statuses[i] < HM_STATUSES;
-    const bool ok = find_runs(roofs, w, 1, runs, error);
+    uint8_t *indices = row + w.width;
+    const hm_region dense = {w, 1, &(hm_view){w, 1, (char *)indices, NULL}};
+    if (outlines_own_roofs(self)) {
+        const bool ok = find_runs(input, HM_ROOF, row, runs, error);
+        shown->found = runs->count > 0;
+        return ok;
+    }
+    if (!self->change.name) {
+        hm_codes codes = {.only = {true, self->wanted.value}};
+        if (!hm_map_codes(&self->roofs, input, w, &codes, indices, error))
+            return false;
+        *shown = hm_class_in_codes(self->wanted, &codes);
+        return !shown->found ||
+               find_runs(&dense, hm_code_index(&codes, shown->value), row, runs, error);
+    }
+    const uint8_t *statuses = hm_copy_date(lane, input, HM_CHANGE_STATUSES, w, error);
+    for (int64_t i = 0; statuses && i < count; i++)
+        indices[i] = statuses[i] != HM_NO_STATUS && statuses[i] < HM_STATUSES;
+    if (!statuses || !find_runs(&dense, 1, row, runs, error))
+        return false;
     for (hm_run *run = runs->items; run < runs->items + runs->count; run++)
         run->status = statuses[(run->y - w.y) * w.width + run->x - w.x];
-    return ok;
+    return true;
 }
 
 static const double *metres_at(const hm_buildings *self, hm_box box, double to_metres[6])
@@ -200,37 +222,20 @@ static bool reduce(const hm_reducer *reducer, const hm_part *part, const hm_regi
                    hm_lane *lane, hm_buffer *partial, hm_error *error)
 {
     const hm_buildings *self = (const hm_buildings *)reducer;
-    const hm_window around = inputs[ROOFS].window;
-    uint8_t *indices = hm_scratch(lane, hm_window_area(around), 1, error);
-    hm_codes codes = {.only = {true, self->wanted.value}};
-    const bool compares = self->change.name != NULL;
-    if (!indices)
-        return false;
-    if (outlines_own_roofs(self)) {
-        hm_region_copy(inputs, 0, around, indices);
-        codes.list[HM_ROOF] = HM_ROOF;
-        codes.count = memchr(indices, HM_ROOF, hm_window_area(around)) ? 2 : 0;
-    } else if (!compares && !hm_map_codes(&self->roofs, inputs, around, &codes, indices, error)) {
-        return false;
-    }
-    const hm_wanted_class shown = hm_class_in_codes(self->wanted, &codes);
-    if (!hm_buffer_add(partial, &shown, sizeof shown, error))
-        return false;
-    if (!shown.found && !compares)
-        return true;
-
-    double to_metres[6];
-    work own = {self, part, metres_at(self, hm_box_of_window(part->window), to_metres),
-                .partial = partial};
-    const hm_map *density = reducer->inputs[DENSITY].map;
+    hm_wanted_class shown = self->wanted;
     hm_runs runs = {0};
-    hm_shares shares;
-    const bool ok =
-        (compares ? find_compared_runs(&inputs[ROOFS], lane, indices, &runs, error)
-                  : find_runs(indices, around, hm_code_index(&codes, shown.value), &runs, error)) &&
-        (!density || hm_find_shares(&shares, hm_part_window(part, density), &runs, density,
-                                    &inputs[DENSITY], lane, error)) &&
-        outline_part(&own, &runs, inputs, density ? &shares : NULL, error);
+    bool ok = find_roofs(self, &inputs[ROOFS], lane, &shown, &runs, error) &&
+              hm_buffer_add(partial, &shown, sizeof shown, error);
+    if (ok && runs.count > 0) {
+        double to_metres[6];
+        work own = {self, part, metres_at(self, hm_box_of_window(part->window), to_metres),
+                    .partial = partial};
+        const hm_map *density = reducer->inputs[DENSITY].map;
+        hm_shares shares;
+        ok = (!density || hm_find_shares(&shares, hm_part_window(part, density), &runs, density,
+                                         &inputs[DENSITY], lane, error)) &&
+             outline_part(&own, &runs, inputs, density ? &shares : NULL, error);
+    }
     free(runs.items);
     return ok;
 }

@@ -33,12 +33,15 @@ hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int un
                               .with_features = classifies && hm_model_reads_hidden_layers(model),
                               .drops_slivers = state->output.drops_slivers};
     const bool rejects = classifies && estimates.list[0] != HM_CLOUD_PROBABILITY;
-    hm_stage *stage = hm_start_working_grid(product, progress, error) &&
-                              hm_inference_start(&inference, state->pixels, product->device, error)
-                          ? hm_pool_estimates(&inference, estimates, unit, error)
-                          : NULL;
-    if (stage && !rejects && estimates.least > 0)
-        stage->masked = true;
+    hm_stage *stage = NULL;
+    if (hm_start_working_grid(product, progress, error) &&
+        hm_inference_start(&inference, state->pixels, product->device, error)) {
+        const bool masks = estimates.least > 0 && !rejects;
+        hm_inference pooling = inference;
+        pooling.validity = masks ? NULL : inference.validity;
+        if ((stage = hm_pool_estimates(&pooling, estimates, unit, error)))
+            stage->masked = masks;
+    }
     inference.drops_slivers = false; /* a correction reaches their roofs too */
     const hm_estimates own_answer = {1, .list = {HM_NEAR_PROBABILITY}};
     hm_stage *near =

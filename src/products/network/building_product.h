@@ -13,8 +13,8 @@
 bool hm_open_for_buildings(hm_product *product, int unit, hm_error *error);
 
 /* For start(): the estimates on that grid, as hm_pool_estimates() gives them. If the model has a
- * classifier, they are 0 in the cells that it rejects. With `least`, the stage may be masked: an
- * invalid pixel is under that, or else is 0 in the stage's side input. */
+ * classifier, they are 0 in the cells that it rejects. With `least`, the stage may mask pixels that
+ * are under that, and may have values for single pixels that are not seen. */
 hm_stage *hm_start_estimates(hm_product *product, hm_estimates estimates, int unit,
                              const hm_progress *progress, hm_error *error);
 

@@ -1,5 +1,6 @@
 #include "products/network/building_product.h"
 #include "products/network/parting.h"
+#include "products/network/seen.h"
 #include "products/table.h"
 
 static bool open_buildings(hm_product *product, hm_error *error)
@@ -28,7 +29,17 @@ static hm_stage *start(hm_product *product, const hm_progress *progress, hm_erro
         product->resolved.threshold.value, state->model->network->core_threshold,
         hm_finds_single_buildings(product) ? hm_working_pixel_size(product) : 0};
     hm_stage *probabilities = hm_start_estimates(product, estimates, 1, progress, error);
-    return probabilities ? hm_parting_stage(probabilities, &parting, error) : NULL;
+    if (!probabilities)
+        return NULL;
+    hm_stage *pixels = hm_source_pixels_of(&state->working, state->pixels);
+    hm_stage *seen = pixels->masked ? hm_validity_stage(hm_stage_retain(pixels), error) : NULL;
+    if (seen && pixels != state->pixels)
+        seen =
+            hm_seen_stage(seen, &state->working, 1, false, (int)probabilities->tile_width, error);
+    if (seen || !pixels->masked)
+        return hm_parting_stage(probabilities, seen, &parting, error);
+    hm_stage_release(probabilities);
+    return NULL;
 }
 
 const hm_product_type hm_buildings_product = {

@@ -21,7 +21,7 @@ hm_network_output hm_output_behind(hm_estimate estimate);
 
 typedef struct hm_estimates {
     int count;
-    hm_estimate list[HM_MOST_CODED];
+    hm_estimate list[4];
     /* Their tiles lie half a tile off the usual grid, so that a later tile with its halo meets four
      * of them rather than nine. */
     bool for_halo;

@@ -42,7 +42,8 @@ static void mark_unseen(const hm_view *seen, const hm_view *tile)
 {
     const hm_window w = hm_window_intersect(seen->window, tile->window);
     for (int64_t y = w.y; y < w.y + w.height; y++) {
-        const uint8_t *row = hm_view_at(seen, 0, w.x, y);
+        const uint8_t *row =
+            seen->valid ? hm_view_valid_at(seen, w.x, y) : hm_view_at(seen, 0, w.x, y);
         uint8_t *marks = hm_view_at(tile, 0, w.x, y);
         for (int64_t i = memchr(row, 0, w.width) ? 0 : w.width; i < w.width; i++)
             marks[i] = row[i] ? marks[i] : UNSEEN;
@@ -67,18 +68,21 @@ static bool mark(const hm_stage *stage, hm_lane *lane, const hm_region *inputs, 
     return true;
 }
 
-static hm_stage *make_marks(hm_stage *probabilities, const hm_parting *parting, hm_error *error)
+static hm_stage *make_marks(hm_stage *probabilities, hm_stage *seen, const hm_parting *parting,
+                            hm_error *error)
 {
     static const hm_stage_type type = {.name = "roof marks", .compute = mark, .transient = true};
     mark_stage *self = hm_stage_create(&type, sizeof *self, probabilities, error);
-    if (!self)
+    if (!self) {
+        hm_stage_release(seen);
         return NULL;
+    }
     self->roof_threshold = (float)parting->roof_threshold;
     self->core_threshold = (float)parting->core_threshold;
     self->stage.item_size = 1;
     self->stage.shift = probabilities->shift;
-    if (probabilities->masked && probabilities->sides[0])
-        hm_stage_add_side(&self->stage, hm_stage_retain(probabilities->sides[0]));
+    if (seen)
+        hm_stage_add_side(&self->stage, seen);
     hm_stage_add_to_key(&self->stage, "%a %a", self->roof_threshold, self->core_threshold);
     return &self->stage;
 }
@@ -100,14 +104,14 @@ typedef struct components {
     uint32_t *sizes, count;
 } components;
 
-enum { OPEN = 8, OWNED = 16 }; /* a roof's pixel that no core has met; one that has a label */
+enum { OPEN = 1, OWNED = 2 }; /* a roof's pixel that no core has met; one that has a label */
 
 /* A tile and its halo, inside a border one pixel wide that is no roof. */
 typedef struct canvas {
     hm_window window;
     int width, height;     /* the width is a multiple of 64 */
     uint64_t *roof, *core; /* as in bit_rows.h */
-    uint8_t *states;       /* at first, the marks */
+    uint8_t *states;       /* at first, a row of marks */
     uint32_t *labels;      /* of the pixels that are OWNED */
     int *queue;
 } canvas;
@@ -182,6 +186,7 @@ static uint32_t only_neighbour(const canvas *on, int pixel)
 static void grow_cores(const canvas *shared, components roofs, components cores, int rings)
 {
     const canvas copy = *shared, *on = &copy; /* which the bytes that are written cannot alias */
+    memset(on->states, 0, hm_window_area(on->window));
     for (const run *r = roofs.runs; r < roofs.end; r++)
         memset(on->states + (r->y * on->width + r->x), OPEN, r->end - r->x);
     for (const run *r = cores.runs; r < cores.end; r++)
@@ -272,12 +277,14 @@ static bool paint_roofs(const parting_stage *self, hm_lane *lane, const canvas *
 }
 
 /* Turns the marks into bits, paints those that are unseen, and gives whether any is a roof. */
-HM_WIDE_LOOPS static bool split_marks(const canvas *on, const hm_view *tile)
+HM_WIDE_LOOPS static bool split_marks(const canvas *on, const hm_region *input, const hm_view *tile)
 {
     bool any = false;
-    for (int y = 0, i = 0; y < on->height; y++)
+    for (int y = 0, i = 0; y < on->height; y++) {
+        hm_region_copy(input, 0, (hm_window){on->window.x, on->window.y + y, on->width, 1},
+                       memset(on->states, 0, on->width));
         for (int x = 0; x < on->width; x += 64, i++) {
-            const uint8_t *marks = on->states + (ptrdiff_t)i * 64;
+            const uint8_t *marks = on->states + x;
             const uint64_t marked = ~hm_match_segment(marks, 0);
             const uint64_t unseen = marked ? hm_match_segment(marks, UNSEEN) : 0;
             any |= (on->roof[i] = marked & ~unseen) != 0;
@@ -287,6 +294,7 @@ HM_WIDE_LOOPS static bool split_marks(const canvas *on, const hm_view *tile)
                 paint(on, &(run){y, x + edges[2 * k], x + edges[2 * k + 1], 0}, HM_UNSEEN_ROOF,
                       tile);
         }
+    }
     return any;
 }
 
@@ -303,17 +311,17 @@ static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input
     on.core = on.roof + count / 64;
     on.labels = (uint32_t *)(on.core + count / 64);
     on.queue = (int *)(on.labels + count);
-    on.states = memset(on.queue + count, 0, count);
-    hm_region_copy(input, 0, window, on.states);
+    on.states = (uint8_t *)(on.queue + count);
     memset(tile->data, 0, hm_window_area(tile->window));
-    return !split_marks(&on, tile) ||
+    return !split_marks(&on, input, tile) ||
            paint_roofs((const parting_stage *)stage, lane, &on, tile, error);
 }
 
-hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, hm_error *error)
+hm_stage *hm_parting_stage(hm_stage *probabilities, hm_stage *seen, const hm_parting *parting,
+                           hm_error *error)
 {
     static const hm_stage_type type = {.name = "buildings", .compute = compute};
-    hm_stage *marks = make_marks(probabilities, parting, error);
+    hm_stage *marks = make_marks(probabilities, seen, parting, error);
     parting_stage *self = marks ? hm_stage_create(&type, sizeof *self, marks, error) : NULL;
     if (!self)
         return NULL;

@@ -15,9 +15,11 @@ typedef struct hm_parting {
     double pixel_size; /* in metres; with 0, roofs are only thresholded */
 } hm_parting;
 
-/* A byte for each pixel: HM_ROOF, 0, or HM_UNSEEN_ROOF where the probabilities are NaN. Roofs with
- * different cores do not meet, even at a corner. It takes over the reference to `probabilities`,
- * whose planes are roof and core. */
-hm_stage *hm_parting_stage(hm_stage *probabilities, const hm_parting *parting, hm_error *error);
+/* A byte for each pixel: HM_ROOF, 0, or HM_UNSEEN_ROOF where the probabilities are NaN or `seen` is
+ * 0. Roofs with different cores do not meet, even at a corner. The planes of `probabilities` are
+ * roof and core, and what it masks is no roof. `seen` is a stage of seen.h, or NULL. It takes over
+ * both references. */
+hm_stage *hm_parting_stage(hm_stage *probabilities, hm_stage *seen, const hm_parting *parting,
+                           hm_error *error);
 
 #endif

@@ -73,24 +73,26 @@ struct hm_regridder {
     hm_sums *columns; /* the planes interleaved, then `taps` zeros */
     hm_sums *sums;
 
-    /* Only for enlarging. */
-    uint8_t *flags, *codes;   /* dense copies of the region's `valid` plane, and of its codes */
-    bool all_valid, is_whole; /* the latter if each output pixel's weights then add up to 1 */
+    /* For enlarging. */
+    uint8_t *flags, *codes; /* a band's part of the region's `valid` plane, and of one other */
+    float *areas;           /* each output pixel's weights, added up */
+    bool is_whole;          /* those are all 1 */
 };
 
-static bool enlarges(const hm_regrid *regrid)
-{
-    return regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1;
-}
+/* Enlarging goes by bands of so many rows, and in each by the squares that are not all faint. */
+enum { SQUARE = 16 };
 
 static void weigh_columns(hm_regridder *self, hm_window output)
 {
+    self->is_whole = true;
     for (int64_t i = 0; i < output.width; i++) {
         const interval part = interval_of(&self->regrid.x, self->regrid.smooth, output.x + i);
         self->firsts[i] = (int)(part.first - self->input->window.x);
         for (int tap = 0; tap < self->taps; tap++)
             self->weights[i * self->taps + tap] =
                 part.first + tap < part.end ? overlap(&part, part.first + tap) : 0;
+        self->areas[i] = self->weights[i * self->taps] + self->weights[i * self->taps + 1];
+        self->is_whole &= self->areas[i] == 1;
     }
 }
 
@@ -107,9 +109,9 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
         self->taps = (int)hm_max(self->taps, part.end - part.first);
     }
     const size_t read = input->window.width, made = output.width, taps = self->taps;
-    const size_t copied = enlarges(regrid) ? hm_window_area(input->window) : 0;
-    if (!(self->flags =
-              hm_lane_allocate(lane, HM_STAGING, (1 + HM_MOST_CODED) * copied + 1, error)) ||
+    const size_t copied = (SQUARE + 2) * read + 1;
+    if (!(self->flags = hm_lane_allocate(lane, HM_STAGING, 2 * copied, error)) ||
+        !(self->areas = hm_lane_allocate(lane, HM_STAGING, made * sizeof(float), error)) ||
         !(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
         !(self->weights = hm_lane_allocate(lane, HM_STAGING, made * taps * sizeof(float), error)) ||
         !(self->converted =
@@ -122,7 +124,7 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
     self->planes[HM_SUMMED_AREA][read] = 0;
     memset(self->columns + read, 0, taps * sizeof(hm_sums));
     self->sums = self->columns + read + taps;
-    self->codes = self->flags + copied;
+    self->codes = (uint8_t *)memset(self->flags, 0, 2 * copied) + copied;
     weigh_columns(self, output);
     return self;
 }
@@ -291,14 +293,13 @@ static void average_rows(hm_regridder *self, int planes, const hm_view *output)
         }
 }
 
-/* Enlarging goes by bands of rows, and in each by the squares that are not all faint. */
-enum { SQUARE = 16 };
-
 typedef struct band {
     int64_t y, height;
+    hm_window read; /* of the input */
+    bool all_valid;
     struct {
-        int64_t above, below; /* rows of the input */
-        float a, b;           /* their weights */
+        int above, below; /* rows of that window */
+        float a, b;       /* their weights */
     } rows[SQUARE];
 } band;
 
@@ -328,115 +329,123 @@ static inline void widen(const hm_regridder *self, const float *from, int64_t i,
     }
 }
 
-/* Puts row y of the input in `planes`, as far as the output's columns [x, end) need it. */
-static inline void load_row(hm_regridder *self, int plane, int64_t y, int64_t x, int64_t end)
+/* Puts a row of the input in `planes`, as far as the output's columns [x, end) need it. */
+static inline void load_row(hm_regridder *self, int plane, const band *on, int row, int64_t x,
+                            int64_t end)
 {
     if (!self->meanings) {
+        const int64_t y = on->read.y + row;
         sum_down(self, plane, 1, (interval){(double)y, (double)y + 1, y, y + 1});
         return;
     }
-    const hm_window read = self->input->window;
     const int64_t first = self->firsts[x], count = self->firsts[end - 1] + 2 - first;
-    const int64_t at = (y - read.y) * read.width + first;
+    const int64_t at = row * on->read.width + first;
+    const uint8_t *flags = self->flags + at;
     float *restrict values = self->planes[0] + first;
     float *restrict areas = self->planes[HM_SUMMED_AREA] + first;
-    look_up(values, self->codes + plane * hm_window_area(read) + at, self->meanings[plane], count);
-    for (int64_t i = 0; !self->all_valid && i < count; i++) {
-        areas[i] = self->flags[at + i] != 0;
+    look_up(values, self->codes + at, self->meanings[plane], count);
+    for (int64_t i = 0; !on->all_valid && i < count; i++) {
+        areas[i] = flags[i] != 0;
         values[i] *= areas[i];
     }
 }
 
 /* The columns [x, end) of a band. Summing across is the slow part, so it is done first, while the
- * rows are fewer. They are kept by their parity. */
+ * rows are fewer. */
 HM_WIDE_LOOPS static void enlarge_piece(hm_regridder *self, int plane, const band *on, int64_t x,
                                         int64_t end, const hm_view *output)
 {
-    const int64_t width = self->width, other_areas = self->all_valid ? 0 : width;
-    float *sums = (float *)self->sums, *areas = sums + 2 * width;
-    for (int64_t row = 0, next = on->rows->above; row < on->height; row++) {
-        const int64_t above = on->rows[row].above & 1, below = on->rows[row].below & 1;
+    const int64_t width = self->width;
+    float *sums = (float *)self->sums; /* two rows, by their parity; then their areas */
+    float *const areas[] = {on->all_valid ? self->areas : sums + 2 * width,
+                            on->all_valid ? self->areas : sums + 3 * width};
+    float *restrict to = hm_view_at(output, plane, output->window.x, on->y);
+    for (int row = 0, next = 0; row < on->height; row++, to += width) {
         for (; next <= on->rows[row].below; next++) {
-            load_row(self, plane, next, x, end);
-            widen(self, self->planes[0], x, end, sums + (next & 1) * width);
-            if (!self->all_valid)
-                widen(self, self->planes[HM_SUMMED_AREA], x, end, areas + (next & 1) * width);
+            load_row(self, plane, on, next, x, end);
+            widen(self, self->planes[0], x, end, sums + next % 2 * width);
+            if (!on->all_valid)
+                widen(self, self->planes[HM_SUMMED_AREA], x, end, areas[next % 2]);
         }
+        const int above = on->rows[row].above % 2, below = on->rows[row].below % 2;
         const float a = on->rows[row].a, b = on->rows[row].b;
         const float *upper = sums + above * width, *lower = sums + below * width;
-        float *restrict to = hm_view_at(output, plane, output->window.x, on->y + row);
-        if (self->is_whole && a + b == 1)
+        if (on->all_valid && self->is_whole && a + b == 1)
             for (int64_t i = x; i < end; i++)
                 to[i] = mean(a * upper[i] + b * lower[i], 1);
         else
             for (int64_t i = x; i < end; i++)
-                to[i] = mean(a * upper[i] + b * lower[i], a * areas[above * other_areas + i] +
-                                                              b * areas[below * other_areas + i]);
+                to[i] =
+                    mean(a * upper[i] + b * lower[i], a * areas[above][i] + b * areas[below][i]);
     }
 }
 
-static band band_at(const hm_regridder *self, int64_t y, int64_t height)
+static band begin_band(const hm_regridder *self, int64_t y, int64_t height)
 {
-    band made = {.y = y, .height = height};
+    band made = {.y = y, .height = height, .read = self->input->window};
     for (int i = 0; i < height; i++) {
         const interval part = interval_of(&self->regrid.y, true, y + i);
-        made.rows[i].above = part.first, made.rows[i].below = part.end - 1;
+        made.read.y = i == 0 ? part.first : made.read.y;
+        made.read.height = part.end - made.read.y;
+        made.rows[i].above = (int)(part.first - made.read.y);
+        made.rows[i].below = (int)made.read.height - 1;
         made.rows[i].a = overlap(&part, part.first);
         made.rows[i].b = part.end - 1 > part.first ? overlap(&part, part.end - 1) : 0;
     }
+    hm_region_copy_valid(self->input, made.read, self->flags);
+    made.all_valid = !memchr(self->flags, 0, hm_window_area(made.read));
     return made;
 }
 
-/* Says in the first row of a band which of its squares are wanted. */
-HM_WIDE_LOOPS static void find_squares(const hm_regridder *self, const band *on, uint8_t *valid)
+/* Fills the band's rows of a `valid` plane, and gives whether any square is wanted. */
+HM_WIDE_LOOPS static bool find_squares(const hm_regridder *self, hm_window read, int64_t height,
+                                       uint8_t *valid)
 {
-    const hm_window read = self->input->window;
+    const uint8_t *flags = self->flags;
     uint8_t *restrict wanted = memset(self->converted, 0, read.width + 1), any = 0;
-    for (int64_t y = on->rows->above; y <= on->rows[on->height - 1].below; y++)
+    for (int64_t y = 0; y < read.height; y++, flags += read.width)
         for (int64_t x = 0; x < read.width; x++)
-            any |= wanted[x] |= self->flags[(y - read.y) * read.width + x] != HM_FAINT;
-    memset(valid, 0, self->width);
+            any |= wanted[x] |= flags[x] != HM_FAINT;
+    memset(valid, 0, (any ? 1 : height) * self->width);
     for (int64_t x = 0; any && x < self->width; x += SQUARE) {
         const int64_t count = hm_min(SQUARE, self->width - x), first = self->firsts[x];
         if (memchr(wanted + first, 1, self->firsts[x + count - 1] + 2 - first))
             memset(valid + x, 1, count);
     }
+    for (int64_t y = 1; any && y < height; y++)
+        memcpy(valid + y * self->width, valid, self->width);
+    return any;
 }
 
 static void enlarge(hm_regridder *self, int planes, const hm_view *output)
 {
-    const hm_region *input = self->input;
     const hm_window w = output->window;
-    hm_region_copy_valid(input, input->window, self->flags);
-    self->is_whole = self->all_valid = !memchr(self->flags, 0, hm_window_area(input->window));
-    float *areas = (float *)self->sums + 2 * w.width;
-    for (int64_t i = 0; i < w.width; i++) {
-        areas[i] = self->weights[2 * i] + self->weights[2 * i + 1];
-        self->is_whole &= areas[i] == 1;
-    }
-    for (int plane = 0; self->meanings && plane < planes; plane++)
-        hm_region_copy(input, plane, input->window,
-                       self->codes + plane * hm_window_area(input->window));
-
     for (int64_t y = w.y; y < w.y + w.height; y += SQUARE) {
-        const band on = band_at(self, y, hm_min(SQUARE, w.y + w.height - y));
+        const band on = begin_band(self, y, hm_min(SQUARE, w.y + w.height - y));
         uint8_t *valid = output->valid ? hm_view_valid_at(output, w.x, y) : NULL;
-        if (valid)
-            find_squares(self, &on, valid);
-        for (int64_t row = 1; valid && row < on.height; row++)
-            memcpy(valid + row * w.width, valid, w.width);
-        for (int64_t x = 0, end; x < w.width; x = end + SQUARE) {
-            for (end = x; end < w.width && (!valid || valid[end]);)
-                end = hm_min(end + SQUARE, w.width);
-            for (int plane = 0; x < end && plane < planes; plane++)
-                enlarge_piece(self, plane, &on, x, end, output);
+        if (valid && !find_squares(self, on.read, on.height, valid))
+            continue;
+        for (int plane = 0; plane < planes; plane++) {
+            if (self->meanings)
+                hm_region_copy(self->input, plane, on.read, self->codes);
+            for (int64_t x = 0, end; x < w.width; x = end + SQUARE) {
+                for (end = x; end < w.width && (!valid || valid[end]);)
+                    end = hm_min(end + SQUARE, w.width);
+                if (x < end)
+                    enlarge_piece(self, plane, &on, x, end, output);
+            }
         }
     }
 }
 
 void hm_regrid_means(hm_regridder *self, int planes, const hm_view *output)
 {
-    if (output->valid && !enlarges(&self->regrid))
+    const hm_regrid *regrid = &self->regrid;
+    if (regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1) {
+        enlarge(self, planes, output);
+        return;
+    }
+    average_rows(self, planes, output);
+    if (output->valid)
         memset(output->valid, 1, hm_window_area(output->window));
-    (enlarges(&self->regrid) ? enlarge : average_rows)(self, planes, output);
 }

@@ -38,7 +38,6 @@ typedef struct hm_regridder hm_regridder;
 hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const hm_region *input,
                                   GDALDataType type, hm_window output, hm_error *error);
 
-enum { HM_MOST_CODED = 4 }; /* planes */
 typedef float hm_code_meanings[256];
 
 /* Makes it take each plane's bytes for what they stand for. The tables must outlive it. */
