@@ -8,6 +8,7 @@
 
 #include "products/change/dates.h"
 #include "products/network/building_product.h"
+#include "products/network/byte_runs.h"
 #include "products/network/parting.h"
 #include "products/open.h"
 #include "products/table.h"
@@ -155,59 +156,43 @@ static bool outline_part(work *self, const hm_runs *runs, const hm_region *input
     return ok;
 }
 
-/* `row` is scratch memory for a row of the region. */
-static bool find_runs(const hm_region *region, int roof, uint8_t *row, hm_runs *runs,
-                      hm_error *error)
+typedef struct finder {
+    hm_runs *runs;
+    int least, most; /* the values of roofs */
+    bool are_statuses;
+    hm_error *error;
+} finder;
+
+static inline bool add_roof(void *context, int64_t y, int64_t x, int64_t end, uint8_t value)
 {
-    const hm_window w = region->window;
-    const uint8_t *last = row + w.width;
-    for (int64_t y = w.y; y < w.y + w.height; y++) {
-        hm_region_copy(region, 0, (hm_window){w.x, y, w.width, 1}, row);
-        for (const uint8_t *from, *to = row; (from = memchr(to, roof, (size_t)(last - to)));) {
-            for (to = from; to < last && *to == roof;)
-                to++;
-            const hm_run run = {.y = (int32_t)y,
-                                .x = (int32_t)(w.x + (from - row)),
-                                .end = (int32_t)(w.x + (to - row))};
-            if (!hm_runs_add(runs, &run, 1, error))
-                return false;
-        }
-    }
-    return true;
+    const finder *self = context;
+    const hm_run run = {(int32_t)y, (int32_t)x, (int32_t)end,
+                        .status = self->are_statuses ? value : 0};
+    return value < self->least || value > self->most ||
+           hm_runs_extend(self->runs, run, self->error);
 }
 
 /* The runs of all the roofs in the region, in order of rows, and the classes that it shows. */
-static bool find_roofs(const hm_buildings *self, const hm_region *input, hm_lane *lane,
+static bool find_roofs(const hm_buildings *self, hm_region region, hm_lane *lane,
                        hm_wanted_class *shown, hm_runs *runs, hm_error *error)
 {
-    const hm_window w = input->window;
-    const int64_t count = hm_window_area(w);
-    uint8_t *row = hm_scratch(lane, w.width + count, 1, error);
-    if (!row)
-        return false;
-    uint8_t *indices = row + w.width;
-    const hm_region dense = {w, 1, &(hm_view){w, 1, (char *)indices, NULL}};
-    if (outlines_own_roofs(self)) {
-        const bool ok = find_runs(input, HM_ROOF, row, runs, error);
-        shown->found = runs->count > 0;
-        return ok;
-    }
-    if (!self->change.name) {
+    const bool compares = self->change.name != NULL;
+    finder find = {runs, compares ? HM_NO_STATUS + 1 : HM_ROOF,
+                   compares ? HM_STATUSES - 1 : HM_ROOF, compares, error};
+    hm_view indices = {region.window, 1, NULL, NULL};
+    if (!compares && !outlines_own_roofs(self)) {
         hm_codes codes = {.only = {true, self->wanted.value}};
-        if (!hm_map_codes(&self->roofs, input, w, &codes, indices, error))
+        if (!(indices.data = hm_scratch(lane, hm_window_area(region.window), 1, error)) ||
+            !hm_map_codes(&self->roofs, &region, region.window, &codes, (uint8_t *)indices.data,
+                          error))
             return false;
         *shown = hm_class_in_codes(self->wanted, &codes);
-        return !shown->found ||
-               find_runs(&dense, hm_code_index(&codes, shown->value), row, runs, error);
+        find.least = find.most = hm_code_index(&codes, shown->value);
+        region = (hm_region){region.window, 1, &indices};
     }
-    const uint8_t *statuses = hm_copy_date(lane, input, HM_CHANGE_STATUSES, w, error);
-    for (int64_t i = 0; statuses && i < count; i++)
-        indices[i] = statuses[i] != HM_NO_STATUS && statuses[i] < HM_STATUSES;
-    if (!statuses || !find_runs(&dense, 1, row, runs, error))
-        return false;
-    for (hm_run *run = runs->items; run < runs->items + runs->count; run++)
-        run->status = statuses[(run->y - w.y) * w.width + run->x - w.x];
-    return true;
+    const bool ok = hm_visit_byte_runs(&region, compares ? HM_CHANGE_STATUSES : 0, add_roof, &find);
+    shown->found |= runs->count > 0;
+    return ok;
 }
 
 static const double *metres_at(const hm_buildings *self, hm_box box, double to_metres[6])
@@ -224,7 +209,7 @@ static bool reduce(const hm_reducer *reducer, const hm_part *part, const hm_regi
     const hm_buildings *self = (const hm_buildings *)reducer;
     hm_wanted_class shown = self->wanted;
     hm_runs runs = {0};
-    bool ok = find_roofs(self, &inputs[ROOFS], lane, &shown, &runs, error) &&
+    bool ok = find_roofs(self, inputs[ROOFS], lane, &shown, &runs, error) &&
               hm_buffer_add(partial, &shown, sizeof shown, error);
     if (ok && runs.count > 0) {
         double to_metres[6];

@@ -8,8 +8,7 @@
 
 #include "base/wide_loops.h"
 #include "cpu/device.h"
-#include "kernels/bit_rows.h"
-#include "kernels/components.h"
+#include "products/network/byte_runs.h"
 
 static const double reach = 8; /* metres that a core grows */
 enum { MOST_RINGS = 48 };
@@ -20,12 +19,6 @@ typedef struct mark_stage {
     hm_stage stage;
     float roof_threshold, core_threshold;
 } mark_stage;
-
-static int64_t find(const uint8_t *bytes, uint8_t value, int64_t from, int64_t end)
-{
-    const uint8_t *found = memchr(bytes + from, value, end - from);
-    return found ? found - bytes : end;
-}
 
 HM_WIDE_LOOPS static void threshold(const mark_stage *self, const hm_view *from, int64_t first,
                                     int64_t end, uint8_t *restrict marks)
@@ -57,11 +50,12 @@ static bool mark(const hm_stage *stage, hm_lane *lane, const hm_region *inputs, 
     (void)lane, (void)error;
     const int64_t count = hm_window_area(tile->window);
     const uint8_t *valid = inputs->tiles->valid;
-    uint8_t *marks = memset(tile->data, 0, count);
     for (int64_t first = 0, end; first < count; first = end) {
-        first = valid ? find(valid, 1, first, count) : first;
-        end = valid ? find(valid, 0, first, count) : count;
-        threshold((const mark_stage *)stage, inputs->tiles, first, end, marks);
+        end = valid ? hm_end_of_run(valid, first, count) : count;
+        if (valid && !valid[first])
+            memset(tile->data + first, 0, end - first);
+        else
+            threshold((const mark_stage *)stage, inputs->tiles, first, end, (uint8_t *)tile->data);
     }
     for (size_t i = 0; stage->sides[0] && i < inputs[1].count; i++)
         mark_unseen(&inputs[1].tiles[i], tile);
@@ -90,61 +84,90 @@ static hm_stage *make_marks(hm_stage *probabilities, hm_stage *seen, const hm_pa
 typedef struct parting_stage {
     hm_stage stage;
     int rings;
-    uint32_t least_core, least_roof; /* in pixels */
+    int least_core, least_roof; /* in pixels */
 } parting_stage;
 
+/* The pixels [at, end) of a canvas. */
 typedef struct run {
-    int y, x, end;
-    uint32_t label;
+    int at, end;
+    int first; /* of the runs of its component */
+    int size;  /* in that run, the component's pixels */
+    int core;  /* in a roof's first run, its one core's; in a core's run, its roof's first */
 } run;
 
-/* The runs of a mask in raster order, and the pixels of each of its components. */
-typedef struct components {
-    run *runs, *end;
-    uint32_t *sizes, count;
-} components;
+enum { NO_CORE = -1, SEVERAL_CORES = -2 };
 
-enum { OPEN = 1, OWNED = 2 }; /* a roof's pixel that no core has met; one that has a label */
+typedef struct run_list {
+    run *items; /* in raster order */
+    int count;
+} run_list;
+
+/* A roof's pixel that no core has met; one that has a label; one between two buildings. */
+enum { OPEN = 1, OWNED = 2, GAP = 4 };
 
 /* A tile and its halo, inside a border one pixel wide that is no roof. */
 typedef struct canvas {
+    const hm_view *tile;
     hm_window window;
-    int width, height;     /* the width is a multiple of 64 */
-    uint64_t *roof, *core; /* as in bit_rows.h */
-    uint8_t *states;       /* at first, a row of marks */
-    uint32_t *labels;      /* of the pixels that are OWNED */
+    int width;
+    run_list roofs, cores;
+    uint8_t *states;
+    int *labels; /* of the pixels that are OWNED */
     int *queue;
 } canvas;
 
-static void add_runs(void *context, const hm_run_row *row)
+static inline void add_run(run_list *list, int at, int end)
 {
-    components *to = context;
-    while (to->count < row->begun)
-        to->sizes[++to->count] = 0;
-    for (ptrdiff_t i = 0; i < row->count; i++) {
-        const run own = {row->y, row->edges[2 * i], row->edges[2 * i + 1], row->labels[i]};
-        to->sizes[own.label] += (uint32_t)(own.end - own.x);
-        *to->end++ = own;
+    if (list->count > 0 && list->items[list->count - 1].end == at) {
+        list->items[list->count - 1].end = end;
+    } else {
+        list->items[list->count] = (run){at, end, list->count, 0, NO_CORE};
+        list->count++;
     }
 }
 
-static bool find_components(hm_lane *lane, const canvas *on, const uint64_t *bits,
-                            components *found, hm_error *error)
+static void paint(const hm_view *tile, hm_window row, uint8_t value)
 {
-    const hm_binary_image image = {
-        .bits = bits, .width = on->width, .height = on->height, .connectivity = 8};
-    const size_t most = (size_t)on->width * on->height / 2 + 1;
-    run *runs = hm_lane_allocate(lane, HM_STAGING, most * (sizeof *runs + sizeof(uint32_t)), error);
-    if (runs)
-        *found = (components){runs, runs, (uint32_t *)(runs + most), 0};
-    return runs && hm_visit_runs(lane, &image, add_runs, found, error);
+    const hm_window w = hm_window_intersect(row, tile->window);
+    if (hm_window_area(w) > 0)
+        memset(hm_view_at(tile, 0, w.x, w.y), value, w.width);
 }
 
-static void clear_roof(const canvas *on, int pixel, int end)
+static inline bool take_marks(void *context, int64_t y, int64_t x, int64_t end, uint8_t marks)
 {
-    for (int count; pixel < end; pixel += count) {
-        count = (int)hm_min(end - pixel, 64 - pixel % 64);
-        on->roof[pixel / 64] &= ~(UINT64_MAX >> (64 - count) << pixel % 64);
+    canvas *on = context;
+    const int64_t start = (y - on->window.y) * on->width - on->window.x;
+    if (marks & ROOF)
+        add_run(&on->roofs, (int)(start + x), (int)(start + end));
+    if (marks & CORE)
+        add_run(&on->cores, (int)(start + x), (int)(start + end));
+    if (marks & UNSEEN)
+        paint(on->tile, (hm_window){x, y, end - x, 1}, HM_UNSEEN_ROOF);
+    return true;
+}
+
+static int first_of(run *runs, int i)
+{
+    while (runs[i].first != i)
+        i = runs[i].first = runs[runs[i].first].first;
+    return i;
+}
+
+/* Joins runs by sides and corners. Roofs are too sparse for the labeller of masks to pay. */
+static void find_components(run_list list, int width)
+{
+    run *runs = list.items;
+    for (int i = 0, above = 0; i < list.count; i++) {
+        while (runs[above].end < runs[i].at - width)
+            above++;
+        for (int k = above; runs[k].at <= runs[i].end - width; k++) {
+            const int own = first_of(runs, i), other = first_of(runs, k);
+            runs[hm_max(own, other)].first = (int)hm_min(own, other);
+        }
+    }
+    for (run *r = runs; r < runs + list.count; r++) {
+        r->first = runs[r->first].first;
+        runs[r->first].size += r->end - r->at;
     }
 }
 
@@ -169,152 +192,120 @@ static inline void queue_around(const canvas *on, int pixel, int *length)
     }
 }
 
-/* The one building that a pixel touches, or 0 if it touches several. */
-static uint32_t only_neighbour(const canvas *on, int pixel)
+/* The one building that a pixel touches, or SEVERAL_CORES. */
+static int only_neighbour(const canvas *on, int pixel)
 {
-    uint32_t found = 0;
+    int found = NO_CORE;
     for (int k = 0; k < 8; k++) {
         const int next = neighbour(on, pixel, k);
-        const uint32_t other = on->states[next] == OWNED ? on->labels[next] : found;
-        if (found && other != found)
-            return 0;
+        const int other = on->states[next] == OWNED ? on->labels[next] : found;
+        if (found != NO_CORE && other != found)
+            return SEVERAL_CORES;
         found = other;
     }
     return found;
 }
 
-static void grow_cores(const canvas *shared, components roofs, components cores, int rings)
+static void grow_cores(const canvas *shared, int rings)
 {
     const canvas copy = *shared, *on = &copy; /* which the bytes that are written cannot alias */
+    const run *cores = on->cores.items, *last = cores + on->cores.count;
     memset(on->states, 0, hm_window_area(on->window));
-    for (const run *r = roofs.runs; r < roofs.end; r++)
-        memset(on->states + (r->y * on->width + r->x), OPEN, r->end - r->x);
-    for (const run *r = cores.runs; r < cores.end; r++)
-        for (int pixel = r->y * on->width + r->x; pixel < r->y * on->width + r->end; pixel++)
-            on->states[pixel] = OWNED, on->labels[pixel] = r->label;
+    for (const run *r = on->roofs.items; r < on->roofs.items + on->roofs.count; r++)
+        memset(on->states + r->at, OPEN, r->end - r->at);
+    for (const run *r = cores; r < last; r++)
+        for (int pixel = r->at, end = r->end, label = r->first; pixel < end; pixel++)
+            on->states[pixel] = OWNED, on->labels[pixel] = label;
     int length = 0;
-    for (const run *r = cores.runs; r < cores.end; r++)
-        for (int x = r->x; x < r->end; x++)
-            queue_around(on, r->y * on->width + x, &length);
+    for (const run *r = cores; r < last; r++)
+        for (int pixel = r->at; pixel < r->end; pixel++)
+            queue_around(on, pixel, &length);
     for (int done = 0; rings > 0; rings--)
         for (const int end = length; done < end; done++) {
             const int pixel = on->queue[done];
-            if ((on->labels[pixel] = only_neighbour(on, pixel))) {
-                on->states[pixel] = OWNED;
+            on->labels[pixel] = only_neighbour(on, pixel);
+            on->states[pixel] = on->labels[pixel] == SEVERAL_CORES ? GAP : OWNED;
+            if (on->states[pixel] == OWNED)
                 queue_around(on, pixel, &length);
-            } else {
-                clear_roof(on, pixel, pixel + 1);
-            }
         }
 }
 
-/* The first of the runs from `roof` on that holds the core's run. */
-static const run *roof_around(const run *roof, const run *core)
+/* Tells each roof its cores of at least so many pixels, and keeps those that share a roof. */
+static void match_cores(canvas *on, int least)
 {
-    while (roof->y < core->y || roof->end <= core->x)
-        roof++;
-    return roof;
-}
-
-#define SEVERAL UINT32_MAX
-
-/* Gives each roof's one core, or 0, or SEVERAL, and keeps only the cores of the latter. */
-static void match_cores(const components *roofs, components *cores, uint32_t least,
-                        uint32_t *of_roof)
-{
-    memset(of_roof, 0, (roofs->count + 1) * sizeof *of_roof);
-    const run *roof = roofs->runs, *end = cores->end;
-    for (const run *core = cores->runs; core < end; core++) {
-        uint32_t *own = &of_roof[(roof = roof_around(roof, core))->label];
-        if (cores->sizes[core->label] >= least)
-            *own = *own && *own != core->label ? SEVERAL : core->label;
-    }
-    roof = roofs->runs, cores->end = cores->runs;
-    for (const run *core = cores->runs; core < end; core++)
-        if (of_roof[(roof = roof_around(roof, core))->label] == SEVERAL &&
-            cores->sizes[core->label] >= least)
-            *cores->end++ = *core;
-}
-
-static void paint(const canvas *on, const run *r, uint8_t value, const hm_view *tile)
-{
-    const hm_window w = hm_window_intersect(
-        (hm_window){on->window.x + r->x, on->window.y + r->y, r->end - r->x, 1}, tile->window);
-    if (hm_window_area(w) > 0)
-        memset(hm_view_at(tile, 0, w.x, w.y), value, w.width);
-}
-
-static bool paint_roofs(const parting_stage *self, hm_lane *lane, const canvas *on,
-                        const hm_view *tile, hm_error *error)
-{
-    components roofs, cores;
-    uint32_t *core_of;
-    if (!find_components(lane, on, on->roof, &roofs, error) ||
-        !find_components(lane, on, on->core, &cores, error) ||
-        !(core_of = hm_lane_allocate(lane, HM_STAGING, (roofs.count + 1) * sizeof *core_of, error)))
-        return false;
-    match_cores(&roofs, &cores, self->least_core, core_of);
-    const run *end = roofs.end;
-    roofs.end = roofs.runs;
-    for (const run *r = roofs.runs; r < end; r++) {
-        if (core_of[r->label] == SEVERAL) {
-            *roofs.end++ = *r;
+    run *roofs = on->roofs.items, *cores = on->cores.items, *last = cores + on->cores.count;
+    for (run *r = cores, *around = roofs; r < last; r++) {
+        while (around->end <= r->at)
+            around++;
+        if (cores[r->first].size < least)
             continue;
-        }
-        clear_roof(on, r->y * on->width + r->x, r->y * on->width + r->end);
-        if (roofs.sizes[r->label] >= self->least_roof)
-            paint(on, r, HM_ROOF, tile);
+        int *known = &roofs[r->core = around->first].core;
+        *known = *known == NO_CORE || *known == r->first ? r->first : SEVERAL_CORES;
     }
-    if (roofs.end == roofs.runs)
-        return true;
-    grow_cores(on, roofs, cores, self->rings);
-    if (!find_components(lane, on, on->roof, &roofs, error))
-        return false;
-    for (const run *r = roofs.runs; r < roofs.end; r++)
-        if (roofs.sizes[r->label] >= self->least_roof)
-            paint(on, r, HM_ROOF, tile);
-    return true;
+    on->cores.count = 0;
+    for (const run *r = cores; r < last; r++)
+        if (r->core != NO_CORE && roofs[r->core].core == SEVERAL_CORES)
+            cores[on->cores.count++] = *r;
 }
 
-/* Turns the marks into bits, paints those that are unseen, and gives whether any is a roof. */
-HM_WIDE_LOOPS static bool split_marks(const canvas *on, const hm_region *input, const hm_view *tile)
+/* Paints the roofs of at least so many pixels, and keeps only those that have several cores. */
+static void paint_roofs(canvas *on, int least)
 {
-    bool any = false;
-    for (int y = 0, i = 0; y < on->height; y++) {
-        hm_region_copy(input, 0, (hm_window){on->window.x, on->window.y + y, on->width, 1},
-                       memset(on->states, 0, on->width));
-        for (int x = 0; x < on->width; x += 64, i++) {
-            const uint8_t *marks = on->states + x;
-            const uint64_t marked = ~hm_match_segment(marks, 0);
-            const uint64_t unseen = marked ? hm_match_segment(marks, UNSEEN) : 0;
-            any |= (on->roof[i] = marked & ~unseen) != 0;
-            on->core[i] = marked ? hm_match_segment(marks, ROOF | CORE) : 0;
-            int edges[64 + HM_SPARE_EDGES];
-            for (ptrdiff_t k = unseen ? hm_find_edges(&unseen, 64, edges) : 0; k-- > 0;)
-                paint(on, &(run){y, x + edges[2 * k], x + edges[2 * k + 1], 0}, HM_UNSEEN_ROOF,
-                      tile);
-        }
+    run *roofs = on->roofs.items, *last = roofs + on->roofs.count;
+    for (run *r = roofs; r < last; r++) {
+        r->core = roofs[r->first].core;
+        const hm_window row = {on->window.x + r->at % on->width, on->window.y + r->at / on->width,
+                               r->end - r->at, 1};
+        if (r->core != SEVERAL_CORES && roofs[r->first].size >= least)
+            paint(on->tile, row, HM_ROOF);
     }
-    return any;
+    on->roofs.count = 0;
+    for (const run *r = roofs; r < last; r++)
+        if (r->core == SEVERAL_CORES)
+            roofs[on->roofs.count++] = *r;
+}
+
+/* The pieces of the roofs take the memory of the cores. */
+static void cut_at_gaps(canvas *on)
+{
+    run_list pieces = {on->cores.items, 0};
+    for (const run *r = on->roofs.items; r < on->roofs.items + on->roofs.count; r++)
+        for (int at = r->at, end; at < r->end; at = end + 1) {
+            const uint8_t *gap = memchr(on->states + at, GAP, r->end - at);
+            if ((end = gap ? (int)(gap - on->states) : r->end) > at)
+                add_run(&pieces, at, end);
+        }
+    on->roofs = pieces;
 }
 
 static bool compute(const hm_stage *stage, hm_lane *lane, const hm_region *input,
                     const hm_view *tile, hm_error *error)
 {
-    hm_window window = hm_window_grow(input->window, 1);
-    window.width = hm_round_up(window.width, 64);
+    const parting_stage *self = (const parting_stage *)stage;
+    const hm_window window = hm_window_grow(input->window, 1);
     const size_t count = hm_window_area(window);
-    canvas on = {.window = window, .width = (int)window.width, .height = (int)window.height};
-    if (!(on.roof = hm_lane_allocate(lane, HM_STAGING,
-                                     count / 4 + count * (2 * sizeof *on.labels + 1), error)))
+    canvas on = {.tile = tile, .window = window, .width = (int)window.width};
+    if (!(on.roofs.items = hm_lane_allocate(lane, HM_STAGING,
+                                            count * (sizeof(run) + 2 * sizeof(int) + 1), error)))
         return false;
-    on.core = on.roof + count / 64;
-    on.labels = (uint32_t *)(on.core + count / 64);
-    on.queue = (int *)(on.labels + count);
+    on.cores.items = on.roofs.items + count / 2;
+    on.labels = (int *)(on.roofs.items + count);
+    on.queue = on.labels + count;
     on.states = (uint8_t *)(on.queue + count);
+
     memset(tile->data, 0, hm_window_area(tile->window));
-    return !split_marks(&on, input, tile) ||
-           paint_roofs((const parting_stage *)stage, lane, &on, tile, error);
+    hm_visit_byte_runs(input, 0, take_marks, &on);
+    find_components(on.roofs, on.width);
+    find_components(on.cores, on.width);
+    match_cores(&on, self->least_core);
+    paint_roofs(&on, self->least_roof);
+    if (on.roofs.count > 0) {
+        grow_cores(&on, self->rings);
+        cut_at_gaps(&on);
+        find_components(on.roofs, on.width);
+        paint_roofs(&on, self->least_roof);
+    }
+    return true;
 }
 
 hm_stage *hm_parting_stage(hm_stage *probabilities, hm_stage *seen, const hm_parting *parting,
@@ -329,9 +320,9 @@ hm_stage *hm_parting_stage(hm_stage *probabilities, hm_stage *seen, const hm_par
     const double size =
         parting->pixel_size > 0 ? fmax(parting->pixel_size, reach / MOST_RINGS) : INFINITY;
     self->rings = (int)ceil(reach / size);
-    self->least_core = (uint32_t)ceil(HM_LEAST_CORE / (size * size));
-    self->least_roof = (uint32_t)ceil(HM_LEAST_ROOF / (size * size));
-    stage->device = hm_cpu_device(hm_cpu_levels() - 1);
+    self->least_core = (int)ceil(HM_LEAST_CORE / (size * size));
+    self->least_roof = (int)ceil(HM_LEAST_ROOF / (size * size));
+    stage->device = hm_cpu_device(0);
     stage->halo = 2 * self->rings + 2;
     stage->item_size = 1;
     hm_stage_add_to_key(stage, "%a", size);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/wide_loops.h"
+#include "kernels/inline.h"
 
 /* Less of a pixel than this is a rounding error. */
 static const double sliver = 1e-6;
@@ -68,31 +69,27 @@ struct hm_regridder {
     int taps;         /* weights for each output pixel; those that it does not need are 0 */
     int *firsts;      /* each output pixel's first column of the region */
     float *weights;   /* width x taps */
-    float *planes[4]; /* the region's width each; a zero follows the last */
+    float *planes[4]; /* the region's width each */
     float *converted; /* the region's width */
     hm_sums *columns; /* the planes interleaved, then `taps` zeros */
     hm_sums *sums;
 
-    /* For enlarging. */
-    uint8_t *flags, *codes; /* a band's part of the region's `valid` plane, and of one other */
-    float *areas;           /* each output pixel's weights, added up */
-    bool is_whole;          /* those are all 1 */
+    /* For enlarging: the rows of the input that a band needs. */
+    uint8_t *flags, *codes;
+    float *values, *areas;
 };
 
 /* Enlarging goes by bands of so many rows, and in each by the squares that are not all faint. */
-enum { SQUARE = 16 };
+enum { SQUARE = 16, BAND_ROWS = SQUARE + 2 };
 
 static void weigh_columns(hm_regridder *self, hm_window output)
 {
-    self->is_whole = true;
     for (int64_t i = 0; i < output.width; i++) {
         const interval part = interval_of(&self->regrid.x, self->regrid.smooth, output.x + i);
         self->firsts[i] = (int)(part.first - self->input->window.x);
         for (int tap = 0; tap < self->taps; tap++)
             self->weights[i * self->taps + tap] =
                 part.first + tap < part.end ? overlap(&part, part.first + tap) : 0;
-        self->areas[i] = self->weights[i * self->taps] + self->weights[i * self->taps + 1];
-        self->is_whole &= self->areas[i] == 1;
     }
 }
 
@@ -109,22 +106,22 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
         self->taps = (int)hm_max(self->taps, part.end - part.first);
     }
     const size_t read = input->window.width, made = output.width, taps = self->taps;
-    const size_t copied = (SQUARE + 2) * read + 1;
-    if (!(self->flags = hm_lane_allocate(lane, HM_STAGING, 2 * copied, error)) ||
-        !(self->areas = hm_lane_allocate(lane, HM_STAGING, made * sizeof(float), error)) ||
+    const size_t copied = BAND_ROWS * read;
+    if (!(self->values =
+              hm_lane_allocate(lane, HM_STAGING, 2 * copied * (sizeof(float) + 1), error)) ||
         !(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
         !(self->weights = hm_lane_allocate(lane, HM_STAGING, made * taps * sizeof(float), error)) ||
-        !(self->converted =
-              hm_lane_allocate(lane, HM_STAGING, (5 * read + 1) * sizeof(float), error)) ||
+        !(self->converted = hm_lane_allocate(lane, HM_STAGING, 5 * read * sizeof(float), error)) ||
         !(self->columns =
               hm_lane_allocate(lane, HM_STAGING, (read + taps + made) * sizeof(hm_sums), error)))
         return NULL;
     for (size_t plane = 0; plane < HM_COUNT(self->planes); plane++)
         self->planes[plane] = self->converted + (plane + 1) * read;
-    self->planes[HM_SUMMED_AREA][read] = 0;
     memset(self->columns + read, 0, taps * sizeof(hm_sums));
     self->sums = self->columns + read + taps;
-    self->codes = (uint8_t *)memset(self->flags, 0, 2 * copied) + copied;
+    self->areas = self->values + copied;
+    self->flags = (uint8_t *)(self->areas + copied);
+    self->codes = self->flags + copied;
     weigh_columns(self, output);
     return self;
 }
@@ -303,81 +300,90 @@ typedef struct band {
     } rows[SQUARE];
 } band;
 
-/* The usual case, with the bits that the weights would give. */
-static inline void double_up(const float *from, int64_t count, float *restrict to)
+/* Fills the band's `values` and, unless all are valid, `areas`, in the columns [x, end). */
+static inline void load_band(hm_regridder *self, int plane, const band *on, int64_t x, int64_t end)
 {
-    for (int64_t i = 0; i < count; i++) {
-        to[2 * i] = 0.75f * from[i] + 0.25f * from[i + 1];
-        to[2 * i + 1] = 0.25f * from[i] + 0.75f * from[i + 1];
-    }
-}
-
-/* From a row of the input to the columns [i, end) of the output, and perhaps two more. */
-static inline void widen(const hm_regridder *self, const float *from, int64_t i, int64_t end,
-                         float *restrict to)
-{
-    const float *const weights = self->weights;
-    const int *const firsts = self->firsts;
-    for (const bool doubles = self->regrid.x.span == 0.5; i < end; i++) {
-        if (doubles && weights[2 * i + 1] == 0.25f && i + 4 < self->width) {
-            /* The last pixels may be cut by the edge. */
-            const int64_t pairs = hm_min(end - i + 1, self->width - i - 3) / 2;
-            double_up(from + firsts[i], pairs, to + i);
-            i += 2 * pairs;
+    const int64_t width = on->read.width;
+    for (int64_t y = on->read.y, at = x; y < on->read.y + on->read.height; y++, at += width) {
+        float *restrict values = self->values + at, *restrict areas = self->areas + at;
+        const uint8_t *flags = self->flags + at;
+        if (self->meanings) {
+            look_up(values, self->codes + at, self->meanings[plane], end - x);
+        } else {
+            sum_down(self, plane, 1, (interval){(double)y, (double)y + 1, y, y + 1});
+            memcpy(values, self->planes[0] + x, (end - x) * sizeof *values);
         }
-        to[i] = weights[2 * i] * from[firsts[i]] + weights[2 * i + 1] * from[firsts[i] + 1L];
+        for (int64_t i = 0; !on->all_valid && i < end - x; i++) {
+            areas[i] = flags[i] != 0;
+            values[i] *= areas[i];
+        }
     }
 }
 
-/* Puts a row of the input in `planes`, as far as the output's columns [x, end) need it. */
-static inline void load_row(hm_regridder *self, int plane, const band *on, int row, int64_t x,
-                            int64_t end)
+typedef float wide_row[SQUARE];
+
+/* From rows of the band to `count` columns of the output. */
+HM_INLINE void widen(const hm_regridder *self, const float *from, hm_window read, int64_t x,
+                     int64_t count, wide_row *restrict to)
 {
-    if (!self->meanings) {
-        const int64_t y = on->read.y + row;
-        sum_down(self, plane, 1, (interval){(double)y, (double)y + 1, y, y + 1});
+    const float *weights = self->weights + 2 * x;
+    const int *firsts = self->firsts + x;
+    /* The usual case, with the bits that the weights would give. */
+    if (self->regrid.x.span == 0.5 && count == SQUARE && weights[0] == 0.25f &&
+        weights[2 * SQUARE - 1] == 0.25f) {
+        from += firsts[0];
+        for (int64_t y = 0; y < read.height; y++, from += read.width)
+#pragma GCC unroll 1
+            for (ptrdiff_t i = 0; i < SQUARE / 2; i++) {
+                to[y][2 * i] = 0.25f * from[i] + 0.75f * from[i + 1];
+                to[y][2 * i + 1] = 0.75f * from[i + 1] + 0.25f * from[i + 2];
+            }
         return;
     }
-    const int64_t first = self->firsts[x], count = self->firsts[end - 1] + 2 - first;
-    const int64_t at = row * on->read.width + first;
-    const uint8_t *flags = self->flags + at;
-    float *restrict values = self->planes[0] + first;
-    float *restrict areas = self->planes[HM_SUMMED_AREA] + first;
-    look_up(values, self->codes + at, self->meanings[plane], count);
-    for (int64_t i = 0; !on->all_valid && i < count; i++) {
-        areas[i] = flags[i] != 0;
-        values[i] *= areas[i];
+    for (int64_t i = 0; i < SQUARE; i++) {
+        const int64_t k = hm_min(i, count - 1);
+        const float *left = from + firsts[k], a = weights[2 * k], b = weights[2 * k + 1];
+        for (int64_t y = 0; y < read.height; y++, left += read.width)
+            to[y][i] = a * left[0] + b * left[b > 0];
     }
 }
 
-/* The columns [x, end) of a band. Summing across is the slow part, so it is done first, while the
- * rows are fewer. */
+/* Summing across is the slow part, so it is done first, while the rows are fewer. */
+HM_INLINE void enlarge_square(const hm_regridder *self, const band *on, int64_t x, float *to)
+{
+    const int64_t width = self->width, count = hm_min(SQUARE, width - x);
+    wide_row sums[BAND_ROWS], areas[BAND_ROWS];
+    widen(self, self->values, on->read, x, count, sums);
+    int parted = !on->all_valid; /* whether the weights may not add up to 1 */
+    if (parted)
+        widen(self, self->areas, on->read, x, count, areas);
+    else
+        for (int64_t i = 0; i < SQUARE; i++) {
+            const float *weights = self->weights + 2 * (x + hm_min(i, count - 1));
+            parted |= (areas[0][i] = weights[0] + weights[1]) != 1;
+        }
+    for (int y = 0; y < on->height; y++, to += width) {
+        const int above = on->rows[y].above, below = on->rows[y].below;
+        const float a = on->rows[y].a, b = on->rows[y].b;
+        const float *upper = areas[on->all_valid ? 0 : above],
+                    *lower = areas[on->all_valid ? 0 : below];
+        if (!parted && a + b == 1 && count == SQUARE)
+#pragma GCC unroll 1
+            for (int i = 0; i < SQUARE; i++)
+                to[i] = mean(a * sums[above][i] + b * sums[below][i], 1);
+        else
+            for (int i = 0; i < count; i++)
+                to[i] = mean(a * sums[above][i] + b * sums[below][i], a * upper[i] + b * lower[i]);
+    }
+}
+
+/* The columns [x, end) of a band. */
 HM_WIDE_LOOPS static void enlarge_piece(hm_regridder *self, int plane, const band *on, int64_t x,
                                         int64_t end, const hm_view *output)
 {
-    const int64_t width = self->width;
-    float *sums = (float *)self->sums; /* two rows, by their parity; then their areas */
-    float *const areas[] = {on->all_valid ? self->areas : sums + 2 * width,
-                            on->all_valid ? self->areas : sums + 3 * width};
-    float *restrict to = hm_view_at(output, plane, output->window.x, on->y);
-    for (int row = 0, next = 0; row < on->height; row++, to += width) {
-        for (; next <= on->rows[row].below; next++) {
-            load_row(self, plane, on, next, x, end);
-            widen(self, self->planes[0], x, end, sums + next % 2 * width);
-            if (!on->all_valid)
-                widen(self, self->planes[HM_SUMMED_AREA], x, end, areas[next % 2]);
-        }
-        const int above = on->rows[row].above % 2, below = on->rows[row].below % 2;
-        const float a = on->rows[row].a, b = on->rows[row].b;
-        const float *upper = sums + above * width, *lower = sums + below * width;
-        if (on->all_valid && self->is_whole && a + b == 1)
-            for (int64_t i = x; i < end; i++)
-                to[i] = mean(a * upper[i] + b * lower[i], 1);
-        else
-            for (int64_t i = x; i < end; i++)
-                to[i] =
-                    mean(a * upper[i] + b * lower[i], a * areas[above][i] + b * areas[below][i]);
-    }
+    load_band(self, plane, on, self->firsts[x], hm_min(self->firsts[end - 1] + 2, on->read.width));
+    for (; x < end; x += SQUARE)
+        enlarge_square(self, on, x, hm_view_at(output, plane, output->window.x + x, on->y));
 }
 
 static band begin_band(const hm_regridder *self, int64_t y, int64_t height)
