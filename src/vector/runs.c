@@ -50,8 +50,12 @@ void hm_measure_run(const hm_reducer *reducer, const hm_region *inputs, hm_run *
              tile++) {
             const hm_window w = tile->window;
             const int64_t x = hm_max(run->x, w.x), end = hm_min(run->end, w.x + w.width);
-            if (run->y >= w.y && run->y < w.y + w.height && x < end)
-                rate(run, hm_view_at(tile, 0, x, run->y), end - x);
+            if (run->y < w.y || run->y >= w.y + w.height || x >= end)
+                continue;
+            const float *values = hm_view_at(tile, 0, x, run->y);
+            __builtin_prefetch(values + w.width); /* the roof's next run */
+            __builtin_prefetch(values + w.width + end - x);
+            rate(run, values, end - x);
         }
         return;
     }
