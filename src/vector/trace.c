@@ -66,6 +66,12 @@ static bool comes_first(const tracer *t, int64_t above, int64_t below)
 
 static void link_edges(const tracer *t, int64_t first, int64_t middle, int64_t end)
 {
+    /* The usual line: one run goes on from another. */
+    if (middle == first + 1 && end == middle + 1 && t->runs[first].x < t->runs[middle].end &&
+        t->runs[middle].x < t->runs[first].end) {
+        t->next[2 * first] = 2 * middle, t->next[2 * middle + 1] = 2 * first + 1;
+        return;
+    }
     for (int64_t above = 2 * first, below = 2 * middle; above < 2 * middle || below < 2 * end;) {
         int64_t arriving = 0, leaving = 0;
         for (int i = 0; i < 2; i++) {

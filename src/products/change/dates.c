@@ -40,9 +40,9 @@ static hm_window needs_of_side(const hm_stage *stage, int input, hm_window tile)
 HM_WIDE_LOOPS static void encode(const float *probabilities, int64_t count, uint8_t *restrict codes)
 {
     for (int64_t i = 0; i < count; i++) {
-        const int level = (int)((probabilities[i] > 0 ? probabilities[i] : 0) * HM_SURE + 0.5f);
-        codes[i] = (uint8_t)(codes[i] == HM_UNSEEN_ROOF ? HM_UNSEEN_PIXEL
-                                                        : level + codes[i] * HM_IN_BUILDING);
+        const float scaled = probabilities[i] * HM_SURE + 0.5f;
+        const int level = (int)(scaled > 0 ? scaled : 0); /* with no branch, to be vectorised */
+        codes[i] = (uint8_t)((level + codes[i] * HM_IN_BUILDING) | -(codes[i] == HM_UNSEEN_ROOF));
     }
 }
 
