@@ -322,58 +322,53 @@ static inline void load_band(hm_regridder *self, int plane, const band *on, int6
 
 typedef float wide_row[SQUARE];
 
-/* From rows of the band to `count` columns of the output. */
+/* The usual square, with the bits that the weights would give. */
+HM_INLINE void double_square(const float *from, int64_t from_width, float *restrict to,
+                             int64_t width)
+{
+    wide_row rows[SQUARE / 2 + 2];
+    for (size_t y = 0; y < HM_COUNT(rows); y++, from += from_width)
+#pragma GCC unroll 1
+        for (ptrdiff_t i = 0; i < SQUARE / 2; i++) {
+            rows[y][2 * i] = 0.25f * from[i] + 0.75f * from[i + 1];
+            rows[y][2 * i + 1] = 0.75f * from[i + 1] + 0.25f * from[i + 2];
+        }
+    for (int y = 0; y < SQUARE; y++, to += width)
+#pragma GCC unroll 1
+        for (int i = 0; i < SQUARE; i++)
+            to[i] = 0.75f * rows[y / 2 + 1][i] + 0.25f * rows[y / 2 + y % 2 * 2][i];
+}
+
+/* From the rows of a band to a square's columns. */
 HM_INLINE void widen(const hm_regridder *self, const float *from, hm_window read, int64_t x,
                      int64_t count, wide_row *restrict to)
 {
-    const float *weights = self->weights + 2 * x;
-    const int *firsts = self->firsts + x;
-    /* The usual case, with the bits that the weights would give. */
-    if (self->regrid.x.span == 0.5 && count == SQUARE && weights[0] == 0.25f &&
-        weights[2 * SQUARE - 1] == 0.25f) {
-        from += firsts[0];
-        for (int64_t y = 0; y < read.height; y++, from += read.width)
-#pragma GCC unroll 1
-            for (ptrdiff_t i = 0; i < SQUARE / 2; i++) {
-                to[y][2 * i] = 0.25f * from[i] + 0.75f * from[i + 1];
-                to[y][2 * i + 1] = 0.75f * from[i + 1] + 0.25f * from[i + 2];
-            }
-        return;
-    }
-    for (int64_t i = 0; i < SQUARE; i++) {
-        const int64_t k = hm_min(i, count - 1);
-        const float *left = from + firsts[k], a = weights[2 * k], b = weights[2 * k + 1];
-        for (int64_t y = 0; y < read.height; y++, left += read.width)
-            to[y][i] = a * left[0] + b * left[b > 0];
+    for (int64_t i = 0; i < count; i++) {
+        const float a = self->weights[2 * (x + i)], b = self->weights[2 * (x + i) + 1];
+        const float *left = from + self->firsts[x + i], *right = left + (b > 0);
+        for (int64_t y = 0; y < read.height; y++)
+            to[y][i] = a * left[y * read.width] + b * right[y * read.width];
     }
 }
 
 /* Summing across is the slow part, so it is done first, while the rows are fewer. */
-HM_INLINE void enlarge_square(const hm_regridder *self, const band *on, int64_t x, float *to)
+HM_INLINE void enlarge_square(const hm_regridder *self, const band *on, int64_t x, int64_t count,
+                              float *restrict to)
 {
-    const int64_t width = self->width, count = hm_min(SQUARE, width - x);
     wide_row sums[BAND_ROWS], areas[BAND_ROWS];
     widen(self, self->values, on->read, x, count, sums);
-    int parted = !on->all_valid; /* whether the weights may not add up to 1 */
-    if (parted)
+    if (!on->all_valid)
         widen(self, self->areas, on->read, x, count, areas);
-    else
-        for (int64_t i = 0; i < SQUARE; i++) {
-            const float *weights = self->weights + 2 * (x + hm_min(i, count - 1));
-            parted |= (areas[0][i] = weights[0] + weights[1]) != 1;
-        }
-    for (int y = 0; y < on->height; y++, to += width) {
+    for (int64_t i = 0; on->all_valid && i < count; i++)
+        areas[0][i] = self->weights[2 * (x + i)] + self->weights[2 * (x + i) + 1];
+    for (int64_t y = 0, width = self->width; y < on->height; y++, to += width) {
         const int above = on->rows[y].above, below = on->rows[y].below;
         const float a = on->rows[y].a, b = on->rows[y].b;
-        const float *upper = areas[on->all_valid ? 0 : above],
-                    *lower = areas[on->all_valid ? 0 : below];
-        if (!parted && a + b == 1 && count == SQUARE)
+        const float *upper = areas[on->all_valid ? 0 : above];
+        const float *lower = areas[on->all_valid ? 0 : below];
 #pragma GCC unroll 1
-            for (int i = 0; i < SQUARE; i++)
-                to[i] = mean(a * sums[above][i] + b * sums[below][i], 1);
-        else
-            for (int i = 0; i < count; i++)
-                to[i] = mean(a * sums[above][i] + b * sums[below][i], a * upper[i] + b * lower[i]);
+        for (int64_t i = 0; i < count; i++)
+            to[i] = mean(a * sums[above][i] + b * sums[below][i], a * upper[i] + b * lower[i]);
     }
 }
 
@@ -382,8 +377,18 @@ HM_WIDE_LOOPS static void enlarge_piece(hm_regridder *self, int plane, const ban
                                         int64_t end, const hm_view *output)
 {
     load_band(self, plane, on, self->firsts[x], hm_min(self->firsts[end - 1] + 2, on->read.width));
-    for (; x < end; x += SQUARE)
-        enlarge_square(self, on, x, hm_view_at(output, plane, output->window.x + x, on->y));
+    const bool doubles = self->regrid.x.span == 0.5 && self->regrid.y.span == 0.5 &&
+                         on->all_valid && on->rows[0].a == 0.25f && on->rows[SQUARE - 1].b == 0.25f;
+    for (; x < end; x += SQUARE) {
+        float *to = hm_view_at(output, plane, output->window.x + x, on->y);
+        const float *weights = self->weights + 2 * x;
+        if (end - x < SQUARE)
+            enlarge_square(self, on, x, end - x, to);
+        else if (doubles && weights[0] == 0.25f && weights[2 * SQUARE - 1] == 0.25f)
+            double_square(self->values + self->firsts[x], on->read.width, to, self->width);
+        else
+            enlarge_square(self, on, x, SQUARE, to);
+    }
 }
 
 static band begin_band(const hm_regridder *self, int64_t y, int64_t height)
