@@ -1,7 +1,6 @@
 #include "vector/regular.h"
 
 #include <complex.h>
-#include <string.h>
 
 #include <cpl_conv.h>
 #include <gdal.h>
@@ -107,16 +106,7 @@ static bool fits(hm_points p, hm_box box)
     return !is_round && hm_cover_unit_square(p) >= least_shared;
 }
 
-static hm_points moved_copy(hm_points points, const double geotransform[6])
-{
-    const hm_points copy = hm_make_points(points.count);
-    memcpy(copy.x, points.x, points.count * sizeof *copy.x);
-    memcpy(copy.y, points.y, points.count * sizeof *copy.y);
-    hm_move_points_by(copy, geotransform);
-    return copy;
-}
-
-/* It moves the stepped ring. NULL if none fits. */
+/* It moves the points. NULL if none fits. */
 static OGRGeometryH fit_rectangle(hm_points stepped, hm_points smooth)
 {
     const double angle = main_direction(smooth);
@@ -124,16 +114,16 @@ static OGRGeometryH fit_rectangle(hm_points stepped, hm_points smooth)
     turning(-angle, upright);
     turning(angle, back);
     hm_move_points_by(stepped, upright);
-    const hm_points turned = moved_copy(smooth, upright);
+    hm_move_points_by(smooth, upright);
     const hm_box box = equivalent_box(stepped);
-    OGRGeometryH rectangle = fits(turned, box) ? hm_box_polygon(box) : NULL;
+    OGRGeometryH rectangle = fits(smooth, box) ? hm_box_polygon(box) : NULL;
     if (rectangle)
         hm_move_geometry_by(rectangle, back);
-    CPLFree(turned.x);
     return rectangle;
 }
 
-/* Douglas and Peucker's method: adds what it keeps of the points (first, last]. */
+/* Douglas and Peucker's method: adds what it keeps of the points (first, last]. `kept` may share
+ * their memory. */
 static void keep_corners(hm_points p, int first, int last, double tolerance, hm_points *kept)
 {
     const double dx = p.x[last] - p.x[first], dy = p.y[last] - p.y[first];
@@ -178,42 +168,36 @@ static bool is_clearly_simple(hm_points ring)
 }
 
 /* A valid geometry, which may have lost rings or fallen apart. NULL if GEOS fails. */
-static OGRGeometryH simplify_rings(const hm_points *rings, int count, double tolerance)
+static OGRGeometryH simplify_rings(OGRGeometryH smooth, double tolerance)
 {
     OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
-    bool is_valid = count == 1, is_whole = true;
-    for (const hm_points *ring = rings; is_whole && ring < rings + count; ring++) {
-        hm_points kept = hm_make_points(ring->count);
-        kept.x[0] = ring->x[0], kept.y[0] = ring->y[0], kept.count = 1;
-        keep_corners(*ring, 0, ring->count - 1, tolerance, &kept);
-        if ((is_whole = kept.count > 3))
+    bool is_valid = true;
+    for (int r = 0; r < OGR_G_GetGeometryCount(smooth) && r == OGR_G_GetGeometryCount(polygon);
+         r++) {
+        const hm_points ring = hm_points_of(OGR_G_GetGeometryRef(smooth, r));
+        hm_points kept = {1, ring.x, ring.y};
+        keep_corners(ring, 0, ring.count - 1, tolerance, &kept);
+        if (kept.count > 3)
             hm_add_ring(polygon, kept);
-        is_valid = is_valid && is_clearly_simple(kept);
-        CPLFree(kept.x);
+        is_valid = kept.count <= 3 || (r == 0 && is_clearly_simple(kept));
+        CPLFree(ring.x);
     }
-    if (is_valid || !is_whole)
+    if (is_valid || OGR_G_IsValid(polygon))
         return polygon;
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    OGRGeometryH valid =
-        OGR_G_IsValid(polygon) ? OGR_G_Clone(polygon) : OGR_G_Buffer(polygon, 0, 1);
-    CPLPopErrorHandler();
+    OGRGeometryH mended = OGR_G_Buffer(polygon, 0, 1);
     OGR_G_DestroyGeometry(polygon);
-    return valid;
+    return mended;
 }
 
 /* Simplifying shaves a convex shape, so the tolerance is halved until the area holds. NULL if no
  * tolerance keeps that, and its rings. */
-static OGRGeometryH simplify(const hm_points *rings, int count, double tolerance)
+static OGRGeometryH simplify(OGRGeometryH smooth, double tolerance)
 {
-    double area = 0; /* holes run the other way */
-    for (const hm_points *p = rings; p < rings + count; p++)
-        for (int i = 1; i + 1 < p->count; i++)
-            area += (p->x[i] - p->x[0]) * (p->y[i + 1] - p->y[i - 1]) / 2;
     for (int attempt = 0; attempt < 4; attempt++, tolerance /= 2) {
-        OGRGeometryH simple = simplify_rings(rings, count, tolerance);
+        OGRGeometryH simple = simplify_rings(smooth, tolerance);
         if (simple && OGR_G_GetGeometryType(simple) == wkbPolygon &&
-            OGR_G_GetGeometryCount(simple) == count &&
-            fabs(OGR_G_Area(simple) / fabs(area) - 1) < 0.08)
+            OGR_G_GetGeometryCount(simple) == OGR_G_GetGeometryCount(smooth) &&
+            fabs(OGR_G_Area(simple) / OGR_G_Area(smooth) - 1) < 0.08)
             return simple;
         OGR_G_DestroyGeometry(simple);
     }
@@ -225,22 +209,23 @@ OGRGeometryH hm_regular_shape(OGRGeometryH traced, const double to_metres[6])
     double to_pixels[6];
     if (!GDALInvGeoTransform((double *)to_metres, to_pixels))
         return OGR_G_Clone(traced);
-    const int count = OGR_G_GetGeometryCount(traced);
-    hm_points *smooth = CPLMalloc(count * sizeof *smooth);
-    OGRGeometryH shape = NULL;
-    for (int r = 0; r < count; r++) {
+    OGRGeometryH shape = NULL, smooth = OGR_G_CreateGeometry(wkbPolygon);
+    for (int r = 0, count = OGR_G_GetGeometryCount(traced); r < count; r++) {
         const hm_points stepped = hm_points_of(OGR_G_GetGeometryRef(traced, r));
-        smooth[r] = cut_corners(stepped);
+        const hm_points cut = cut_corners(stepped);
         hm_move_points_by(stepped, to_metres);
-        hm_move_points_by(smooth[r], to_metres);
-        shape = count == 1 ? fit_rectangle(stepped, smooth[r]) : NULL;
+        hm_move_points_by(cut, to_metres);
+        hm_add_ring(smooth, cut);
+        shape = count == 1 ? fit_rectangle(stepped, cut) : NULL;
         CPLFree(stepped.x);
+        CPLFree(cut.x);
     }
-    if (!shape)
-        shape = simplify(smooth, count, fmax(least_tolerance, fmax(to_metres[1], to_metres[5])));
-    for (int r = 0; r < count; r++)
-        CPLFree(smooth[r].x);
-    CPLFree(smooth);
+    if (!shape) {
+        CPLPushErrorHandler(CPLQuietErrorHandler);
+        shape = simplify(smooth, fmax(least_tolerance, fmax(to_metres[1], to_metres[5])));
+        CPLPopErrorHandler();
+    }
+    OGR_G_DestroyGeometry(smooth);
     if (!shape)
         return OGR_G_Clone(traced);
     hm_move_geometry_by(shape, to_pixels);
