@@ -115,6 +115,39 @@ def test_crowded_roofs_never_overlap(buildings, tmp_path):
     assert sum(f["area_m2"] for f in found) == pytest.approx(roofs.sum() / 4, 0.04)
 
 
+def test_ragged_roofs_with_holes_stay_valid_and_keep_their_area(tmp_path):
+    noise = ndimage.gaussian_filter(np.random.default_rng(1).random((150, 300)), 1.2)
+    roofs = noise > np.quantile(noise, 0.55)
+    source = write_map(tmp_path / "roofs.tif", roofs, 0.5)
+    shapes = [f["shape"] for f in features_from("buildings", tmp_path, source, "--class", "1")]
+    assert all(shape.IsValid() for shape in shapes) and not overlapping_pairs(shapes)
+    assert any(shape.GetGeometryRef(0).GetGeometryCount() > 1 for shape in shapes)
+    assert sum(shape.Area() for shape in shapes) == pytest.approx(roofs.sum() / 4, 0.08)
+
+
+@pytest.mark.parametrize("size, threshold", [(0.5, 0.5), (0.5, 0.02), (0.58, 0.7)])
+def test_skipping_faint_land_loses_no_pixel_of_a_roof(tmp_path, size, threshold):
+    random = np.random.default_rng(2)
+    image = np.zeros((3, 290, 600), np.uint8)
+    image[2] = 20
+    for y, x, level in zip(*(random.integers(side, size=150) for side in (290, 600, 256))):
+        image[0, y : y + 9, x : x + 9] = level
+    image[:, 100:171:7, 201:400:9] = 0
+    scene = write_raster(tmp_path / "scene.tif", image, nodata=0, **metres(size))
+    model = write_copying_network(tmp_path / "model.json")
+    probability = read(scene, "building_probability", model=model)
+    labels = ndimage.label(probability >= np.float32(threshold), np.ones((3, 3)))[0]
+    roofs = (labels > 0) & (np.bincount(labels.ravel())[labels] >= 3 / size**2)
+    expected = np.where(np.isnan(probability), 255, roofs)
+    assert np.array_equal(read(scene, "buildings", model=model, threshold=threshold), expected)
+
+    found = features_from("buildings", tmp_path, scene, "--model", model, "--threshold", threshold)
+    labels = ndimage.label(roofs)[0]
+    large = np.flatnonzero(np.bincount(labels.ravel()) >= 3 / size**2)[1:]
+    means = sorted(ndimage.mean(probability, labels, large))
+    assert len(means) > 30 and sorted(f["mean_prob"] for f in found) == pytest.approx(means)
+
+
 def test_many_strips_give_the_same_on_any_number_of_threads(buildings, tmp_path, monkeypatch):
     roofs = crowded_roofs(2100, 60)
     source = write_map(tmp_path / "roofs.tif", roofs, 0.5)
