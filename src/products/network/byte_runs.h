@@ -2,17 +2,21 @@
 #ifndef HAMLET_PRODUCTS_NETWORK_BYTE_RUNS_H
 #define HAMLET_PRODUCTS_NETWORK_BYTE_RUNS_H
 
-#include "kernels/bit_rows.h"
+#include <string.h>
+
+#include <cpl_port.h>
+
 #include "tiles/stage.h"
 
 /* Where the run of bytes[at] ends, among `count` bytes. */
 static inline int64_t hm_end_of_run(const uint8_t *bytes, int64_t at, int64_t count)
 {
     const uint8_t value = bytes[at];
-    for (; at + 64 <= count; at += 64) {
-        const uint64_t unlike = ~hm_match_segment(bytes + at, value);
-        if (unlike)
-            return at + __builtin_ctzll(unlike);
+    for (uint64_t word; at + 8 <= count; at += 8) {
+        memcpy(&word, bytes + at, sizeof word);
+        CPL_LSBPTR64(&word);
+        if ((word ^= value * (UINT64_MAX / 255)))
+            return at + __builtin_ctzll(word) / 8;
     }
     while (at < count && bytes[at] == value)
         at++;
@@ -32,12 +36,10 @@ static inline bool hm_visit_byte_runs(const hm_region *region, int plane,
             const hm_window own = tile->window;
             if (y < own.y || y >= own.y + own.height)
                 continue;
-            /* The rest of the tile may be read, which is faster than stopping short. */
             const uint8_t *row = hm_view_at(tile, plane, own.x, y);
             const int64_t last = hm_min(w.x + w.width - own.x, own.width);
-            const int64_t readable = hm_min(last + 63, (own.y + own.height - y) * own.width);
             for (int64_t x = hm_max(w.x - own.x, 0), end; x < last; x = end) {
-                end = hm_min(hm_end_of_run(row, x, readable), last);
+                end = hm_end_of_run(row, x, last);
                 if (!visit(context, y, own.x + x, own.x + end, row[x]))
                     return false;
             }

@@ -25,6 +25,7 @@ HM_WIDE_LOOPS static void threshold(const mark_stage *self, const hm_view *from,
 {
     const float least_for_roof = self->roof_threshold, least_for_core = self->core_threshold;
     const float *roofs = (const float *)from->data, *cores = roofs + hm_window_area(from->window);
+    /* The next row, which the processor does not foresee across the gaps. */
     for (int64_t i = first + from->window.width; i < end + from->window.width; i += 16)
         __builtin_prefetch(roofs + i), __builtin_prefetch(cores + i);
     for (int64_t i = first; i < end; i++) {
