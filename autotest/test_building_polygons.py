@@ -130,7 +130,7 @@ def test_skipping_faint_land_loses_no_pixel_of_a_roof(tmp_path, size, threshold)
     random = np.random.default_rng(2)
     image = np.zeros((3, 290, 600), np.uint8)
     image[2] = 20
-    for y, x, level in zip(*(random.integers(side, size=150) for side in (290, 600, 256))):
+    for y, x, level in random.integers((290, 600, 256), size=(150, 3)):
         image[0, y : y + 9, x : x + 9] = level
     image[:, 100:171:7, 201:400:9] = 0
     scene = write_raster(tmp_path / "scene.tif", image, nodata=0, **metres(size))
