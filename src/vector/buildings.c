@@ -8,7 +8,10 @@
 
 #include "products/change/dates.h"
 #include "products/network/building_product.h"
+#include "products/network/byte_runs.h"
+#include "products/network/parting.h"
 #include "products/open.h"
+#include "products/table.h"
 #include "vector/groups.h"
 #include "vector/locate.h"
 #include "vector/shares.h"
@@ -41,6 +44,14 @@ typedef struct work {
 static bool is_large_enough(const hm_buildings *self, double area)
 {
     return area >= self->min_area * (1 - 1e-6);
+}
+
+/* Whether they are the roofs of a buildings product, which has no other class. */
+static bool outlines_own_roofs(const hm_buildings *self)
+{
+    const hm_product *product = self->roofs.product;
+    return product && product->type == &hm_buildings_product && self->wanted.value == HM_ROOF &&
+           !self->change.name;
 }
 
 static bool take_group(void *context, hm_runs *runs, double area, hm_error *error)
@@ -145,36 +156,42 @@ static bool outline_part(work *self, const hm_runs *runs, const hm_region *input
     return ok;
 }
 
-static bool find_runs(const uint8_t *indices, hm_window w, int roof, hm_runs *runs, hm_error *error)
+typedef struct finder {
+    hm_runs *runs;
+    int least, most; /* the values of roofs */
+    bool are_statuses;
+    hm_error *error;
+} finder;
+
+static inline bool add_roof(void *context, int64_t y, int64_t x, int64_t end, uint8_t value)
 {
-    for (int64_t y = 0; y < w.height; y++) {
-        const uint8_t *row = indices + y * w.width, *last = row + w.width;
-        for (const uint8_t *from, *to = row; (from = memchr(to, roof, (size_t)(last - to)));) {
-            for (to = from; to < last && *to == roof;)
-                to++;
-            const hm_run run = {.y = (int32_t)(w.y + y),
-                                .x = (int32_t)(w.x + (from - row)),
-                                .end = (int32_t)(w.x + (to - row))};
-            if (!hm_runs_add(runs, &run, 1, error))
-                return false;
-        }
-    }
-    return true;
+    const finder *self = context;
+    const hm_run run = {(int32_t)y, (int32_t)x, (int32_t)end,
+                        .status = self->are_statuses ? value : 0};
+    return value < self->least || value > self->most ||
+           hm_runs_extend(self->runs, run, self->error);
 }
 
-/* `roofs` is scratch memory for a mask of the region. */
-static bool find_compared_runs(const hm_region *change, hm_lane *lane, uint8_t *roofs,
-                               hm_runs *runs, hm_error *error)
+/* The runs of all the roofs in the region, in order of rows, and the classes that it shows. */
+static bool find_roofs(const hm_buildings *self, hm_region region, hm_lane *lane,
+                       hm_wanted_class *shown, hm_runs *runs, hm_error *error)
 {
-    const hm_window w = change->window;
-    uint8_t *statuses = hm_copy_date(lane, change, HM_CHANGE_STATUSES, w, error);
-    if (!statuses)
-        return false;
-    for (int64_t i = 0, count = hm_window_area(w); i < count; i++)
-        roofs[i] = statuses[i] != HM_NO_STATUS && statuses[i] < HM_STATUSES;
-    const bool ok = find_runs(roofs, w, 1, runs, error);
-    for (hm_run *run = runs->items; run < runs->items + runs->count; run++)
-        run->status = statuses[(run->y - w.y) * w.width + run->x - w.x];
+    const bool compares = self->change.name != NULL;
+    finder find = {runs, compares ? HM_NO_STATUS + 1 : HM_ROOF,
+                   compares ? HM_STATUSES - 1 : HM_ROOF, compares, error};
+    hm_view indices = {region.window, 1, NULL, NULL};
+    if (!compares && !outlines_own_roofs(self)) {
+        hm_codes codes = {.only = {true, self->wanted.value}};
+        if (!(indices.data = hm_scratch(lane, hm_window_area(region.window), 1, error)) ||
+            !hm_map_codes(&self->roofs, &region, region.window, &codes, (uint8_t *)indices.data,
+                          error))
+            return false;
+        *shown = hm_class_in_codes(self->wanted, &codes);
+        find.least = find.most = hm_code_index(&codes, shown->value);
+        region = (hm_region){region.window, 1, &indices};
+    }
+    const bool ok = hm_visit_byte_runs(&region, compares ? HM_CHANGE_STATUSES : 0, add_roof, &find);
+    shown->found |= runs->count > 0;
     return ok;
 }
 
@@ -190,31 +207,20 @@ static bool reduce(const hm_reducer *reducer, const hm_part *part, const hm_regi
                    hm_lane *lane, hm_buffer *partial, hm_error *error)
 {
     const hm_buildings *self = (const hm_buildings *)reducer;
-    const hm_window around = inputs[ROOFS].window;
-    uint8_t *indices = hm_scratch(lane, hm_window_area(around), 1, error);
-    hm_codes codes = {.only = {true, self->wanted.value}};
-    const bool compares = self->change.name != NULL;
-    if (!indices ||
-        (!compares && !hm_map_codes(&self->roofs, inputs, around, &codes, indices, error)))
-        return false;
-    const hm_wanted_class shown = hm_class_in_codes(self->wanted, &codes);
-    if (!hm_buffer_add(partial, &shown, sizeof shown, error))
-        return false;
-    if (!shown.found && !compares)
-        return true;
-
-    double to_metres[6];
-    work own = {self, part, metres_at(self, hm_box_of_window(part->window), to_metres),
-                .partial = partial};
-    const hm_map *density = reducer->inputs[DENSITY].map;
+    hm_wanted_class shown = self->wanted;
     hm_runs runs = {0};
-    hm_shares shares;
-    const bool ok =
-        (compares ? find_compared_runs(&inputs[ROOFS], lane, indices, &runs, error)
-                  : find_runs(indices, around, hm_code_index(&codes, shown.value), &runs, error)) &&
-        (!density || hm_find_shares(&shares, hm_part_window(part, density), &runs, density,
-                                    &inputs[DENSITY], lane, error)) &&
-        outline_part(&own, &runs, inputs, density ? &shares : NULL, error);
+    bool ok = find_roofs(self, inputs[ROOFS], lane, &shown, &runs, error) &&
+              hm_buffer_add(partial, &shown, sizeof shown, error);
+    if (ok && runs.count > 0) {
+        double to_metres[6];
+        work own = {self, part, metres_at(self, hm_box_of_window(part->window), to_metres),
+                    .partial = partial};
+        const hm_map *density = reducer->inputs[DENSITY].map;
+        hm_shares shares;
+        ok = (!density || hm_find_shares(&shares, hm_part_window(part, density), &runs, density,
+                                         &inputs[DENSITY], lane, error)) &&
+             outline_part(&own, &runs, inputs, density ? &shares : NULL, error);
+    }
     free(runs.items);
     return ok;
 }
@@ -353,6 +359,8 @@ hm_pass hm_building_pass(hm_buildings *self)
 {
     hm_map *density = self->density.name ? &self->density : NULL;
     self->shown = self->wanted;
+    if (outlines_own_roofs(self) && self->probability.product && self->probability.product->leader)
+        hm_keep_only_roofs(self->probability.product, self->roofs.product);
     self->reducer = (hm_reducer){
         .name = self->change.name ? "compared buildings" : "buildings",
         .inputs = {[ROOFS] = {self->change.name ? &self->change : &self->roofs,

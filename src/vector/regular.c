@@ -106,12 +106,9 @@ static bool fits(hm_points p, hm_box box)
     return !is_round && hm_cover_unit_square(p) >= least_shared;
 }
 
-/* In metres. NULL if none fits. */
-static OGRGeometryH fit_rectangle(OGRGeometryH traced_ring, const double to_metres[6])
+/* It moves the points. NULL if none fits. */
+static OGRGeometryH fit_rectangle(hm_points stepped, hm_points smooth)
 {
-    const hm_points stepped = hm_points_of(traced_ring), smooth = cut_corners(stepped);
-    hm_move_points_by(stepped, to_metres);
-    hm_move_points_by(smooth, to_metres);
     const double angle = main_direction(smooth);
     double upright[6], back[6];
     turning(-angle, upright);
@@ -122,23 +119,74 @@ static OGRGeometryH fit_rectangle(OGRGeometryH traced_ring, const double to_metr
     OGRGeometryH rectangle = fits(smooth, box) ? hm_box_polygon(box) : NULL;
     if (rectangle)
         hm_move_geometry_by(rectangle, back);
-    CPLFree(stepped.x);
-    CPLFree(smooth.x);
     return rectangle;
 }
 
-static OGRGeometryH smooth_polygon(OGRGeometryH traced, const double to_metres[6])
+/* Douglas and Peucker's method: adds what it keeps of the points (first, last]. `kept` may share
+ * their memory. */
+static void keep_corners(hm_points p, int first, int last, double tolerance, hm_points *kept)
+{
+    const double dx = p.x[last] - p.x[first], dy = p.y[last] - p.y[first];
+    const double square = dx * dx + dy * dy, length = sqrt(square);
+    int furthest = 0;
+    double most = tolerance;
+    for (int i = first + 1; i < last; i++) {
+        const double x = p.x[i] - p.x[first], y = p.y[i] - p.y[first], along = x * dx + y * dy;
+        const double distance = along <= 0 ? length_of(x, y)
+                                : along >= square
+                                    ? length_of(p.x[i] - p.x[last], p.y[i] - p.y[last])
+                                    : fabs((x * dy - y * dx) / square) * length;
+        if (distance > most)
+            most = distance, furthest = i;
+    }
+    if (furthest) {
+        keep_corners(p, first, furthest, tolerance, kept);
+        keep_corners(p, furthest, last, tolerance, kept);
+    } else {
+        kept->x[kept->count] = p.x[last], kept->y[kept->count++] = p.y[last];
+    }
+}
+
+/* Whether the edge that ends at point j lies clearly to one side of the one that ends at i. */
+static bool is_aside(hm_points p, int i, int j)
+{
+    const double dx = p.x[i] - p.x[i - 1], dy = p.y[i] - p.y[i - 1];
+    return (dx * (p.y[j] - p.y[i]) - dy * (p.x[j] - p.x[i])) *
+               (dx * (p.y[j - 1] - p.y[i]) - dy * (p.x[j - 1] - p.x[i])) >
+           1e-6;
+}
+
+/* It spares most rings the slower test of GEOS. */
+static bool is_clearly_simple(hm_points ring)
+{
+    enum { MOST_POINTS = 100 };
+    bool simple = ring.count <= MOST_POINTS;
+    for (int i = 1; simple && i < ring.count; i++)
+        for (int j = i + 2; simple && j < ring.count - (i == 1); j++)
+            simple = is_aside(ring, i, j) || is_aside(ring, j, i);
+    return simple;
+}
+
+/* A valid geometry, which may have lost rings or fallen apart. NULL if GEOS fails. */
+static OGRGeometryH simplify_rings(OGRGeometryH smooth, double tolerance)
 {
     OGRGeometryH polygon = OGR_G_CreateGeometry(wkbPolygon);
-    for (int r = 0; r < OGR_G_GetGeometryCount(traced); r++) {
-        const hm_points stepped = hm_points_of(OGR_G_GetGeometryRef(traced, r));
-        const hm_points smooth = cut_corners(stepped);
-        hm_move_points_by(smooth, to_metres);
-        hm_add_ring(polygon, smooth);
-        CPLFree(stepped.x);
-        CPLFree(smooth.x);
+    bool is_valid = true;
+    for (int r = 0; r < OGR_G_GetGeometryCount(smooth) && r == OGR_G_GetGeometryCount(polygon);
+         r++) {
+        const hm_points ring = hm_points_of(OGR_G_GetGeometryRef(smooth, r));
+        hm_points kept = {1, ring.x, ring.y};
+        keep_corners(ring, 0, ring.count - 1, tolerance, &kept);
+        if (kept.count > 3)
+            hm_add_ring(polygon, kept);
+        is_valid = kept.count <= 3 || (r == 0 && is_clearly_simple(kept));
+        CPLFree(ring.x);
     }
-    return polygon;
+    if (is_valid || OGR_G_IsValid(polygon))
+        return polygon;
+    OGRGeometryH mended = OGR_G_Buffer(polygon, 0, 1);
+    OGR_G_DestroyGeometry(polygon);
+    return mended;
 }
 
 /* Simplifying shaves a convex shape, so the tolerance is halved until the area holds. NULL if no
@@ -146,7 +194,7 @@ static OGRGeometryH smooth_polygon(OGRGeometryH traced, const double to_metres[6
 static OGRGeometryH simplify(OGRGeometryH smooth, double tolerance)
 {
     for (int attempt = 0; attempt < 4; attempt++, tolerance /= 2) {
-        OGRGeometryH simple = OGR_G_Simplify(smooth, tolerance); /* GEOS makes it valid */
+        OGRGeometryH simple = simplify_rings(smooth, tolerance);
         if (simple && OGR_G_GetGeometryType(simple) == wkbPolygon &&
             OGR_G_GetGeometryCount(simple) == OGR_G_GetGeometryCount(smooth) &&
             fabs(OGR_G_Area(simple) / OGR_G_Area(smooth) - 1) < 0.08)
@@ -161,16 +209,23 @@ OGRGeometryH hm_regular_shape(OGRGeometryH traced, const double to_metres[6])
     double to_pixels[6];
     if (!GDALInvGeoTransform((double *)to_metres, to_pixels))
         return OGR_G_Clone(traced);
-    OGRGeometryH shape = OGR_G_GetGeometryCount(traced) == 1
-                             ? fit_rectangle(OGR_G_GetGeometryRef(traced, 0), to_metres)
-                             : NULL;
+    OGRGeometryH shape = NULL, smooth = OGR_G_CreateGeometry(wkbPolygon);
+    for (int r = 0, count = OGR_G_GetGeometryCount(traced); r < count; r++) {
+        const hm_points stepped = hm_points_of(OGR_G_GetGeometryRef(traced, r));
+        const hm_points cut = cut_corners(stepped);
+        hm_move_points_by(stepped, to_metres);
+        hm_move_points_by(cut, to_metres);
+        hm_add_ring(smooth, cut);
+        shape = count == 1 ? fit_rectangle(stepped, cut) : NULL;
+        CPLFree(stepped.x);
+        CPLFree(cut.x);
+    }
     if (!shape) {
-        OGRGeometryH smooth = smooth_polygon(traced, to_metres);
         CPLPushErrorHandler(CPLQuietErrorHandler);
         shape = simplify(smooth, fmax(least_tolerance, fmax(to_metres[1], to_metres[5])));
         CPLPopErrorHandler();
-        OGR_G_DestroyGeometry(smooth);
     }
+    OGR_G_DestroyGeometry(smooth);
     if (!shape)
         return OGR_G_Clone(traced);
     hm_move_geometry_by(shape, to_pixels);

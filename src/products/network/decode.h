@@ -25,6 +25,7 @@ typedef struct hm_estimates {
     /* Their tiles lie half a tile off the usual grid, so that a later tile with its halo meets four
      * of them rather than nine. */
     bool for_halo;
+    double least; /* pixels that are surely under this in the first, a probability, are HM_FAINT */
 } hm_estimates;
 
 enum { HM_ZERO_CODE = 128, HM_CODES_PER_LOGIT = 16 };

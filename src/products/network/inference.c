@@ -116,7 +116,8 @@ static bool pool(const hm_stage *stage, hm_lane *lane, const hm_region *input, c
 
 /* `planes` has a pixel for each `step` x `step` of the network's input. */
 static pooled_stage *make_pooled(const hm_inference *inference, hm_stage *planes, double step,
-                                 int unit, bool means, bool drops_slivers, hm_error *error)
+                                 int unit, bool means, bool drops_slivers, bool skips_faint,
+                                 hm_error *error)
 {
     static const hm_stage_type type = {
         .name = "pooled", .needs = needs, .compute = pool, .cheap = true};
@@ -141,7 +142,8 @@ static pooled_stage *make_pooled(const hm_inference *inference, hm_stage *planes
     stage->planes = planes->planes;
     stage->item_size = sizeof(float);
     hm_regrid_add_to_key(&self->regrid, stage);
-    if (!inference->validity)
+    stage->masked = skips_faint;
+    if (!inference->validity || skips_faint)
         return self;
 
     hm_stage *seen =
@@ -167,7 +169,8 @@ hm_stage *hm_pool_estimates(const hm_inference *self, hm_estimates estimates, in
     hm_stage *planes =
         onnx ? hm_onnx_estimate_stage(records, self->model, estimates, hidden_from, error)
              : hm_estimate_stage(records, self->model->network, estimates, hidden_from, error);
-    pooled_stage *pooled = make_pooled(self, planes, step, unit, !sums, self->drops_slivers, error);
+    pooled_stage *pooled = make_pooled(self, planes, step, unit, !sums, self->drops_slivers,
+                                       estimates.least > 0, error);
     if (pooled && estimates.for_halo)
         pooled->stage.shift = pooled->stage.tile_width / 2;
     for (int i = 0; pooled && !onnx && i < estimates.count; i++) {
@@ -185,6 +188,7 @@ hm_stage *hm_pool_estimates(const hm_inference *self, hm_estimates estimates, in
 hm_stage *hm_pool_features(const hm_inference *self, int unit, hm_error *error)
 {
     hm_stage *planes = hm_network_feature_stage(hm_stage_retain(self->records), error);
-    pooled_stage *pooled = make_pooled(self, planes, HM_NETWORK_CELL, unit, true, false, error);
+    pooled_stage *pooled =
+        make_pooled(self, planes, HM_NETWORK_CELL, unit, true, false, false, error);
     return pooled ? &pooled->stage : NULL;
 }

@@ -33,7 +33,8 @@ void hm_inference_end(hm_inference *self);
 /* Both give Float32 planes on the grid of `unit` x `unit` working pixels, with NaN where the source
  * has no valid pixel. Estimates, but for that of cloud, also leave out ground that cloud hides.
  * Probabilities and features become means. HM_BUILDING_COUNT becomes a sum, and so does HM_IS_ROOF,
- * in source pixels; neither may be asked for beside a probability. */
+ * in source pixels; neither may be asked for beside a probability. With a `least`, faint pixels are
+ * masked, and unseen ones are left to the caller. */
 hm_stage *hm_pool_estimates(const hm_inference *self, hm_estimates estimates, int unit,
                             hm_error *error);
 hm_stage *hm_pool_features(const hm_inference *self, int unit, hm_error *error);

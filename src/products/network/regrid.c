@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/wide_loops.h"
+#include "kernels/inline.h"
 
 /* Less of a pixel than this is a rounding error. */
 static const double sliver = 1e-6;
@@ -13,17 +14,28 @@ typedef struct interval {
     int64_t first, end; /* the input pixels that it meets */
 } interval;
 
+/* fmin() and fmax() are slow calls. */
+static double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static double greater(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 static interval interval_of(const hm_axis *axis, bool smooth, int64_t index)
 {
     const double widening = smooth && axis->span < 1 ? (1 - axis->span) / 2 : 0;
-    const double to = fmin((double)(index + 1) * axis->span + widening, axis->extent);
-    const double from = fmax(fmin((double)index * axis->span - widening, to - 4 * sliver), 0);
-    return (interval){from, to, (int64_t)floor(from + sliver), (int64_t)ceil(to - sliver)};
+    const double to = lesser((double)(index + 1) * axis->span + widening, axis->extent);
+    const double from = greater(lesser((double)index * axis->span - widening, to - 4 * sliver), 0);
+    return (interval){from, to, (int64_t)(from + sliver), (int64_t)ceil(to - sliver)};
 }
 
 static float overlap(const interval *part, int64_t pixel)
 {
-    return (float)(fmin(part->to, (double)pixel + 1) - fmax(part->from, (double)pixel));
+    return (float)(lesser(part->to, (double)pixel + 1) - greater(part->from, (double)pixel));
 }
 
 int64_t hm_pixels_to_cover(double extent, double span)
@@ -57,11 +69,18 @@ struct hm_regridder {
     int taps;         /* weights for each output pixel; those that it does not need are 0 */
     int *firsts;      /* each output pixel's first column of the region */
     float *weights;   /* width x taps */
-    float *planes[4]; /* the region's width each; a zero follows the last */
+    float *planes[4]; /* the region's width each */
     float *converted; /* the region's width */
     hm_sums *columns; /* the planes interleaved, then `taps` zeros */
     hm_sums *sums;
+
+    /* For enlarging: the rows of the input that a band needs. */
+    uint8_t *flags, *codes;
+    float *values, *areas;
 };
+
+/* Enlarging goes by bands of so many rows, and in each by the squares that are not all faint. */
+enum { SQUARE = 16, BAND_ROWS = SQUARE + 2 };
 
 static void weigh_columns(hm_regridder *self, hm_window output)
 {
@@ -87,18 +106,22 @@ hm_regridder *hm_regridder_create(hm_lane *lane, const hm_regrid *regrid, const 
         self->taps = (int)hm_max(self->taps, part.end - part.first);
     }
     const size_t read = input->window.width, made = output.width, taps = self->taps;
-    if (!(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
+    const size_t copied = BAND_ROWS * read;
+    if (!(self->values =
+              hm_lane_allocate(lane, HM_STAGING, 2 * copied * (sizeof(float) + 1), error)) ||
+        !(self->firsts = hm_lane_allocate(lane, HM_STAGING, made * sizeof(int), error)) ||
         !(self->weights = hm_lane_allocate(lane, HM_STAGING, made * taps * sizeof(float), error)) ||
-        !(self->converted =
-              hm_lane_allocate(lane, HM_STAGING, (5 * read + 1) * sizeof(float), error)) ||
+        !(self->converted = hm_lane_allocate(lane, HM_STAGING, 5 * read * sizeof(float), error)) ||
         !(self->columns =
               hm_lane_allocate(lane, HM_STAGING, (read + taps + made) * sizeof(hm_sums), error)))
         return NULL;
     for (size_t plane = 0; plane < HM_COUNT(self->planes); plane++)
         self->planes[plane] = self->converted + (plane + 1) * read;
-    self->planes[HM_SUMMED_AREA][read] = 0;
     memset(self->columns + read, 0, taps * sizeof(hm_sums));
     self->sums = self->columns + read + taps;
+    self->areas = self->values + copied;
+    self->flags = (uint8_t *)(self->areas + copied);
+    self->codes = self->flags + copied;
     weigh_columns(self, output);
     return self;
 }
@@ -267,95 +290,173 @@ static void average_rows(hm_regridder *self, int planes, const hm_view *output)
         }
 }
 
-/* A row of the input at the output's width. */
-typedef struct wide_row {
-    float *sums, *areas;
-} wide_row;
+typedef struct band {
+    int64_t y, height;
+    hm_window read; /* of the input */
+    bool all_valid;
+    struct {
+        int above, below; /* rows of that window */
+        float a, b;       /* their weights */
+    } rows[SQUARE];
+} band;
 
-/* The usual case, with the bits that the weights would give. */
-HM_WIDE_LOOPS static void double_up(const float *from, int64_t count, float *restrict to)
+/* Fills the band's `values` and, unless all are valid, `areas`, in the columns [x, end). */
+static inline void load_band(hm_regridder *self, int plane, const band *on, int64_t x, int64_t end)
+{
+    const int64_t width = on->read.width;
+    for (int64_t y = on->read.y, at = x; y < on->read.y + on->read.height; y++, at += width) {
+        float *restrict values = self->values + at, *restrict areas = self->areas + at;
+        const uint8_t *flags = self->flags + at;
+        if (self->meanings) {
+            look_up(values, self->codes + at, self->meanings[plane], end - x);
+        } else {
+            sum_down(self, plane, 1, (interval){(double)y, (double)y + 1, y, y + 1});
+            memcpy(values, self->planes[0] + x, (end - x) * sizeof *values);
+        }
+        for (int64_t i = 0; !on->all_valid && i < end - x; i++) {
+            areas[i] = flags[i] != 0;
+            values[i] *= areas[i];
+        }
+    }
+}
+
+typedef float wide_row[SQUARE];
+
+/* The usual square, with the bits that the weights would give. */
+HM_INLINE void double_square(const float *from, int64_t from_width, float *restrict to,
+                             int64_t width)
+{
+    wide_row rows[SQUARE / 2 + 2];
+    for (size_t y = 0; y < HM_COUNT(rows); y++, from += from_width)
+#pragma GCC unroll 1
+        for (ptrdiff_t i = 0; i < SQUARE / 2; i++) {
+            rows[y][2 * i] = 0.25f * from[i] + 0.75f * from[i + 1];
+            rows[y][2 * i + 1] = 0.75f * from[i + 1] + 0.25f * from[i + 2];
+        }
+    for (int y = 0; y < SQUARE; y++, to += width)
+#pragma GCC unroll 1
+        for (int i = 0; i < SQUARE; i++)
+            to[i] = 0.75f * rows[y / 2 + 1][i] + 0.25f * rows[y / 2 + y % 2 * 2][i];
+}
+
+/* From the rows of a band to a square's columns. */
+HM_INLINE void widen(const hm_regridder *self, const float *from, hm_window read, int64_t x,
+                     int64_t count, wide_row *restrict to)
 {
     for (int64_t i = 0; i < count; i++) {
-        to[2 * i] = 0.75f * from[i] + 0.25f * from[i + 1];
-        to[2 * i + 1] = 0.25f * from[i] + 0.75f * from[i + 1];
+        const float a = self->weights[2 * (x + i)], b = self->weights[2 * (x + i) + 1];
+        const float *left = from + self->firsts[x + i], *right = left + (b > 0);
+        for (int64_t y = 0; y < read.height; y++)
+            to[y][i] = a * left[y * read.width] + b * right[y * read.width];
     }
-}
-
-static void widen(const hm_regridder *self, const float *from, float *restrict to)
-{
-    const float *const weights = self->weights;
-    const int *const firsts = self->firsts;
-    for (int64_t i = 0, width = self->width; i < width; i++) {
-        const int64_t pairs = (width - i - 3) / 2; /* the last pixels may be cut by the edge */
-        if (pairs > 0 && self->regrid.x.span == 0.5 && weights[2 * i + 1] == 0.25f) {
-            double_up(from + firsts[i], pairs, to + i);
-            i += 2 * pairs;
-        }
-        to[i] = weights[2 * i] * from[firsts[i]] + weights[2 * i + 1] * from[firsts[i] + 1L];
-    }
-}
-
-HM_WIDE_LOOPS static void blend(wide_row above, float a, wide_row below, float b, int64_t count,
-                                float *restrict to)
-{
-    for (int64_t i = 0; i < count; i++)
-        to[i] =
-            mean(a * above.sums[i] + b * below.sums[i], a * above.areas[i] + b * below.areas[i]);
-}
-
-/* The same, where the areas add up to 1. */
-HM_WIDE_LOOPS static void blend_whole(const float *above, float a, const float *below, float b,
-                                      int64_t count, float *restrict to)
-{
-    for (int64_t i = 0; i < count; i++)
-        to[i] = mean(a * above[i] + b * below[i], 1);
-}
-
-static bool are_ones(const float *areas, int64_t count)
-{
-    while (count > 0 && areas[count - 1] == 1)
-        count--;
-    return count == 0;
 }
 
 /* Summing across is the slow part, so it is done first, while the rows are fewer. */
-static void enlarge(hm_regridder *self, int plane, const hm_view *output)
+HM_INLINE void enlarge_square(const hm_regridder *self, const band *on, int64_t x, int64_t count,
+                              float *restrict to)
 {
-    const hm_region *input = self->input;
-    const hm_window w = output->window;
-    const bool all_valid = !input->tiles->valid || !hm_region_has_flag(input, input->window, 0);
-    float *memory = (float *)self->sums;
-    const wide_row rows[2] = {{memory, memory + 2 * w.width}, /* by their parity */
-                              {memory + w.width, memory + (all_valid ? 2 : 3) * w.width}};
-    bool is_whole = false;
-    for (int64_t y = w.y, next = input->window.y; y < w.y + w.height; y++) {
-        const interval part = interval_of(&self->regrid.y, true, y);
-        for (; next < part.end; next++) {
-            sum_down(self, plane, 1, (interval){(double)next, (double)next + 1, next, next + 1});
-            widen(self, self->planes[0], rows[next % 2].sums);
-            if (!all_valid || next == input->window.y)
-                widen(self, self->planes[HM_SUMMED_AREA], rows[next % 2].areas);
-            if (all_valid && next == input->window.y)
-                is_whole = are_ones(rows->areas, w.width);
-        }
-        const int64_t last = part.end - 1;
-        const wide_row above = rows[part.first % 2], below = rows[last % 2];
-        const float a = overlap(&part, part.first);
-        const float b = last > part.first ? overlap(&part, last) : 0;
-        float *to = hm_view_at(output, plane, w.x, y);
-        if (is_whole && a + b == 1)
-            blend_whole(above.sums, a, below.sums, b, w.width, to);
+    wide_row sums[BAND_ROWS], areas[BAND_ROWS];
+    widen(self, self->values, on->read, x, count, sums);
+    if (!on->all_valid)
+        widen(self, self->areas, on->read, x, count, areas);
+    for (int64_t i = 0; on->all_valid && i < count; i++)
+        areas[0][i] = self->weights[2 * (x + i)] + self->weights[2 * (x + i) + 1];
+    for (int64_t y = 0, width = self->width; y < on->height; y++, to += width) {
+        const int above = on->rows[y].above, below = on->rows[y].below;
+        const float a = on->rows[y].a, b = on->rows[y].b;
+        const float *upper = areas[on->all_valid ? 0 : above];
+        const float *lower = areas[on->all_valid ? 0 : below];
+#pragma GCC unroll 1
+        for (int64_t i = 0; i < count; i++)
+            to[i] = mean(a * sums[above][i] + b * sums[below][i], a * upper[i] + b * lower[i]);
+    }
+}
+
+/* The columns [x, end) of a band. */
+HM_WIDE_LOOPS static void enlarge_piece(hm_regridder *self, int plane, const band *on, int64_t x,
+                                        int64_t end, const hm_view *output)
+{
+    load_band(self, plane, on, self->firsts[x], hm_min(self->firsts[end - 1] + 2, on->read.width));
+    const bool doubles = self->regrid.x.span == 0.5 && self->regrid.y.span == 0.5 &&
+                         on->all_valid && on->rows[0].a == 0.25f && on->rows[SQUARE - 1].b == 0.25f;
+    for (; x < end; x += SQUARE) {
+        float *to = hm_view_at(output, plane, output->window.x + x, on->y);
+        const float *weights = self->weights + 2 * x;
+        if (end - x < SQUARE)
+            enlarge_square(self, on, x, end - x, to);
+        else if (doubles && weights[0] == 0.25f && weights[2 * SQUARE - 1] == 0.25f)
+            double_square(self->values + self->firsts[x], on->read.width, to, self->width);
         else
-            blend(above, a, below, b, w.width, to);
+            enlarge_square(self, on, x, SQUARE, to);
+    }
+}
+
+static band begin_band(const hm_regridder *self, int64_t y, int64_t height)
+{
+    band made = {.y = y, .height = height, .read = self->input->window};
+    for (int i = 0; i < height; i++) {
+        const interval part = interval_of(&self->regrid.y, true, y + i);
+        made.read.y = i == 0 ? part.first : made.read.y;
+        made.read.height = part.end - made.read.y;
+        made.rows[i].above = (int)(part.first - made.read.y);
+        made.rows[i].below = (int)made.read.height - 1;
+        made.rows[i].a = overlap(&part, part.first);
+        made.rows[i].b = part.end - 1 > part.first ? overlap(&part, part.end - 1) : 0;
+    }
+    hm_region_copy_valid(self->input, made.read, self->flags);
+    made.all_valid = !memchr(self->flags, 0, hm_window_area(made.read));
+    return made;
+}
+
+/* Fills the band's rows of a `valid` plane, and gives whether any square is wanted. */
+HM_WIDE_LOOPS static bool find_squares(const hm_regridder *self, hm_window read, int64_t height,
+                                       uint8_t *valid)
+{
+    const uint8_t *flags = self->flags;
+    uint8_t *restrict wanted = memset(self->converted, 0, read.width + 1), any = 0;
+    for (int64_t y = 0; y < read.height; y++, flags += read.width)
+        for (int64_t x = 0; x < read.width; x++)
+            any |= wanted[x] |= flags[x] != HM_FAINT;
+    memset(valid, 0, (any ? 1 : height) * self->width);
+    for (int64_t x = 0; any && x < self->width; x += SQUARE) {
+        const int64_t count = hm_min(SQUARE, self->width - x), first = self->firsts[x];
+        if (memchr(wanted + first, 1, self->firsts[x + count - 1] + 2 - first))
+            memset(valid + x, 1, count);
+    }
+    for (int64_t y = 1; any && y < height; y++)
+        memcpy(valid + y * self->width, valid, self->width);
+    return any;
+}
+
+static void enlarge(hm_regridder *self, int planes, const hm_view *output)
+{
+    const hm_window w = output->window;
+    for (int64_t y = w.y; y < w.y + w.height; y += SQUARE) {
+        const band on = begin_band(self, y, hm_min(SQUARE, w.y + w.height - y));
+        uint8_t *valid = output->valid ? hm_view_valid_at(output, w.x, y) : NULL;
+        if (valid && !find_squares(self, on.read, on.height, valid))
+            continue;
+        for (int plane = 0; plane < planes; plane++) {
+            if (self->meanings)
+                hm_region_copy(self->input, plane, on.read, self->codes);
+            for (int64_t x = 0, end; x < w.width; x = end + SQUARE) {
+                for (end = x; end < w.width && (!valid || valid[end]);)
+                    end = hm_min(end + SQUARE, w.width);
+                if (x < end)
+                    enlarge_piece(self, plane, &on, x, end, output);
+            }
+        }
     }
 }
 
 void hm_regrid_means(hm_regridder *self, int planes, const hm_view *output)
 {
     const hm_regrid *regrid = &self->regrid;
-    if (regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1)
-        for (int plane = 0; plane < planes; plane++)
-            enlarge(self, plane, output);
-    else
-        average_rows(self, planes, output);
+    if (regrid->smooth && regrid->x.span < 1 && regrid->y.span < 1) {
+        enlarge(self, planes, output);
+        return;
+    }
+    average_rows(self, planes, output);
+    if (output->valid)
+        memset(output->valid, 1, hm_window_area(output->window));
 }

@@ -47,8 +47,12 @@ void hm_regrid_codes(hm_regridder *self, const hm_code_meanings *meanings);
  * depend on the window. */
 const hm_sums *hm_regrid_row(hm_regridder *self, int first_plane, int count, int64_t y);
 
+/* In a `valid` plane: the pixel is valid, but too low to matter. */
+enum { HM_FAINT = 2 };
+
 /* The means of the first `planes` planes, as floats, for the whole window. NaN where no input is
- * valid. No value may be negative. */
+ * valid. No value may be negative. If the output is masked, pixels whose input is all HM_FAINT may
+ * be left invalid and unwritten. */
 void hm_regrid_means(hm_regridder *self, int planes, const hm_view *output);
 
 #endif
