@@ -7,6 +7,7 @@
 #include <gdal_alg.h>
 
 #include "geo/gdal_error.h"
+#include "geo/geometry.h"
 
 static const double identity[6] = {0, 1, 0, 0, 0, 1};
 
@@ -119,24 +120,24 @@ void hm_frame_close(hm_frame *frame)
     *frame = (hm_frame){0};
 }
 
-static void convert(const hm_frame *frame, bool to_pixels, double *x, double *y)
+static void convert(const hm_frame *frame, bool to_pixels, int count, double *x, double *y)
 {
     if (!frame->transformer) {
-        GDALApplyGeoTransform((double *)(to_pixels ? frame->inverse : frame->forward), *x, *y, x,
-                              y);
+        hm_move_points_by((hm_points){count, x, y}, to_pixels ? frame->inverse : frame->forward);
         return;
     }
-    double z = 0;
-    int ok = 0;
-    GDALGenImgProjTransform(frame->transformer, to_pixels, 1, x, y, &z, &ok);
-    if (!ok)
-        *x = *y = NAN;
+    for (int i = 0; i < count; i++) {
+        double z = 0;
+        int ok = 0;
+        GDALGenImgProjTransform(frame->transformer, to_pixels, 1, x + i, y + i, &z, &ok);
+        if (!ok)
+            x[i] = y[i] = NAN;
+    }
 }
 
 void hm_frame_to_crs(const hm_frame *frame, int count, double *x, double *y)
 {
-    for (int i = 0; i < count; i++)
-        convert(frame, false, x + i, y + i);
+    convert(frame, false, count, x, y);
 }
 
 void hm_frame_mover(const void *frame, int count, double *x, double *y)
@@ -146,9 +147,7 @@ void hm_frame_mover(const void *frame, int count, double *x, double *y)
 
 void hm_frame_to_pixels(const hm_frame *frame, int count, double *x, double *y)
 {
-    for (int i = 0; i < count; i++) {
-        if (frame->period)
-            x[i] -= frame->period * nearbyint((x[i] - frame->centre_x) / frame->period);
-        convert(frame, true, x + i, y + i);
-    }
+    for (int i = 0; frame->period && i < count; i++)
+        x[i] -= frame->period * nearbyint((x[i] - frame->centre_x) / frame->period);
+    convert(frame, true, count, x, y);
 }

@@ -24,7 +24,7 @@ void hm_free_folder(hm_folder *folder);
  * error says why, or is empty. Call it under an hm_guard. */
 void hm_read_header(hm_folder_file *file, const hm_band_options *options, hm_last_crs *last);
 
-/* Does that for the plain images of a large folder, on all threads, so not under a guard. */
+/* Does that for the plain images of a large folder, on all threads. */
 void hm_read_headers_ahead(hm_folder *folder, const hm_band_options *options);
 
 #endif

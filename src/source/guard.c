@@ -6,6 +6,7 @@
 #include <cpl_string.h>
 
 #include "base/text.h"
+#include "tiles/pool.h"
 #include "tiles/workers.h"
 
 /* Decoders only warn of data that is cut short or corrupt, and paint the rest grey or black.
@@ -47,6 +48,7 @@ void hm_guard_begin(hm_guard *guard, char **config)
     CPLPushErrorHandlerEx(keep_first, guard);
     CPLSetCurrentErrorHandlerCatchDebug(FALSE);
 
+    hm_thread_count(); /* it keeps this answer until the end */
     guard->config = CPLGetThreadLocalConfigOptions();
     if (config) {
         char **merged = CSLMerge(CSLDuplicate(guard->config), config);

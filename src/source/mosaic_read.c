@@ -104,8 +104,8 @@ bool hm_mosaic_read(const hm_mosaic *mosaic, const hm_selection *selection, hm_l
         const hm_picture picture = picture_of(mosaic, number, selection, layout);
         hm_view view = *to;
         view.window = (hm_window){part.x - box.x, part.y - box.y, part.width, part.height};
-        ok = (in_place || hm_allocate_view(selection, view.window, &view, error)) &&
-             read_scene(&picture, &view, error) &&
+        ok = (in_place ? read_scene(&picture, &view, error)
+                       : hm_read_picture(&picture, view.window, &view, error)) &&
              (!selection->collar_pixel_size || hm_clear_collar(&picture, collars, &view, error));
         if (in_place)
             continue;

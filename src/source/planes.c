@@ -137,18 +137,12 @@ void hm_mark_invalid_values(const hm_selection *selection, const hm_view *view)
     }
 }
 
-bool hm_allocate_view(const hm_selection *selection, hm_window window, hm_view *view,
-                      hm_error *error)
+bool hm_read_picture(const hm_picture *picture, hm_window window, hm_view *view, hm_error *error)
 {
+    const hm_selection *selection = picture->selection;
     const size_t size = GDALGetDataTypeSizeBytes(selection->type), count = hm_window_area(window);
     *view = (hm_view){window, size, hm_allocate(count, selection->count * size + 1, error), NULL};
     if (view->data)
         view->valid = (uint8_t *)view->data + count * selection->count * size;
-    return view->data != NULL;
-}
-
-bool hm_read_picture(const hm_picture *picture, hm_window window, hm_view *view, hm_error *error)
-{
-    return hm_allocate_view(picture->selection, window, view, error) &&
-           picture->read(picture, view, error);
+    return view->data && picture->read(picture, view, error);
 }

@@ -34,9 +34,7 @@ typedef struct hm_picture {
     const void *context;
 } hm_picture;
 
-/* Makes a view with validity. Its `data` is for free(), whether or not these succeed. */
-bool hm_allocate_view(const hm_selection *selection, hm_window window, hm_view *view,
-                      hm_error *error);
+/* Makes a view with validity. Its `data` is for free(), whether or not this succeeds. */
 bool hm_read_picture(const hm_picture *picture, hm_window window, hm_view *view, hm_error *error);
 
 HM_END_C

@@ -76,7 +76,6 @@ typedef struct listing {
     bool names_only;
     size_t folder_start; /* the first of the list that is from the folder being read */
     hm_last_crs last_crs;
-    hm_guard guard;
     CPLHashSet *seen; /* the names that have been met */
     char **folders;   /* those among them that have not been searched */
     hm_error *error;
@@ -111,8 +110,7 @@ static bool add_file(listing *self, hm_folder_file *file)
 {
     hm_scene_list *list = self->list;
     const char *name = file->scene.name;
-    if (hm_is_sidecar(name) ||
-        (self->options->exclude && hm_is_same_file(name, self->options->exclude)) ||
+    if ((self->options->exclude && hm_is_same_file(name, self->options->exclude)) ||
         !CPLHashSetInsert(self->seen, CPLStrdup(name)))
         return true;
     if (hm_is_recipe_file(name)) { /* which may name this very folder */
@@ -146,7 +144,7 @@ static bool add_file(listing *self, hm_folder_file *file)
 static bool add_named_file(listing *self, const char *name)
 {
     hm_folder_file file = {.scene.name = CPLStrdup(name)};
-    const bool ok = add_file(self, &file);
+    const bool ok = hm_is_sidecar(name) || add_file(self, &file);
     hm_free_scene_file(&file.scene);
     return ok;
 }
@@ -159,11 +157,8 @@ static bool add_folder(listing *self, const char *name, int depth)
     self->folders = NULL;
     hm_folder folder;
     bool ok = hm_list_folder(name, &folder, self->error);
-    if (!self->names_only) { /* under a guard, there is only one thread */
-        hm_guard_end(&self->guard);
+    if (!self->names_only)
         hm_read_headers_ahead(&folder, self->options);
-        hm_guard_begin(&self->guard, NULL);
-    }
     for (int64_t i = 0; ok && i < folder.count; i++)
         ok = add_file(self, &folder.files[i]);
     hm_free_folder(&folder);
@@ -187,7 +182,8 @@ bool hm_list_scenes(const char *name, const hm_band_options *options, hm_scene_l
                     .names_only = !options,
                     .seen = CPLHashSetNew(CPLHashSetHashStr, CPLHashSetEqualStr, VSIFree),
                     .error = error};
-    hm_guard_begin(&self.guard, NULL);
+    hm_guard guard;
+    hm_guard_begin(&guard, NULL);
     char **lines = is_list(name) ? CSLLoad(name) : CSLAddString(NULL, name);
     for (char **line = lines; line && *line; line++) /* so that no other folder leaves them out */
         if (is_folder(*line) && hm_holds_scenes(*line))
@@ -197,7 +193,7 @@ bool hm_list_scenes(const char *name, const hm_band_options *options, hm_scene_l
         ok = !is_list(*line) && hm_holds_scenes(*line) ? add_folder(&self, *line, 0)
                                                        : add_named_file(&self, *line);
     hm_frame_close(&self.last_crs.frame);
-    hm_guard_end(&self.guard);
+    hm_guard_end(&guard);
     CPLHashSetDestroy(self.seen);
     CSLDestroy(lines);
     return ok;

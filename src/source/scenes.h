@@ -21,8 +21,8 @@ typedef struct hm_scene_list {
 bool hm_holds_scenes(const char *name);
 
 /* Opens each file, and reads no pixels. It fails if one that should be a raster does not open.
- * Without `options` it is quicker, but most files get only their names. Under an hm_guard it has
- * one thread. Free the list, which starts zeroed, whether or not this succeeds. */
+ * Without `options` it is quicker, but most files get only their names. Free the list, which starts
+ * zeroed, whether or not this succeeds. */
 bool hm_list_scenes(const char *name, const hm_band_options *options, hm_scene_list *list,
                     hm_error *error);
 void hm_free_scene_list(hm_scene_list *list);

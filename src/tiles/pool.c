@@ -7,8 +7,8 @@
 
 int hm_thread_count(void)
 {
-    /* A job reads its source with GDAL_NUM_THREADS=1, which is not meant for the pool. */
-    if (!hm_is_in_job())
+    /* A source is read with GDAL_NUM_THREADS=1, which is not meant for the pool. */
+    if (!hm_is_in_job() && hm_context_of_thread.nesting == 0)
         hm_context_of_thread.threads = hm_current_host->thread_count();
     return hm_context_of_thread.threads;
 }

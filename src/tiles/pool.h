@@ -8,8 +8,8 @@
 
 HM_BEGIN_C
 
-/* How many threads may work for the caller: what the host says, or in a job, what it said to the
- * thread that submitted it. */
+/* How many threads may work for the caller: what the host says. In a job or a source, it is what
+ * the host said before that was entered. */
 int hm_thread_count(void);
 
 /* Calls body(context, i, error) for each i in [0, count), in any order, on the caller's thread
