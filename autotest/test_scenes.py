@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from command_support import NORTH, UTM, WEST, box, grid, hamlet, refusal, write_layer
 from network_support import write_copying_network
-from osgeo import gdal
+from osgeo import gdal, osr
 from support import Log, config, read, run, url, write_raster
 
 RANDOM = np.random.default_rng(3).integers(1, 256, (3, 96, 160), np.uint8)
@@ -171,11 +171,20 @@ def test_an_archive_is_refused_with_a_cure_that_works(tmp_path, folder, kind, pr
     assert_same(read(prefix + archive, "ndvi", **NDVI), read(folder, "ndvi", **NDVI))
 
 
-def cut_up(folder):
-    """RANDOM as 240 files, which are enough to be opened on all threads."""
+def part(row, column):
+    return np.s_[..., 8 * row : 8 * row + 8, 8 * column : 8 * column + 8]
+
+
+def place_by_world_file(folder, row, column):
+    write_raster(folder / f"{row}_{column}.tif", RANDOM[part(row, column)], epsg=UTM)
+    centre = f"{WEST + 4 * column + 0.25}\n{NORTH - 4 * row - 0.25}\n"
+    (folder / f"{row}_{column}.tfw").write_text(f"0.5\n0\n0\n-0.5\n{centre}")
+
+
+def cut_up(folder, whole=RANDOM):
+    """An image as 240 files, which are enough to be opened on all threads."""
     for row, column in np.ndindex(12, 20):
-        pixels = RANDOM[:, 8 * row : 8 * row + 8, 8 * column : 8 * column + 8]
-        scene(folder / f"{row}_{column}.tif", pixels, east=4 * column, south=4 * row)
+        scene(folder / f"{row}_{column}.tif", whole[part(row, column)], 4 * column, 4 * row)
 
 
 @pytest.mark.parametrize("threads", ["1", "4"])
@@ -194,6 +203,55 @@ def test_each_file_of_a_large_folder_is_judged(tmp_path, folder, threads):
     (folder / "9_9.tif").write_bytes(b"II*\0\x08\0\0\0")
     failure = refusal("info", folder, env={"GDAL_NUM_THREADS": threads})
     assert f"cannot open the scene {folder}/9_9.tif" in failure
+
+
+def test_gdal_is_asked_about_one_of_the_files_with_the_same_header(tmp_path, folder):
+    cut_up(folder)
+    debug = {"CPL_DEBUG": "GTiff", "GDAL_NUM_THREADS": "1"}
+    result = run("gdal_translate", url(folder, "ndvi", **NDVI), tmp_path / "out.tif", env=debug)
+    assert 0 < result.stderr.count("ScanDirectories") < 10  # which looks for a file's mask
+
+
+def test_a_file_is_not_taken_to_be_like_the_one_before(tmp_path, folder):
+    cut_up(folder)
+    expected = read(scene(tmp_path / "whole.tif", RANDOM), "ndvi", **NDVI)
+
+    def rewrite(row, column, east=0, **options):
+        path = folder / f"{row}_{column}.tif"
+        return scene(path, RANDOM[part(row, column)], 4 * column + east, 4 * row, **options)
+
+    shifted = osr.SpatialReference()
+    shifted.ImportFromProj4("+proj=tmerc +lon_0=15 +k=0.9996 +x_0=500004 +datum=WGS84")
+    for column in (4, 5):
+        path = rewrite(1, column, east=4)
+        with open(f"{path}.aux.xml", "w") as sidecar:
+            sidecar.write(f"<PAMDataset><SRS>{shifted.ExportToWkt()}</SRS></PAMDataset>")
+        gdal.Open(rewrite(2, column, east=4), gdal.GA_Update).SetSpatialRef(shifted)
+        place_by_world_file(folder, 3, column)
+        gdal.Open(rewrite(4, column), gdal.GA_Update).SetMetadataItem("AREA_OR_POINT", "Point")
+        scene(folder / f"5_{column}.tif", plain(9, 3, 8, 8), 4 * column, 20, nodata=9)
+        with config(GDAL_TIFF_INTERNAL_MASK="YES"):
+            gdal.Open(rewrite(6, column), gdal.GA_Update).CreateMaskBand(gdal.GMF_PER_DATASET)
+        expected[part(5, column)] = expected[part(6, column)] = np.nan
+        rewrite(7, column, options=["ENDIANNESS=BIG"])
+        rewrite(8, column, options=["BIGTIFF=YES"])
+    with config(GDAL_NUM_THREADS=1):
+        assert_same(read(folder, "ndvi", **NDVI), expected)
+
+
+def test_a_name_tells_among_files_with_the_same_header(folder):
+    cut_up(folder, RANDOM[:2].astype(np.uint16))
+    (folder / "5_5.tif").rename(folder / "5_dem.tif")
+    with Log() as log:
+        gdal.Open(url(folder, "ndvi", **NDVI))
+    assert log.warnings == [f"{folder}/5_dem.tif is left out: it is an elevation model"]
+
+
+def test_a_large_folder_depends_on_its_world_files(tmp_path, folder):
+    cut_up(folder)
+    place_by_world_file(folder, 5, 5)
+    output = link(folder / "5_5.tfw", tmp_path / "a.csv")
+    assert "is an input" in refusal("psrm", folder, "-o", output)
 
 
 def test_a_large_folder_opens_as_the_member_of_a_vrt(tmp_path, folder):

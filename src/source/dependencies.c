@@ -121,14 +121,19 @@ static bool add_dataset(walk self, GDALDatasetH dataset);
 
 static bool add_name(walk self, const char *name, hm_member_kind kind, int open_flags);
 
-/* A scene with no file beside it that could be a sidecar need not be opened again. */
+/* A scene need not be opened again if it is known what its sidecars are. */
 static bool add_listed(walk self, const hm_scene_list *list)
 {
     bool ok = true;
     for (const hm_scene_file *file = list->scenes; ok && file < list->scenes + list->count; file++)
-        ok = add_name(self, file->name,
-                      CSLCount(file->siblings) == 1 ? HM_PLACED_MEMBER : HM_OTHER_MEMBER,
-                      GDAL_OF_RASTER);
+        if (file->is_plain_tiff && !hm_is_remote(file->name))
+            for (char **sibling = file->siblings; *sibling; sibling++)
+                hm_depend_on_file(self.found,
+                                  CPLFormFilename(CPLGetPath(file->name), *sibling, NULL));
+        else
+            ok = add_name(self, file->name,
+                          CSLCount(file->siblings) == 1 ? HM_PLACED_MEMBER : HM_OTHER_MEMBER,
+                          GDAL_OF_RASTER);
     return ok;
 }
 

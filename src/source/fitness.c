@@ -19,9 +19,16 @@ static bool has_word(const char *path, const char *const *words)
     return found;
 }
 
+static const char *const quality_words[] = {"udm", "udm2", NULL};
+static const char *const height_words[] = {"dem", "dsm", "dtm", "ndsm", "chm", NULL};
+
+bool hm_has_telling_name(const char *name)
+{
+    return has_word(name, quality_words) || has_word(name, height_words);
+}
+
 const char *hm_judge_header(GDALDatasetH dataset)
 {
-    static const char *const heights[] = {"dem", "dsm", "dtm", "ndsm", "chm", NULL};
     static const char *const lengths[] = {"m",  "metre", "meter",          "metres", "meters",
                                           "ft", "foot",  "US survey foot", NULL};
     GDALRasterBandH band = GDALGetRasterBand(dataset, 1);
@@ -30,11 +37,10 @@ const char *hm_judge_header(GDALDatasetH dataset)
     const bool is_bytes = GDALGetRasterDataType(band) == GDT_Byte;
     if (GDALGetRasterCategoryNames(band) || hm_declared_bits(band) == 1)
         return "it holds classes";
-    if (is_bytes && count != 3 && count != 4 &&
-        has_word(name, (const char *[]){"udm", "udm2", NULL}))
+    if (is_bytes && count != 3 && count != 4 && has_word(name, quality_words))
         return "it is a quality mask";
     if (!is_bytes && count <= 2 &&
-        (has_word(name, heights) ||
+        (has_word(name, height_words) ||
          CSLFindString((CSLConstList)lengths, GDALGetRasterUnitType(band)) >= 0))
         return "it is an elevation model";
     return NULL;

@@ -15,6 +15,9 @@ const char *hm_judge_header(GDALDatasetH dataset);
 /* The same, and whether it can join a mosaic. */
 const char *hm_judge_scene(GDALDatasetH dataset, const hm_scene_file *file);
 
+/* Whether those may judge a file otherwise than one that differs only in its name. */
+bool hm_has_telling_name(const char *name);
+
 /* Sorts a folder's files from the worst to the best, which is how they lie, and finds those that
  * are too coarse or only accompany a better one. It fails for a scene that has lost its place. */
 bool hm_judge_together(hm_scene_file *files, size_t count, hm_error *error);

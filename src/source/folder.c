@@ -1,5 +1,6 @@
 #include "source/folder.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +11,7 @@
 #include "source/paths.h"
 #include "tiles/pool.h"
 
-enum { LARGE_FOLDER = 200, SHARE = 64 /* that a thread takes at once */ }; /* files */
+enum { LARGE_FOLDER = 200, LEAST_SHARE = 64 }; /* files */
 
 static bool is_raster_sidecar(const char *name)
 {
@@ -72,49 +73,79 @@ void hm_free_folder(hm_folder *folder)
     free(folder->files);
 }
 
-void hm_read_header(hm_folder_file *file, const hm_band_options *options, hm_last_crs *last)
+static bool opens_no_other(const hm_scene_file *scene)
+{
+    bool alone = scene->siblings != NULL;
+    for (char **sibling = scene->siblings; alone && *sibling; sibling++)
+        alone = !is_raster_sidecar(*sibling);
+    return alone && (scene->is_plain_tiff || hm_is_plain_image(scene->name));
+}
+
+/* As much of it as no sidecar can overrule. */
+static hm_tiff_header trusted_header(const hm_scene_file *scene)
+{
+    static const char *const harmless[] = {"prj", "tfw", "tifw", "wld", NULL};
+    bool trusted = scene->siblings && !CPLGetConfigOption("GDAL_PAM_PROXY_DIR", NULL);
+    for (char **sibling = scene->siblings; trusted && *sibling; sibling++)
+        trusted = strcmp(*sibling, CPLGetFilename(scene->name)) == 0 ||
+                  CSLFindString((CSLConstList)harmless, CPLGetExtension(*sibling)) >= 0;
+    hm_tiff_header tiff = trusted ? hm_read_tiff_header(scene->name) : (hm_tiff_header){0};
+    if (CSLCount(scene->siblings) > 1)
+        tiff.tie_point[0] = NAN;
+    return tiff;
+}
+
+static void read_header(hm_folder_file *file, const hm_band_options *options, hm_last_scene *last,
+                        bool may_open_others)
 {
     hm_scene_file *scene = &file->scene;
-    GDALDatasetH dataset = hm_open_scene(scene->name, scene->siblings);
+    const hm_tiff_header tiff = trusted_header(scene);
+    scene->is_plain_tiff = tiff.is_known;
+    if (!hm_has_telling_name(scene->name) && hm_describe_by_pattern(scene, tiff, last)) {
+        file->kind = HM_SCENE;
+        return;
+    }
+    GDALDatasetH dataset = may_open_others || opens_no_other(scene)
+                               ? hm_open_scene(scene->name, scene->siblings)
+                               : NULL;
     if (!dataset)
         return;
     file->kind = GDALGetRasterCount(dataset) == 0                       ? HM_WITHOUT_BANDS
                  : GDALGetMetadataItem(dataset, "hamlet_version", NULL) ? HM_OWN_OUTPUT
                                                                         : HM_SCENE;
     if (options && file->kind == HM_SCENE) {
-        hm_describe_scene_file(scene, dataset, options, last);
+        hm_describe_scene_file(scene, dataset, tiff, options, last);
         const char *reason = hm_judge_scene(dataset, scene);
         scene->why_unfit = reason ? CPLStrdup(reason) : NULL;
+        last->is_pattern &= !reason;
     }
     GDALClose(dataset);
 }
 
-/* While it opens a VRT's member, GDAL holds a lock that other threads need to open a raster on
- * behalf of another. The folder may be that member, so such files are left to the caller. */
-static bool opens_no_other(const hm_scene_file *scene)
+void hm_read_header(hm_folder_file *file, const hm_band_options *options, hm_last_scene *last)
 {
-    bool alone = scene->siblings != NULL;
-    for (char **sibling = scene->siblings; alone && *sibling; sibling++)
-        alone = !is_raster_sidecar(*sibling);
-    return alone && hm_is_plain_image(scene->name);
+    read_header(file, options, last, true);
 }
 
 typedef struct reading {
     hm_folder *folder;
     const hm_band_options *options;
     char **config;
+    int64_t share; /* the files that a thread takes at once */
 } reading;
 
+/* While it opens a VRT's member, GDAL holds a lock that other threads need to open a raster on
+ * behalf of another. The folder may be that member, so such files are left to the caller. */
 static bool read_share(void *context, int64_t index, hm_error *error)
 {
     (void)error;
     const reading *self = context;
-    hm_last_crs last = {0};
+    const int64_t end = hm_min((index + 1) * self->share, self->folder->count);
+    hm_last_scene last = {0};
     hm_guard guard;
     hm_guard_begin(&guard, self->config);
-    for (int64_t i = index * SHARE; i < hm_min((index + 1) * SHARE, self->folder->count); i++)
-        if (opens_no_other(&self->folder->files[i].scene))
-            hm_read_header(&self->folder->files[i], self->options, &last);
+    for (int64_t i = index * self->share; i < end; i++)
+        read_header(&self->folder->files[i], self->options, &last, false);
     hm_frame_close(&last.frame);
     hm_guard_end(&guard);
     return true;
@@ -124,8 +155,9 @@ void hm_read_headers_ahead(hm_folder *folder, const hm_band_options *options)
 {
     if (folder->count == 0 || !folder->files->scene.siblings)
         return;
-    reading self = {folder, options, CPLGetThreadLocalConfigOptions()};
+    reading self = {folder, options, CPLGetThreadLocalConfigOptions(),
+                    hm_max(hm_divide_up(folder->count, hm_thread_count()), LEAST_SHARE)};
     hm_error never;
-    hm_parallel_for(hm_divide_up(folder->count, SHARE), read_share, &self, &never);
+    hm_parallel_for(hm_divide_up(folder->count, self.share), read_share, &self, &never);
     CSLDestroy(self.config);
 }

@@ -22,7 +22,7 @@ void hm_free_folder(hm_folder *folder);
 
 /* Sets the file's kind, and with `options` describes a scene. If it stays unopened, GDAL's last
  * error says why, or is empty. Call it under an hm_guard. */
-void hm_read_header(hm_folder_file *file, const hm_band_options *options, hm_last_crs *last);
+void hm_read_header(hm_folder_file *file, const hm_band_options *options, hm_last_scene *last);
 
 /* Does that for the plain images of a large folder, on all threads. */
 void hm_read_headers_ahead(hm_folder *folder, const hm_band_options *options);

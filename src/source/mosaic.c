@@ -106,6 +106,7 @@ static bool add_member(hm_mosaic *mosaic, size_t number, const hm_scene_grid *gr
                                  .width = file->width,
                                  .height = file->height,
                                  .band_count = file->all_bands};
+    member->any_plane = file->any_plane;
     if (!check_bands(file, &mosaic->options, plan, error) ||
         !check_units(file, grid->reference, error) ||
         !(member->bands = hm_allocate(plan.count, sizeof *member->bands, error)))

@@ -8,8 +8,9 @@
 #include "source/scenes.h"
 
 typedef struct hm_mosaic_member {
-    hm_raster raster; /* the scene, or if it is warped a VRT that is NaN where it is invalid */
-    int *bands;       /* the raster's, for each of the mosaic's */
+    hm_raster raster;   /* the scene, or if it is warped a VRT that is NaN where it is invalid */
+    int *bands;         /* the raster's, for each of the mosaic's */
+    hm_plane any_plane; /* the scene's, unless it is warped */
     bool is_warped;
     bool is_left_out; /* by hm_screen_scenes() */
 } hm_mosaic_member;

@@ -22,8 +22,8 @@ static CPLErr read_own_planes(GDALDatasetH dataset, void *context)
     /* A warp has applied the options, and has no bands but those that were chosen. */
     const hm_band_options none = {.nodata = {HM_NODATA_NONE, 0}};
     hm_selection own;
-    hm_select_in_scene(dataset, member->is_warped ? &none : &self->mosaic->options, self->selection,
-                       member->bands, &own);
+    hm_select_in_scene(dataset, member->is_warped ? &none : &self->mosaic->options,
+                       member->any_plane, self->selection, member->bands, &own);
     if (member->is_warped)
         own.masks[own.mask_count++] = (struct hm_mask){own.planes[0].band, false};
     const CPLErr status = hm_read_planes(dataset, &own, self->to);

@@ -75,8 +75,14 @@ static bool try_to_read(const hm_raster *raster, attempt *self, int stale_handle
         hm_close_handle(handle); /* it may have cached what it made of the damage */
         return ok;
     }
-    hm_drop_blocks(handle, self->window, self->vrt_members);
-    hm_give_back_handle(&raster->pool->idle, handle);
+    /* One of many files that was read whole is done with, and the next can reuse its memory. */
+    if (raster->siblings && self->window.width == raster->width &&
+        self->window.height == raster->height) {
+        hm_close_handle(handle);
+    } else {
+        hm_drop_blocks(handle, self->window, self->vrt_members);
+        hm_give_back_handle(&raster->pool->idle, handle);
+    }
     return true;
 }
 

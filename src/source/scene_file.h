@@ -4,13 +4,14 @@
 
 #include <cpl_quad_tree.h>
 
-#include "base/sha256.h"
 #include "geo/frame.h"
 #include "source/selection.h"
+#include "source/tiff_header.h"
 
 typedef struct hm_scene_file {
     char *name;
-    char **siblings; /* NULL, or the few files of a large folder that may be its sidecars */
+    char **siblings;    /* NULL, or the few files of a large folder that may be its sidecars */
+    bool is_plain_tiff; /* and they are no more than itself, a world file and a .prj */
     int width, height;
 
     double pixel_size; /* in metres; 0 if it has no place on Earth */
@@ -25,6 +26,7 @@ typedef struct hm_scene_file {
     GDALDataType type;
     int bits;
     double scale, offset;
+    hm_plane any_plane; /* what all its bands are, if they are alike and have no mask; else zero */
 
     /* These are for fitness.h to say. */
     char *why_unfit;
@@ -34,18 +36,26 @@ typedef struct hm_scene_file {
     bool replaces_others; /* some were left out for its sake */
 } hm_scene_file;
 
-/* Setting up a CRS costs more than opening a file, so the last one is kept. It starts zeroed. */
-typedef struct hm_last_crs {
+/* A folder's files are mostly alike, and setting up a CRS costs far more than opening one. So the
+ * last is kept. It starts zeroed. */
+typedef struct hm_last_scene {
     hm_frame frame; /* for hm_frame_close() */
-    hm_digest digest;
-} hm_last_crs;
+    hm_tiff_header tiff;
+    hm_scene_file file; /* its pointers are not valid */
+    bool is_pattern;    /* for the files that differ from it only in their tie points */
+} hm_last_scene;
 
 /* If it fails, GDAL's last error says why, or is empty. */
 GDALDatasetH hm_open_scene(const char *name, CSLConstList siblings);
 
-/* The dataset has bands. */
-void hm_describe_scene_file(hm_scene_file *file, GDALDatasetH dataset,
-                            const hm_band_options *options, hm_last_crs *last);
+/* The dataset has bands. `tiff` is known only if no sidecar can give it another CRS, and has a tie
+ * point only if there is no sidecar at all. */
+void hm_describe_scene_file(hm_scene_file *file, GDALDatasetH dataset, hm_tiff_header tiff,
+                            const hm_band_options *options, hm_last_scene *last);
+
+/* The same without opening it. False unless the last scene is its pattern. */
+bool hm_describe_by_pattern(hm_scene_file *file, hm_tiff_header tiff, hm_last_scene *last);
+
 void hm_free_scene_file(hm_scene_file *file);
 
 /* The dataset's bands, less a last one that is alpha. */

@@ -176,6 +176,7 @@ static bool warp_member(hm_mosaic *mosaic, size_t number, int band_count, hm_war
     warp.band_count = list_distinct(member->bands, band_count, distinct);
     find_invalid(mosaic, file, &warp, nodata);
     member->is_warped = true;
+    member->any_plane = (hm_plane){0};
     member->raster =
         (hm_raster){member->raster.pool, add_file_in_memory(mosaic), file->name,
                     .width = warp.width, .height = warp.height,      .band_count = warp.band_count};

@@ -75,7 +75,7 @@ typedef struct listing {
     const hm_band_options *options;
     bool names_only;
     size_t folder_start; /* the first of the list that is from the folder being read */
-    hm_last_crs last_crs;
+    hm_last_scene last;
     CPLHashSet *seen; /* the names that have been met */
     char **folders;   /* those among them that have not been searched */
     hm_error *error;
@@ -123,7 +123,7 @@ static bool add_file(listing *self, hm_folder_file *file)
     /* One scene settles whether a folder is searched deeper. */
     const bool name_is_enough = self->names_only && has_scene_since(list, self->folder_start);
     if (file->kind == HM_UNOPENED)
-        hm_read_header(file, name_is_enough ? NULL : self->options, &self->last_crs);
+        hm_read_header(file, name_is_enough ? NULL : self->options, &self->last);
     switch (file->kind) {
     case HM_UNOPENED:
         return add_other_file(self, name);
@@ -192,7 +192,7 @@ bool hm_list_scenes(const char *name, const hm_band_options *options, hm_scene_l
     for (char **line = lines; ok && line && *line; line++)
         ok = !is_list(*line) && hm_holds_scenes(*line) ? add_folder(&self, *line, 0)
                                                        : add_named_file(&self, *line);
-    hm_frame_close(&self.last_crs.frame);
+    hm_frame_close(&self.last.frame);
     hm_guard_end(&guard);
     CPLHashSetDestroy(self.seen);
     CSLDestroy(lines);

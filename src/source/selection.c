@@ -253,15 +253,21 @@ bool hm_select_bands(GDALDatasetH dataset, const char *name, const hm_band_optio
     return !table || expand_palette(&self, table);
 }
 
-void hm_select_in_scene(GDALDatasetH scene, const hm_band_options *options,
+void hm_select_in_scene(GDALDatasetH scene, const hm_band_options *options, hm_plane any_plane,
                         const hm_selection *of_mosaic, const int *bands, hm_selection *selection)
 {
     hm_error ignored; /* the mosaic's bands, of the same types, were found good */
     const choice self = {"", scene, GDALGetRasterCount(scene), options, selection, &ignored};
     *selection = (hm_selection){.grey_count = of_mosaic->grey_count};
-    for (int i = 0; i < of_mosaic->count; i++)
-        add_plane(&self, bands[of_mosaic->planes[i].band - 1]);
+    const bool is_known = any_plane.band != 0;
+    for (int i = 0; i < of_mosaic->count; i++) {
+        any_plane.band = bands[of_mosaic->planes[i].band - 1];
+        if (is_known)
+            selection->planes[selection->count++] = any_plane;
+        else
+            add_plane(&self, any_plane.band);
+    }
     selection->type = of_mosaic->type;
-    if (options->nodata.kind != HM_NODATA_NONE)
+    if (!is_known && options->nodata.kind != HM_NODATA_NONE)
         select_masks(&self);
 }

@@ -67,8 +67,9 @@ bool hm_select_bands(GDALDatasetH dataset, const char *name, const hm_band_optio
                      int wanted, hm_selection *selection, hm_error *error);
 
 /* The same planes in one scene of a mosaic, with the scene's own nodata and masks. `bands` has the
- * scene's number for each of the mosaic's bands. */
-void hm_select_in_scene(GDALDatasetH scene, const hm_band_options *options,
+ * scene's number for each of the mosaic's bands. Unless `any_plane` is zero, the scene has no
+ * masks and all its bands are like that, so GDAL is not asked. */
+void hm_select_in_scene(GDALDatasetH scene, const hm_band_options *options, hm_plane any_plane,
                         const hm_selection *of_mosaic, const int *bands, hm_selection *selection);
 
 /* Whether a band has a mask that holds for all bands, and is no alpha band. */
