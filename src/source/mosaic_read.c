@@ -22,8 +22,8 @@ static CPLErr read_own_planes(GDALDatasetH dataset, void *context)
     /* A warp has applied the options, and has no bands but those that were chosen. */
     const hm_band_options none = {.nodata = {HM_NODATA_NONE, 0}};
     hm_selection own;
-    hm_select_in_scene(dataset, member->is_warped ? &none : &self->mosaic->options, self->selection,
-                       member->bands, &own);
+    hm_select_in_scene(dataset, member->is_warped ? &none : &self->mosaic->options,
+                       member->any_plane, self->selection, member->bands, &own);
     if (member->is_warped)
         own.masks[own.mask_count++] = (struct hm_mask){own.planes[0].band, false};
     const CPLErr status = hm_read_planes(dataset, &own, self->to);
@@ -104,8 +104,8 @@ bool hm_mosaic_read(const hm_mosaic *mosaic, const hm_selection *selection, hm_l
         const hm_picture picture = picture_of(mosaic, number, selection, layout);
         hm_view view = *to;
         view.window = (hm_window){part.x - box.x, part.y - box.y, part.width, part.height};
-        ok = (in_place || hm_allocate_view(selection, view.window, &view, error)) &&
-             read_scene(&picture, &view, error) &&
+        ok = (in_place ? read_scene(&picture, &view, error)
+                       : hm_read_picture(&picture, view.window, &view, error)) &&
              (!selection->collar_pixel_size || hm_clear_collar(&picture, collars, &view, error));
         if (in_place)
             continue;
