@@ -14,6 +14,8 @@ enum { SAMPLES = 3 }; /* at most, along each side of a square */
 enum { PART_SIDE = 512 };
 static const uint8_t unseen_colour[3] = {200, 200, 210};
 
+typedef float colour_sum __attribute__((vector_size(16))); /* of red, green, blue and ones */
+
 /* The thumbnail's pixels that belong to a window of the imagery. */
 static hm_window pixels_of(const hm_thumbnail *self, hm_window w)
 {
@@ -23,28 +25,28 @@ static hm_window pixels_of(const hm_thumbnail *self, hm_window w)
                        hm_divide_up(y + w.height, self->step) - top};
 }
 
-/* Adds every step'th pixel of a row, from its first, to sums of red, green, blue and ones. */
+/* Adds every step'th pixel of a row, from its first, to the sums. */
 static void add_samples(const hm_thumbnail *self, const hm_region *region, hm_window row,
-                        float *values, float (*sums)[4])
+                        float *values, colour_sum *sums)
 {
     for (const hm_view *tile = region->tiles; tile < region->tiles + region->count; tile++) {
         const hm_window w = hm_window_intersect(tile->window, row);
         const int64_t first = hm_divide_up(w.x - row.x, self->step), x = row.x + first * self->step;
         const int64_t count = w.height * hm_divide_up(hm_max(w.x + w.width - x, 0), self->step);
         const uint8_t *valid = count && tile->valid ? hm_view_valid_at(tile, x, w.y) : NULL;
-        for (int k = 0; count && k < 4; k++) {
-            if (k < self->colours)
-                GDALCopyWords64(hm_view_at(tile, k, x, w.y), self->imagery.type,
-                                (int)(self->step * tile->item_size), values, GDT_Float32,
-                                sizeof *values, count);
-            for (int64_t i = 0; i < count; i++)
-                if (!valid || valid[i * self->step])
-                    sums[first + i][k] += k < 3 ? values[i] : 1;
-        }
+        for (int k = 0; count && k < self->colours; k++)
+            GDALCopyWords64(hm_view_at(tile, k, x, w.y), self->imagery.type,
+                            (int)(self->step * tile->item_size), values + k * count, GDT_Float32,
+                            sizeof *values, count);
+        const int64_t next = self->colours > 1 ? count : 0;
+        for (int64_t i = 0; i < count; i++)
+            if (!valid || valid[i * self->step])
+                sums[first + i] +=
+                    (colour_sum){values[i], values[next + i], values[2 * next + i], 1};
     }
 }
 
-static void stretch(const hm_thumbnail *self, const float sums[4], uint8_t pixel[3])
+static void stretch(const hm_thumbnail *self, colour_sum sums, uint8_t pixel[3])
 {
     const float low = (float)self->range.low, gain = (float)(255 / (self->range.high - low));
     for (int k = 0; k < 3; k++) {
@@ -63,8 +65,8 @@ static bool reduce(const hm_reducer *reducer, const hm_part *part, const hm_regi
     const hm_thumbnail *self = (const hm_thumbnail *)reducer;
     const hm_window w = hm_part_window(part, &self->imagery), own = pixels_of(self, w);
     const int64_t step = self->step, gap = hm_divide_up(step, SAMPLES);
-    float(*sums)[4] = hm_scratch(lane, own.width + 1, sizeof *sums, error);
-    float *values = hm_scratch(lane, own.width + 1, sizeof *values, error);
+    colour_sum *sums = hm_scratch(lane, own.width + 1, sizeof *sums, error);
+    float *values = hm_scratch(lane, own.width + 1, 3 * sizeof *values, error);
     uint8_t(*to)[3] = hm_buffer_add(partial, NULL, hm_window_area(own) * sizeof *to, error);
     if (!sums || !values || !to)
         return false;
