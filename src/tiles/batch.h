@@ -29,7 +29,7 @@ struct hm_tile {
     size_t input_count, inputs_done;
     hm_list waiting; /* the jobs of tiles whose next input this is */
 
-    bool transient, cheap, fleeting, wholly_read;
+    bool transient, cheap, fleeting, wholly_read, awaited;
     int64_t held_for; /* the last step, in holds.c, so that it is held once for each */
     int holds[2];     /* among its references, by whether it is wanted soon */
     hm_uses uses;

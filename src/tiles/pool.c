@@ -46,12 +46,13 @@ static void join_loop(hm_job *job)
         }
     }
     hm_withdraw(job);
-    self->members--;
+    if (--self->members == 0)
+        hm_wake_waiters();
 }
 
 bool hm_parallel_for(int64_t count, hm_loop_body *body, void *context, hm_error *error)
 {
-    loop self = {.job.run = join_loop,
+    loop self = {.job = {.run = join_loop, .is_urgent = true},
                  .body = body,
                  .context = context,
                  .caller = hm_current_context(),
@@ -66,7 +67,7 @@ bool hm_parallel_for(int64_t count, hm_loop_body *body, void *context, hm_error 
         hm_wake_workers(self.places, (int)hm_min(count, self.places));
     hm_run_here(&self.job);
     while (self.members > 0)
-        hm_wait_for_jobs(HM_NEVER);
+        hm_wait_until_woken();
     hm_unlock();
     hm_flush_work_log();
     return !self.failed;

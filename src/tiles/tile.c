@@ -85,6 +85,8 @@ static void finish(hm_tile *tile, const hm_error *failure)
         tile->failure = strdup(failure->message);
         hm_cache_forget(&tile->entry);
     }
+    if (tile->awaited)
+        hm_wake_waiters();
     while (tile->waiting.first)
         wait_for_inputs(HM_CONTAINER(hm_tile, job.link, tile->waiting.first));
     if (!failure)
@@ -280,14 +282,18 @@ static hm_job *find_readers_job(const hm_stage *stage)
 const hm_view *hm_tile_wait(hm_tile *tile, const hm_settings *settings, hm_error *error)
 {
     hm_lock();
+    tile->awaited = true;
     while (!hm_tile_is_done(tile)) {
-        hm_job *next = hm_must_help(settings->threads) ? find_runnable(tile) : NULL;
+        const bool helps = hm_must_help(settings->threads);
+        hm_job *next = helps ? find_runnable(tile) : NULL;
         if (!next)
             next = find_readers_job(tile->stage);
         if (next)
             hm_run_here(next);
-        else
+        else if (helps || tile->stage->source_on_caller)
             hm_wait_for_jobs(HM_NEVER);
+        else
+            hm_wait_until_woken();
     }
     hm_unlock();
     return tile->state == HM_READY || hm_tile_failure(tile, error) ? &tile->view : NULL;

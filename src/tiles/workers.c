@@ -10,7 +10,8 @@ static hm_mutex lock = HM_MUTEX_INIT;
 static hm_condition job_queued = HM_CONDITION_INIT, job_ended = HM_CONDITION_INIT;
 static hm_list queue;
 static int workers, running, pauses, generation;
-static int ownable; /* queued jobs that have, or may get, an owner */
+static int watchers; /* threads that wait for any job to end */
+static int ownable;  /* queued jobs that have, or may get, an owner */
 
 __thread hm_job_context hm_context_of_thread;
 static __thread int jobs_entered;
@@ -44,7 +45,7 @@ void hm_submit(hm_job *job)
 {
     static uint64_t submitted;
     job->context = hm_context_of_thread;
-    job->order = submitted++;
+    job->order = job->is_urgent ? 0 : ++submitted;
     hm_put_back(job);
 }
 
@@ -120,7 +121,8 @@ static void run(hm_job *job)
     job->run(job);
     running -= --jobs_entered == 0;
     hm_context_of_thread = own;
-    hm_wake_all(&job_ended);
+    if (watchers || pauses)
+        hm_wake_waiters();
 }
 
 void hm_run_here(hm_job *job)
@@ -157,7 +159,15 @@ bool hm_must_help(int threads)
 
 bool hm_wait_for_jobs(double deadline)
 {
-    return hm_wait(&job_ended, &lock, deadline);
+    watchers++;
+    const bool in_time = hm_wait(&job_ended, &lock, deadline);
+    watchers--;
+    return in_time;
+}
+
+void hm_wait_until_woken(void)
+{
+    hm_wait(&job_ended, &lock, HM_NEVER);
 }
 
 void hm_wake_waiters(void)
@@ -200,7 +210,7 @@ static void start_afresh(void)
     for (hm_link *link = queue.first; link; link = link->next)
         link->list = NULL;
     queue = (hm_list){NULL, NULL};
-    workers = pauses = ownable = 0;
+    workers = pauses = watchers = ownable = 0;
     running = hm_is_in_job();
     generation++;
     job_queued = (hm_condition)HM_CONDITION_INIT;

@@ -45,6 +45,7 @@ typedef struct hm_job {
     /* If not NULL, and once it points to something other than NULL, only the worker that this
      * stands for takes the job. The first worker to take such a job puts itself there. */
     const void **owner;
+    bool is_urgent; /* it goes ahead of the others */
     hm_job_context context;
     uint64_t order;
 } hm_job;
@@ -75,7 +76,10 @@ hm_job *hm_find_job_of(const void *owner);
 /* Sleeps until some job has ended; or until the deadline of hm_wait(), and then is false. */
 bool hm_wait_for_jobs(double deadline);
 
-/* Ends those sleeps early. */
+/* Sleeps through the ends of jobs, unless the workers are paused. It may wake for no reason. */
+void hm_wait_until_woken(void);
+
+/* Ends both kinds of sleep. */
 void hm_wake_waiters(void);
 
 HM_END_C
