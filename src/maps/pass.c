@@ -11,6 +11,7 @@
 #include "maps/saved_parts.h"
 #include "tiles/disk_cache.h"
 #include "tiles/holds.h"
+#include "tiles/pool.h"
 
 enum { PARTS_PER_THREAD = 2, MOST_IN_FLIGHT = 128 };
 enum { SOURCE_REACH = 4 };  /* parts */
@@ -27,7 +28,7 @@ typedef struct run {
     const hm_pass *pass;
     hm_part_order order;
     int64_t *numbers;
-    size_t count, depth;
+    size_t count, depth, done;
     int reducers;
     hm_stage *stages[HM_MOST_REDUCERS];
     hm_settings settings;
@@ -177,14 +178,13 @@ static void release_tiles(slot *own)
             hm_tile_release(own->tiles[k], HM_NOT_SCANNED);
 }
 
-static bool finish(run *self, slot *own, hm_error *error)
+/* The first call is on the caller's thread. The second does all that another thread may do. */
+static bool save_and_merge(void *context, int64_t anywhere, hm_error *error)
 {
+    const run *self = context;
+    const slot *own = &self->slots[self->done % self->depth];
     const bool merges = hm_window_area(self->pass->shard) == 0;
-    for (int k = 0; !own->was_saved && k < self->reducers; k++)
-        if (!hm_tile_wait(own->tiles[k], &self->settings, error))
-            return false;
-    release_tiles(own);
-    if (self->saved && !own->was_saved &&
+    if (anywhere && self->saved && !own->was_saved &&
         !hm_save_part(self->saved, own->part.number, own->partials, !merges, error))
         return false;
     for (int k = 0; merges && k < self->reducers; k++) {
@@ -192,10 +192,22 @@ static bool finish(run *self, slot *own, hm_error *error)
         const hm_buffer *partial = &own->partials[k];
         const hm_cursor cursor = {partial->data,
                                   partial->size ? partial->data + partial->size : partial->data};
-        if (!reducer->merge(reducer, &own->part, cursor, error))
+        if (reducer->merges_anywhere == anywhere &&
+            !reducer->merge(reducer, &own->part, cursor, error))
             return false;
     }
     return true;
+}
+
+static bool finish(run *self, hm_error *error)
+{
+    slot *own = &self->slots[self->done % self->depth];
+    for (int k = 0; !own->was_saved && k < self->reducers; k++)
+        if (!hm_tile_wait(own->tiles[k], &self->settings, error))
+            return false;
+    release_tiles(own);
+    return self->saved ? hm_parallel_for(2, save_and_merge, self, error)
+                       : save_and_merge(self, 0, error) && save_and_merge(self, 1, error);
 }
 
 static bool take_turns(run *self, const hm_progress *progress, hm_error *error)
@@ -207,11 +219,11 @@ static bool take_turns(run *self, const hm_progress *progress, hm_error *error)
         (size_t)hm_clamp((int64_t)PARTS_PER_THREAD * self->settings.threads + 2, 2, MOST_IN_FLIGHT);
     size_t asked = 0;
     bool ok = true;
-    for (size_t done = 0; ok && done < self->count; done++) {
-        while (ok && asked < self->count && asked - done < self->depth)
+    for (; ok && self->done < self->count; self->done++) {
+        while (ok && asked < self->count && asked - self->done < self->depth)
             ok = request(self, asked++, error);
-        ok = ok && finish(self, &self->slots[done % self->depth], error) &&
-             hm_report_progress(progress, (double)(done + 1) / (double)self->count, error);
+        ok = ok && finish(self, error) &&
+             hm_report_progress(progress, (double)(self->done + 1) / (double)self->count, error);
     }
     hm_release_holds(&self->holds, INT64_MAX);
     /* Last first, or each would free the pool to start the next. */

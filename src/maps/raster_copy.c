@@ -29,35 +29,19 @@ static bool reduce(const hm_reducer *reducer, const hm_part *part, const hm_regi
     return true;
 }
 
-static bool begin_draft(hm_raster_copy *self, hm_error *error)
-{
-    const hm_product *product = self->reducer.inputs[0].map->product;
-    if (!self->draft) {
-        const int block = (int)hm_max(product->block_width, LEAST_BLOCK);
-        char **options = CSLTokenizeString(
-            CPLSPrintf("TILED=YES BLOCKXSIZE=%d BLOCKYSIZE=%d COMPRESS=PACKBITS BIGTIFF=IF_SAFER "
-                       "INTERLEAVE=BAND SPARSE_OK=YES",
-                       block, block));
-        VSIUnlink(self->draft_path); /* GDAL would try to open what a killed run left */
-        self->draft = hm_describe_product(product, "GTiff", self->draft_path, options, error);
-        CSLDestroy(options);
-    }
-    return self->draft != NULL;
-}
-
 static bool merge(hm_reducer *reducer, const hm_part *part, hm_cursor partial, hm_error *error)
 {
     hm_raster_copy *self = (hm_raster_copy *)reducer;
     const hm_map *map = reducer->inputs[0].map;
     const hm_window w = hm_part_window(part, map);
-    if (!begin_draft(self, error))
-        return false;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
     CPLErrorReset();
     bool ok = GDALDatasetRasterIO(self->draft, GF_Write, (int)w.x, (int)w.y, (int)w.width,
                                   (int)w.height, (void *)partial.at, (int)w.width, (int)w.height,
                                   map->type, map->product->band_count, NULL, 0, 0, 0) == CE_None;
     for (int band = 1; ok && band <= map->product->band_count; band++)
         ok = GDALFlushRasterCache(GDALGetRasterBand(self->draft, band)) == CE_None;
+    CPLPopErrorHandler();
     return ok || hm_fail_gdal(error, "cannot write %s", CPLGetFilename(self->draft_path));
 }
 
@@ -67,16 +51,31 @@ hm_reducer *hm_raster_copy_reducer(hm_raster_copy *self, hm_map *product, const 
     *self = (hm_raster_copy){.reducer = {.name = "raster",
                                          .inputs = {{.map = product}},
                                          .reduce = reduce,
-                                         .merge = merge},
+                                         .merge = merge,
+                                         .merges_anywhere = true},
                              .output = output,
                              .draft_path = CPLStrdup(draft_path)};
     return &self->reducer;
 }
 
+bool hm_raster_copy_begin_draft(hm_raster_copy *self, hm_error *error)
+{
+    hm_map *map = self->reducer.inputs[0].map;
+    if (!hm_map_start(map, (hm_window){0}, &hm_only_cancel, error))
+        return false;
+    const int block = (int)hm_max(map->product->block_width, LEAST_BLOCK);
+    char **options = CSLTokenizeString(
+        CPLSPrintf("TILED=YES BLOCKXSIZE=%d BLOCKYSIZE=%d COMPRESS=PACKBITS BIGTIFF=IF_SAFER "
+                   "INTERLEAVE=BAND SPARSE_OK=YES",
+                   block, block));
+    VSIUnlink(self->draft_path); /* GDAL would try to open what a killed run left */
+    self->draft = hm_describe_product(map->product, "GTiff", self->draft_path, options, error);
+    CSLDestroy(options);
+    return self->draft != NULL;
+}
+
 bool hm_raster_copy_end_draft(hm_raster_copy *self, hm_error *error)
 {
-    if (!begin_draft(self, error))
-        return false;
     GDALDatasetH draft = self->draft;
     self->draft = NULL;
     return hm_output_close(self->output, draft, error);

@@ -17,7 +17,8 @@ typedef struct hm_raster_copy {
 hm_reducer *hm_raster_copy_reducer(hm_raster_copy *self, hm_map *product, const char *draft_path,
                                    hm_output *output);
 
-/* After the pass, on its thread: closes the draft. */
+/* Before and after a pass that merges, on its thread. */
+bool hm_raster_copy_begin_draft(hm_raster_copy *self, hm_error *error);
 bool hm_raster_copy_end_draft(hm_raster_copy *self, hm_error *error);
 
 /* Then, on any thread: writes the output. */

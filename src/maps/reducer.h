@@ -31,6 +31,7 @@ typedef struct hm_reducer {
     bool (*reduce)(const struct hm_reducer *self, const hm_part *part, const hm_region *inputs,
                    hm_lane *lane, hm_buffer *partial, hm_error *error);
     bool (*merge)(struct hm_reducer *self, const hm_part *part, hm_cursor partial, hm_error *error);
+    bool merges_anywhere; /* merge() may run on a worker, beside those of the other reducers */
 } hm_reducer;
 
 enum { HM_MOST_REDUCERS = 8 };

@@ -1,6 +1,6 @@
 /* A worker finishes the buildings inside its part, each giving way to those before it. Only the
  * pieces on the part's border wait for the merge, which also parts the buildings near a border from
- * those of earlier parts. */
+ * those of earlier parts. Meanwhile the sink gets the buildings of the part before. */
 #include "vector/buildings.h"
 
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #include "products/change/dates.h"
 #include "products/network/building_product.h"
 #include "products/open.h"
+#include "tiles/pool.h"
 #include "vector/groups.h"
 #include "vector/locate.h"
 #include "vector/shares.h"
@@ -22,6 +23,8 @@ typedef struct item {
     size_t wkb_size, run_count;
     bool is_exposed;
 } item;
+
+typedef struct hm_building_batch batch;
 
 typedef struct boxed {
     hm_building building; /* of a piece, with no shape */
@@ -228,11 +231,12 @@ static bool give_way(void *building, OGRGeometryH other, hm_shape_style style, h
 /* Takes the building's shape, and adds it to the batch. */
 static bool place(hm_buildings *self, hm_building building, bool exposed, hm_error *error)
 {
-    if (!hm_reserve(&self->batch, &self->capacity, self->count + 1, sizeof building, error)) {
+    batch *placed = &self->placed;
+    if (!hm_reserve(&placed->items, &placed->capacity, placed->count + 1, sizeof building, error)) {
         OGR_G_DestroyGeometry(building.shape);
         return false;
     }
-    hm_building *own = &self->batch[self->count++];
+    hm_building *own = &placed->items[placed->count++];
     *own = building;
     if (hm_is_former(own->status))
         own->former_count = self->density.name ? own->former_count : 1;
@@ -282,33 +286,28 @@ static bool is_building(const hm_buildings *self, const hm_building *found)
     return !OGR_G_IsEmpty(found->shape) && (self->keeps_faint || !is_faint);
 }
 
-/* With `ok`, gives the sink those of the batch that count. It is empty afterwards in any case. */
-static bool end_batch(hm_buildings *self, bool ok, hm_error *error)
+static bool keep_buildings(hm_buildings *self, hm_error *error)
 {
     const hm_shapes *area = self->roofs.area;
-    bool *inside = ok && area ? hm_allocate(self->count, sizeof *inside, error) : NULL;
-    if (ok && area)
-        ok = inside && hm_locate_buildings(hm_shapes_store(area), 1, self->batch, self->count,
-                                           mark_inside, inside, error);
+    hm_building *items = self->placed.items;
+    bool *inside = hm_allocate(self->placed.count, sizeof *inside, error);
+    const bool ok =
+        inside && (!area || hm_locate_buildings(hm_shapes_store(area), 1, items, self->placed.count,
+                                                mark_inside, inside, error));
     size_t kept = 0;
-    for (size_t i = 0; i < self->count; i++) {
-        if (ok && (!area || inside[i]) && is_building(self, &self->batch[i]))
-            self->batch[kept++] = self->batch[i];
+    for (size_t i = 0; i < self->placed.count; i++) {
+        if (ok && (!area || inside[i]) && is_building(self, &items[i]))
+            items[kept++] = items[i];
         else
-            OGR_G_DestroyGeometry(self->batch[i].shape);
+            OGR_G_DestroyGeometry(items[i].shape);
     }
+    self->placed.count = kept;
     free(inside);
-    ok = ok && (kept == 0 || self->sink(self->context, self->batch, kept, error));
-    while (kept > 0)
-        OGR_G_DestroyGeometry(self->batch[--kept].shape);
-    self->count = 0;
     return ok;
 }
 
-static bool merge(hm_reducer *reducer, const hm_part *part, hm_cursor partial, hm_error *error)
+static bool place_part(hm_buildings *self, const hm_part *part, hm_cursor partial, hm_error *error)
 {
-    hm_buildings *self = (hm_buildings *)reducer;
-    hm_merge_wanted_class(&self->shown, hm_take(&partial, sizeof(hm_wanted_class)));
     bool ok = true;
     for (const item *next; ok && (next = hm_take(&partial, sizeof *next));) {
         hm_building building = next->building;
@@ -322,7 +321,44 @@ static bool merge(hm_reducer *reducer, const hm_part *part, hm_cursor partial, h
         else
             ok = hm_fail_as(error, HM_ERROR_MEMORY, "out of memory for a building");
     }
-    return end_batch(self, ok && place_whole_roofs(self, part->number, error), error);
+    return ok && place_whole_roofs(self, part->number, error) && keep_buildings(self, error);
+}
+
+static void empty(batch *buildings)
+{
+    while (buildings->count > 0)
+        OGR_G_DestroyGeometry(buildings->items[--buildings->count].shape);
+}
+
+static bool sink(const hm_buildings *self, batch *buildings, hm_error *error)
+{
+    const bool ok = buildings->count == 0 ||
+                    self->sink(self->context, buildings->items, buildings->count, error);
+    empty(buildings);
+    return ok;
+}
+
+typedef struct merging {
+    hm_buildings *job;
+    const hm_part *part;
+    hm_cursor partial;
+} merging;
+
+static bool sink_or_place(void *context, int64_t index, hm_error *error)
+{
+    const merging *self = context;
+    return index == 0 ? sink(self->job, &self->job->ready, error)
+                      : place_part(self->job, self->part, self->partial, error);
+}
+
+static bool merge(hm_reducer *reducer, const hm_part *part, hm_cursor partial, hm_error *error)
+{
+    hm_buildings *self = (hm_buildings *)reducer;
+    hm_merge_wanted_class(&self->shown, hm_take(&partial, sizeof(hm_wanted_class)));
+    const bool ok = hm_parallel_for(2, sink_or_place, &(merging){self, part, partial}, error);
+    const batch emptied = self->ready;
+    self->ready = self->placed, self->placed = emptied;
+    return ok;
 }
 
 bool hm_buildings_of_product(hm_buildings *self, hm_product *product, const char *name,
@@ -372,8 +408,9 @@ hm_pass hm_building_pass(hm_buildings *self)
 
 bool hm_buildings_finish(hm_buildings *self, hm_error *error)
 {
-    return end_batch(self, place_whole_roofs(self, INT64_MAX, error), error) &&
-           hm_check_class_found(&self->shown, error);
+    return sink(self, &self->ready, error) &&
+           place_part(self, &(hm_part){.number = INT64_MAX}, (hm_cursor){0}, error) &&
+           sink(self, &self->placed, error) && hm_check_class_found(&self->shown, error);
 }
 
 bool hm_outline_buildings(hm_buildings *self, const hm_progress *progress, hm_error *error)
@@ -386,7 +423,10 @@ void hm_buildings_free(hm_buildings *self)
 {
     hm_border_roofs_free(&self->waiting);
     hm_shape_store_free(self->exposed);
-    free(self->batch);
+    empty(&self->placed);
+    empty(&self->ready);
+    free(self->placed.items);
+    free(self->ready.items);
     hm_map_close(&self->change);
     hm_map_close(&self->density);
     hm_map_close(&self->probability);

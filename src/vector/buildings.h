@@ -27,8 +27,10 @@ typedef struct hm_buildings {
     hm_wanted_class shown;
     hm_border_roofs waiting;
     hm_shape_store *exposed; /* the shapes that those of later parts could meet */
-    hm_building *batch;
-    size_t count, capacity;
+    struct hm_building_batch {
+        hm_building *items;
+        size_t count, capacity;
+    } placed, ready; /* of the part in hand, and of the one before */
 } hm_buildings;
 
 /* Takes over a buildings product, and opens the other maps beside it, as far as its model allows.

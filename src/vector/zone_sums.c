@@ -118,8 +118,8 @@ static bool merge(hm_reducer *reducer, const hm_part *part, hm_cursor partial, h
 bool hm_zone_sums_open(hm_zone_sums *self, hm_map *map, hm_shape_store *shapes, int64_t zones,
                        hm_error *error)
 {
-    self->reducer =
-        (hm_reducer){"zones", {{.map = map}}, *hm_shape_store_digest(shapes), reduce, merge};
+    self->reducer = (hm_reducer){
+        "zones", {{.map = map}}, *hm_shape_store_digest(shapes), .reduce = reduce, .merge = merge};
     self->shapes = shapes;
     self->zones = zones;
     return (self->area = hm_allocate((size_t)zones, sizeof(double), error)) &&

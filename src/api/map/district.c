@@ -183,7 +183,10 @@ bool hm_district_scan(hm_district *self, const hm_progress *progress, hm_error *
         *next = hm_zones_pass(self->zones).reducers[0];
     if (hm_window_area(plan->shard) > 0)
         return hm_run_pass(&pass, progress, error);
-    bool ok = begin_layers(self, error) && hm_run_pass(&pass, progress, error);
+    bool ok = begin_layers(self, error);
+    for (int i = 0; ok && i < self->raster_count; i++)
+        ok = hm_raster_copy_begin_draft(&self->rasters[i], error);
+    ok = ok && hm_run_pass(&pass, progress, error);
     for (int i = 0; ok && i < self->raster_count; i++)
         ok = hm_raster_copy_end_draft(&self->rasters[i], error);
     return ok;
