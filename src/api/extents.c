@@ -90,7 +90,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
         return false;
     const hm_destination to = {
         hm_begin_building_output(call, s->output, s->format, s->mapped, error), s->output,
-        s->format, NULL};
+        .format = s->format};
     hm_count_grid grid = {0};
     hm_extent_totals totals[HM_SETTLEMENT_TYPES] = {0};
     hm_progress_part part;

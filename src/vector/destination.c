@@ -103,3 +103,10 @@ bool hm_holds_only_degrees(GDALDriverH driver, OGRSpatialReferenceH crs)
     const char *authority = OSRGetAuthorityName(crs, NULL);
     return !authority || !EQUAL(authority, "EPSG") || EQUAL(OSRGetAuthorityCode(crs, NULL), "4326");
 }
+
+bool hm_run_sql(GDALDatasetH dataset, const char *statement)
+{
+    CPLErrorReset();
+    GDALDatasetReleaseResultSet(dataset, GDALDatasetExecuteSQL(dataset, statement, NULL, NULL));
+    return CPLGetLastErrorType() != CE_Failure;
+}

@@ -14,6 +14,7 @@ typedef struct hm_destination {
     const char *name;   /* the user's, for messages and for its extension */
     const char *format; /* a driver's name, or NULL to go by the extension */
     GDALDatasetH dataset;
+    struct hm_packed_index *index; /* or NULL; the writer fills it, and the caller writes it */
 } hm_destination;
 
 /* Fails if GDAL cannot write its format. For work that is long before the layer is opened. */
@@ -32,5 +33,8 @@ bool hm_is_workbook(GDALDriverH driver);
 bool hm_is_for_phones(GDALDriverH driver);
 
 bool hm_holds_only_degrees(GDALDriverH driver, OGRSpatialReferenceH crs);
+
+/* A statement with no result. If it fails, GDAL's last error says why. */
+bool hm_run_sql(GDALDatasetH dataset, const char *statement);
 
 #endif

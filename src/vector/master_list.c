@@ -54,32 +54,25 @@ bool hm_list_building(hm_master_list *self, const hm_building *building, hm_squa
     return true;
 }
 
-static bool run_sql(GDALDatasetH layers, const char *statement, hm_error *error)
-{
-    CPLErrorReset();
-    GDALDatasetExecuteSQL(layers, statement, NULL, NULL);
-    return CPLGetLastErrorType() != CE_Failure ||
-           hm_fail_gdal(error, "cannot write the buildings' settlements");
-}
-
 /* One statement is many times as fast as writing each feature again. */
 static bool link_buildings(const hm_master_list *self, GDALDatasetH layers, hm_error *error)
 {
     enum { AT_ONCE = 400 };
     bool ok =
-        run_sql(layers, "CREATE TEMP TABLE pieces (number INTEGER PRIMARY KEY, settlement)", error);
+        hm_run_sql(layers, "CREATE TEMP TABLE pieces (number INTEGER PRIMARY KEY, settlement)");
     for (size_t first = 0; ok && first < self->piece_count; first += AT_ONCE) {
         char statement[64 + AT_ONCE * 24];
         int length = snprintf(statement, 64, "INSERT INTO pieces (settlement) VALUES");
         for (size_t i = first; i < first + AT_ONCE && i < self->piece_count; i++)
             length += snprintf(statement + length, 24, "%c(%lld)", i > first ? ',' : ' ',
                                (long long)self->pieces[i].square->settlement);
-        ok = run_sql(layers, statement, error);
+        ok = hm_run_sql(layers, statement);
     }
-    return ok && run_sql(layers,
-                         "UPDATE buildings SET settlement_id = (SELECT NULLIF(settlement, 0) FROM "
-                         "pieces WHERE number = settlement_id)",
-                         error);
+    return (ok &&
+            hm_run_sql(layers,
+                       "UPDATE buildings SET settlement_id = (SELECT NULLIF(settlement, 0) FROM "
+                       "pieces WHERE number = settlement_id)")) ||
+           hm_fail_gdal(error, "cannot write the buildings' settlements");
 }
 
 static int compare_rows(const piece *a, const piece *b)

@@ -25,8 +25,8 @@ static char **layer_options(const hm_writer *writer, GDALDriverH driver, OGRFeat
         return CSLAddString(NULL, "COORDINATE_PRECISION=10");
     if (hm_is_format(driver, "ESRI Shapefile"))
         return CSLAddString(NULL, "ENCODING=UTF-8");
-    /* Its index would reorder the features, and cannot hold one with no geometry. */
-    if (hm_is_format(driver, "FlatGeobuf") && writer->keeps_order)
+    /* FlatGeobuf's index would reorder the features, and cannot hold one with no geometry. */
+    if ((hm_is_format(driver, "FlatGeobuf") && writer->keeps_order) || writer->index)
         return CSLAddString(NULL, "SPATIAL_INDEX=NO");
     char **options = NULL;
     if (hm_is_format(driver, "GPKG") && OGR_FD_GetFieldIndex(fields, "fid") >= 0)
@@ -148,7 +148,8 @@ static bool create(hm_writer *writer, GDALDriverH driver, OGRFeatureDefnH fields
     if (!writer->layer)
         return hm_fail_gdal(error, "cannot create %s", writer->name);
     add_fields(writer, fields);
-    return true;
+    return !writer->index ||
+           hm_packed_index_begin(writer->index, writer->dataset, writer->layer, error);
 }
 
 static bool open_layer(hm_writer *writer, const hm_destination *to, OGRFeatureDefnH fields,
@@ -158,6 +159,7 @@ static bool open_layer(hm_writer *writer, const hm_destination *to, OGRFeatureDe
     *writer = (hm_writer){.output = to->dataset ? NULL : to->output,
                           .name = name,
                           .dataset = to->dataset,
+                          .index = to->index,
                           .title = -1,
                           .title_from = -1,
                           .field_count = OGR_FD_GetFieldCount(fields)};
@@ -208,7 +210,7 @@ bool hm_writer_open_at(hm_writer *writer, const hm_destination *to, const hm_sch
 bool hm_writer_open(hm_writer *writer, hm_output *output, const char *name, const char *format,
                     const hm_schema *schema, OGRSpatialReferenceH crs, hm_error *error)
 {
-    return hm_writer_open_at(writer, &(hm_destination){output, name, format, NULL}, schema, crs,
+    return hm_writer_open_at(writer, &(hm_destination){output, name, .format = format}, schema, crs,
                              error);
 }
 
@@ -328,12 +330,13 @@ static bool end_feature(hm_writer *writer, OGRFeatureH feature, hm_error *error)
     writer->count++;
     finish_texts(writer, feature);
     CPLErrorReset();
-    const bool ok = OGR_L_CreateFeature(writer->layer, feature) == OGRERR_NONE &&
-                    CPLGetLastErrorType() != CE_Failure;
+    const bool ok = ((OGR_L_CreateFeature(writer->layer, feature) == OGRERR_NONE &&
+                      CPLGetLastErrorType() != CE_Failure) ||
+                     hm_fail_gdal(error, "cannot write %s", writer->name)) &&
+                    (!writer->index ||
+                     hm_packed_index_add(writer->index, OGR_F_GetGeometryRef(feature), error));
     OGR_F_Destroy(feature);
-    if (!ok)
-        return hm_fail_gdal(error, "cannot write %s", writer->name);
-    return hm_check_rows(writer->driver, writer->name, (double)writer->count, error) &&
+    return ok && hm_check_rows(writer->driver, writer->name, (double)writer->count, error) &&
            hm_keep_going(error) && (writer->count % TRANSACTION_SIZE != 0 || commit(writer, error));
 }
 

@@ -3,6 +3,7 @@
 #define HAMLET_VECTOR_WRITER_H
 
 #include "vector/destination.h"
+#include "vector/packed_index.h"
 
 enum { HM_MOST_FIELDS = 16 };
 
@@ -27,6 +28,7 @@ typedef struct hm_writer {
     GDALDatasetH dataset;
     GDALDriverH driver;
     OGRLayerH layer;
+    hm_packed_index *index;   /* or NULL */
     int field_count, *fields; /* each one's place in the layer, or -1 */
     int title, title_from; /* the layer's field that a phone shows, and a row's to fill it; or -1 */
     bool is_table;         /* for a spreadsheet: it gets no geometries */

@@ -103,6 +103,7 @@ void hm_district_close(hm_district *self)
     hm_writer_close(&self->extents, false, &ignored);
     if (self->layers)
         GDALClose(self->layers);
+    hm_packed_index_free(&self->index);
     for (size_t i = 0; i < HM_COUNT(self->rasters); i++)
         hm_raster_copy_free(&self->rasters[i]);
     hm_zones_close(self->zones);
@@ -131,14 +132,15 @@ static GDALDatasetH create_layers(const char *path)
     GDALDatasetH layers = GDALCreate(GDALGetDriverByName("GPKG"), path, 0, 0, 0, GDT_Unknown, NULL);
     static const char *const pragmas[] = {"PRAGMA journal_mode = OFF", "PRAGMA synchronous = OFF"};
     for (size_t i = 0; layers && i < HM_COUNT(pragmas); i++)
-        GDALDatasetReleaseResultSet(layers, GDALDatasetExecuteSQL(layers, pragmas[i], NULL, NULL));
+        hm_run_sql(layers, pragmas[i]);
     return layers;
 }
 
 static bool begin_layers(hm_district *self, hm_error *error)
 {
     self->layers = create_layers(hm_output_path(self->plan.layers));
-    const hm_destination to = to_layers(self);
+    const hm_destination to = to_layers(self),
+                         indexed = {.name = to.name, .dataset = to.dataset, .index = &self->index};
     self->outlines.more = &hm_listed_building_fields;
     self->outlines.compares = self->plan.since != NULL;
     /* The extents come first in the file, though they are written later. */
@@ -146,8 +148,8 @@ static bool begin_layers(hm_district *self, hm_error *error)
            hm_open_extents(&self->extents, &self->squares, &to, error) &&
            (OGR_L_SyncToDisk(self->extents.layer) == OGRERR_NONE ||
             hm_fail_gdal(error, "cannot write %s", to.name)) &&
-           hm_building_layer_open(&self->outlines, &self->buildings.roofs, (hm_mapped_file){0}, &to,
-                                  error);
+           hm_building_layer_open(&self->outlines, &self->buildings.roofs, (hm_mapped_file){0},
+                                  &indexed, error);
 }
 
 static hm_reducer *copy_raster(hm_district *self, hm_map *map, hm_output *output)
@@ -232,7 +234,7 @@ bool hm_district_finish_layers(hm_district *self, hm_error *error)
                            hm_write_extents(&self->extents, &self->squares, &self->plan.rules,
                                             self->types, &hm_only_cancel, error),
                            error) &&
-           make_figures(self, error) &&
+           make_figures(self, error) && hm_packed_index_write(&self->index, error) &&
            (!self->plan.since ||
             hm_finish_growth(&self->growth, &self->squares, self->layers, self->zones, error)) &&
            (!self->zones || hm_zones_write(self->zones, &to, &count, &hm_only_cancel, error)) &&

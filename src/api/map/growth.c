@@ -7,6 +7,7 @@
 #include "geo/gdal_error.h"
 #include "kernels/patch.h"
 #include "vector/change_totals.h"
+#include "vector/destination.h"
 
 static const double nearly_all = 0.9;
 
@@ -97,12 +98,6 @@ static int64_t settlement_near(const hm_count_grid *squares, const hm_square *mi
     return HM_NO_SETTLEMENT;
 }
 
-static bool run_sql(GDALDatasetH layers, const char *statement)
-{
-    GDALDatasetExecuteSQL(layers, statement, NULL, NULL);
-    return CPLGetLastErrorType() != CE_Failure;
-}
-
 static bool add_up_settlements(hm_growth *self, GDALDatasetH layers)
 {
     OGRLayerH sums = GDALDatasetExecuteSQL(
@@ -121,10 +116,10 @@ static bool add_up_settlements(hm_growth *self, GDALDatasetH layers)
          b++) {
         const int64_t settlement = hm_max(b->square->settlement, 0);
         self->settlements[settlement][b->status] += b->count;
-        ok =
-            !settlement ||
-            run_sql(layers, CPLSPrintf("UPDATE buildings SET settlement_id = %lld WHERE fid = %lld",
-                                       (long long)settlement, (long long)b->id));
+        ok = !settlement ||
+             hm_run_sql(layers,
+                        CPLSPrintf("UPDATE buildings SET settlement_id = %lld WHERE fid = %lld",
+                                   (long long)settlement, (long long)b->id));
     }
     return ok;
 }
