@@ -5,7 +5,7 @@
 
 #include "tiles/workers.h"
 
-enum { BUCKETS = 1 << 16, SPARES = 64, ENTRY_OVERHEAD = 256, SPENT_SHARE = 8, SPARE_SHARE = 16 };
+enum { BUCKETS = 1 << 16, SPARES = 512, ENTRY_OVERHEAD = 256, SPENT_SHARE = 8, SPARE_SHARE = 16 };
 
 enum { LEAST_SPARE = 1 << 16 }; /* smaller tiles would only push the large ones out */
 
