@@ -1,6 +1,5 @@
 #include "base/sha256.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/processor.h"
@@ -123,8 +122,9 @@ hm_digest hm_sha256(const void *data, size_t size)
 
 void hm_digest_to_hex(const hm_digest *digest, char hex[65])
 {
-    for (size_t i = 0; i < sizeof digest->bytes; i++)
-        snprintf(hex + 2 * i, 3, "%02x", digest->bytes[i]);
+    for (size_t i = 0; i < 2 * sizeof digest->bytes; i++)
+        *hex++ = "0123456789abcdef"[digest->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    *hex = '\0';
 }
 
 void hm_extend_digest(hm_digest *digest, const void *data, size_t size)
