@@ -89,6 +89,9 @@ bool hm_raster_copy_write(const hm_raster_copy *self, hm_error *error)
                                         ? "RESAMPLING=NEAREST"
                                         : "OVERVIEWS=NONE");
     options = CSLAppendPrintf(options, "NUM_THREADS=%d", hm_thread_count());
+    /* By default, the overviews wait in ZSTD, which takes 17 MB for each thread. */
+    char **config = CPLGetThreadLocalConfigOptions();
+    CPLSetThreadLocalConfigOption("COG_TMP_COMPRESSION", "PACKBITS");
     CPLPushErrorHandler(CPLQuietErrorHandler);
     CPLErrorReset();
     GDALDatasetH draft = GDALOpenEx(self->draft_path, GDAL_OF_RASTER, NULL, NULL, NULL);
@@ -102,6 +105,8 @@ bool hm_raster_copy_write(const hm_raster_copy *self, hm_error *error)
     if (draft)
         GDALClose(draft);
     CPLPopErrorHandler();
+    CPLSetThreadLocalConfigOptions((const char *const *)config);
+    CSLDestroy(config);
     CSLDestroy(options);
     return ok;
 }
