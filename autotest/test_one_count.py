@@ -115,6 +115,30 @@ def test_roofs_on_the_borders_of_parts_are_whole_and_apart(district, model):
     assert result["building_count"] == pytest.approx(density, rel=0.005)
 
 
+def test_the_index_finds_each_feature_and_follows_edits(district, tmp_path):
+    """On such small pages, the buildings' tree has three levels."""
+    _, words, result = district
+    mapped(*words, "-o", tmp_path, env={"OGR_SQLITE_PRAGMA": "page_size=512"})
+    assert result["buildings"] > 18 * 18
+    layers = ogr.Open(str(tmp_path / "settlements.gpkg"), update=True)
+    assert [layer.GetName() for layer in layers] == ["extents", "buildings", "zones"]
+    for name in "extents", "buildings":
+        layer = layers.GetLayerByName(name)
+        assert layer.TestCapability(ogr.OLCFastSpatialFilter)
+        added = layer.GetFeature(1)
+        layer.DeleteFeature(1)
+        added.SetFID(9999)
+        layer.CreateFeature(added)
+        for feature in list(layer):
+            for x, y in feature.geometry().GetGeometryRef(0).GetGeometryRef(0).GetPoints()[:4]:
+                layer.SetSpatialFilterRect(x - 1e-3, y - 1e-3, x + 1e-3, y + 1e-3)
+                assert [found.GetFID() for found in layer] == [feature.GetFID()]
+        tree = f"rtree_{name}_geom"
+        check = layers.ExecuteSQL(f"SELECT rtreecheck('{tree}'), MIN(id) > 1 FROM {tree}")
+        assert list(check.GetNextFeature().items().values()) == ["ok", 1]
+        layers.ReleaseResultSet(check)
+
+
 @pytest.mark.parametrize("threads", ["1", "7"])
 def test_any_number_of_threads_gives_the_same(district, tmp_path, threads):
     root, words, _ = district

@@ -106,7 +106,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
     const settings *s = context;
     const hm_destination to = {
         hm_begin_building_output(call, s->output, s->format, s->mapped, error), s->output,
-        .format = s->format};
+        s->format, NULL};
     hm_building_layer layer = {.compares = s->since != NULL};
     hm_buildings buildings = {.min_area = s->min_area.given ? s->min_area.value : HM_LEAST_BUILDING,
                               .sink = hm_building_layer_add,

@@ -90,7 +90,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
         return false;
     const hm_destination to = {
         hm_begin_building_output(call, s->output, s->format, s->mapped, error), s->output,
-        .format = s->format};
+        s->format, NULL};
     hm_count_grid grid = {0};
     hm_extent_totals totals[HM_SETTLEMENT_TYPES] = {0};
     hm_progress_part part;
@@ -101,7 +101,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
               count_buildings(s, call, rules.cell, &buildings, &grid,
                               hm_part_of(&part, call->progress, 0, 0.9), error) &&
               hm_open_extents(&writer, &grid, &to, error) &&
-              hm_write_extents(&writer, &grid, &rules, totals,
+              hm_write_extents(&writer, &grid, &rules, totals, NULL,
                                hm_part_of(&part, call->progress, 0.9, 1), error);
     ok = hm_output_end(to.output, hm_writer_close(&writer, ok, error), error);
     if (ok)

@@ -94,8 +94,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
     if (!check_settings(s, call, error))
         return false;
     const hm_zone_source source = {call->operands[1], s->layer, s->grid.value};
-    const hm_destination to = {hm_call_output(call, s->output, error), s->output,
-                               .format = s->format};
+    const hm_destination to = {hm_call_output(call, s->output, error), s->output, s->format, NULL};
     hm_map map = {0};
     hm_frame frame = {0};
     hm_zones *zones = NULL;

@@ -14,7 +14,6 @@ typedef struct hm_destination {
     const char *name;   /* the user's, for messages and for its extension */
     const char *format; /* a driver's name, or NULL to go by the extension */
     GDALDatasetH dataset;
-    struct hm_packed_index *index; /* or NULL; the writer fills it, and the caller writes it */
 } hm_destination;
 
 /* Fails if GDAL cannot write its format. For work that is long before the layer is opened. */

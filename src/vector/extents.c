@@ -49,6 +49,7 @@ typedef struct job {
     OGRCoordinateTransformationH to_degrees;
     hm_writer *writer;
     hm_extent_totals *totals;
+    const hm_side_task *task; /* of this batch */
     squares members, dense;
     settlement batch[BATCH];
     int64_t batched;
@@ -157,6 +158,8 @@ static bool add_settlement(job *self, hm_square *square, hm_error *error)
         (has_mapped && !holds(own.missing, LEAST_MISSING)))
         return true;
     own.x /= weight, own.y /= weight;
+    for (size_t i = own.first; i < self->members.count; i++)
+        self->members.items[i]->settlement = self->writer->count + self->batched + 1;
     self->batch[self->batched] = own;
     return find_type(self, &self->batch[self->batched++], error);
 }
@@ -197,8 +200,6 @@ static bool write_settlement(job *self, settlement *own, hm_error *error)
     hm_move_geometry(own->outline, hm_metric_to_source, metric);
     OGRGeometryH valid =
         metric->to_source ? hm_valid_polygons(own->outline) : OGR_G_Clone(own->outline);
-    for (size_t i = own->first; i < own->first + own->squares; i++)
-        self->members.items[i]->settlement = self->writer->count + 1;
     hm_extent_totals *totals = &self->totals[own->type];
     totals->settlements++;
     totals->buildings += own->count, totals->building_area += own->roof_area, totals->area += area;
@@ -214,10 +215,17 @@ static bool write_settlement(job *self, settlement *own, hm_error *error)
                  : hm_fail(error, "a settlement has no outline in its source's CRS");
 }
 
+static bool outline_or_run_task(void *context, int64_t index, hm_error *error)
+{
+    job *self = context;
+    return index == 0 ? hm_parallel_for(self->batched, outline, self, error)
+                      : self->task->run(self->task->context, error);
+}
+
 /* With `ok`, writes the batch. It is empty afterwards in any case. */
 static bool end_batch(job *self, bool ok, hm_error *error)
 {
-    ok = ok && hm_parallel_for(self->batched, outline, self, error);
+    ok = ok && hm_parallel_for(self->task ? 2 : 1, outline_or_run_task, self, error);
     for (settlement *own = self->batch; own < self->batch + self->batched; own++) {
         ok = ok && write_settlement(self, own, error);
         OGR_G_DestroyGeometry(own->outline);
@@ -237,8 +245,8 @@ bool hm_open_extents(hm_writer *writer, const hm_count_grid *grid, const hm_dest
 }
 
 bool hm_write_extents(hm_writer *writer, hm_count_grid *grid, const hm_extent_rules *rules,
-                      hm_extent_totals totals[HM_SETTLEMENT_TYPES], const hm_progress *progress,
-                      hm_error *error)
+                      hm_extent_totals totals[HM_SETTLEMENT_TYPES], const hm_side_task *task,
+                      const hm_progress *progress, hm_error *error)
 {
     job self = {.grid = grid, .rules = rules, .writer = writer, .totals = totals};
     for (int type = 0; type < HM_SETTLEMENT_TYPES; type++)
@@ -251,7 +259,8 @@ bool hm_write_extents(hm_writer *writer, hm_count_grid *grid, const hm_extent_ru
         ok = hm_report_progress(progress, (double)i / (double)grid->count, error) &&
              add_settlement(&self, grid->squares[i], error) &&
              (self.batched < BATCH || end_batch(&self, true, error));
-    ok = end_batch(&self, ok, error);
+    self.task = task;
+    ok = end_batch(&self, ok && (!task || hm_writer_commit(writer, error)), error);
     free(self.members.items);
     free(self.dense.items);
     if (self.to_degrees)

@@ -28,11 +28,18 @@ typedef struct hm_extent_totals {
 bool hm_open_extents(hm_writer *writer, const hm_count_grid *grid, const hm_destination *to,
                      hm_error *error);
 
+/* Runs on any thread while the last settlements are outlined. By then each square knows its own,
+ * and the writer has left its dataset free. */
+typedef struct hm_side_task {
+    bool (*run)(void *context, hm_error *error);
+    void *context;
+} hm_side_task;
+
 /* Fills that layer, and gives its totals by type. The grid's squares are of the rules' size. A
  * settlement that has a mapped building is left out, unless two or more of its buildings are not.
- */
+ * `task` may be NULL. */
 bool hm_write_extents(hm_writer *writer, hm_count_grid *grid, const hm_extent_rules *rules,
-                      hm_extent_totals totals[HM_SETTLEMENT_TYPES], const hm_progress *progress,
-                      hm_error *error);
+                      hm_extent_totals totals[HM_SETTLEMENT_TYPES], const hm_side_task *task,
+                      const hm_progress *progress, hm_error *error);
 
 #endif

@@ -55,7 +55,7 @@ bool hm_list_building(hm_master_list *self, const hm_building *building, hm_squa
 }
 
 /* One statement is many times as fast as writing each feature again. */
-static bool link_buildings(const hm_master_list *self, GDALDatasetH layers, hm_error *error)
+bool hm_link_buildings(const hm_master_list *self, GDALDatasetH layers, hm_error *error)
 {
     enum { AT_ONCE = 400 };
     bool ok =
@@ -153,7 +153,7 @@ bool hm_finish_list(hm_master_list *self, const hm_count_grid *grid, GDALDataset
     OGRLayerH extents = GDALDatasetGetLayerByName(layers, "extents");
     self->settlement_count = OGR_L_GetFeatureCount(extents, TRUE);
     const size_t ids = (size_t)self->settlement_count + 1;
-    if (!link_buildings(self, layers, error) || !make_rows(self, grid->source, error) ||
+    if (!make_rows(self, grid->source, error) ||
         !(self->settlements = hm_allocate(ids, sizeof *self->settlements, error)) ||
         !(self->names = (const char **)hm_allocate(ids, sizeof *self->names, error)))
         return false;

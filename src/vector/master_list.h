@@ -52,9 +52,11 @@ extern const hm_schema hm_listed_building_fields;
 bool hm_list_building(hm_master_list *self, const hm_building *building, hm_square *square,
                       int64_t zone, hm_field_value *values, hm_error *error);
 
-/* Once the layers `buildings` and `extents` of the grid are written: gives each building its
- * settlement_id, and makes the rows and settlements, but not their figures. `places` may be NULL.
- */
+/* Once the squares have their settlements: gives each of the layer `buildings` its own. */
+bool hm_link_buildings(const hm_master_list *self, GDALDatasetH layers, hm_error *error);
+
+/* Then, once the layer `extents` of the grid is written: makes the rows and settlements, but not
+ * their figures. `places` may be NULL. */
 bool hm_finish_list(hm_master_list *self, const hm_count_grid *grid, GDALDatasetH layers,
                     hm_place_names *places, hm_error *error);
 

@@ -19,7 +19,7 @@ static bool failed(const hm_packed_index *self, hm_error *error)
     return hm_fail_gdal(error, "cannot index the layer %s", self->table);
 }
 
-/* Its first column, for CSLDestroy(). The table's name fills in the query. */
+/* The first column of a query with the table's name in it, for CSLDestroy(). */
 static char **select_texts(const hm_packed_index *self, const char *before, const char *after)
 {
     OGRLayerH rows = GDALDatasetExecuteSQL(
@@ -110,7 +110,7 @@ static bool write_node(hm_packed_index *self, const level *at, long long n)
     }
     char *hex = CPLBinaryToHex(at->node_size, node);
     const bool ok =
-        hm_run_sql(self->dataset, CPLSPrintf("REPLACE INTO rtree_%s_geom_node VALUES (%lld, X'%s')",
+        hm_run_sql(self->dataset, CPLSPrintf("INSERT INTO rtree_%s_geom_node VALUES (%lld, X'%s')",
                                              self->table, at->first_node + n, hex));
     CPLFree(hex);
     return ok;
@@ -134,8 +134,11 @@ bool hm_packed_index_write(hm_packed_index *self, hm_error *error)
     char **sizes = select_texts(self, "length(data) FROM rtree_", "_geom_node");
     level at = {0, sizes ? (int)strtol(*sizes, NULL, 10) : 0, (long long)self->count, 1, 2};
     CSLDestroy(sizes);
-    bool ok = cells_of_a_node(&at) > 1 && at.node_size <= HEADER_SIZE + MOST_CELLS * CELL_SIZE &&
-              GDALDatasetStartTransaction(self->dataset, FALSE) == OGRERR_NONE;
+    bool ok =
+        cells_of_a_node(&at) > 1 && at.node_size <= HEADER_SIZE + MOST_CELLS * CELL_SIZE &&
+        GDALDatasetStartTransaction(self->dataset, FALSE) == OGRERR_NONE &&
+        (at.cells == 0 ||
+         hm_run_sql(self->dataset, CPLSPrintf("DELETE FROM rtree_%s_geom_node", self->table)));
     while (ok && at.cells > 0) {
         const long long nodes = hm_divide_up(at.cells, cells_of_a_node(&at));
         at.first_node = nodes > 1 ? at.first_node : 1;

@@ -25,10 +25,10 @@ static char **layer_options(const hm_writer *writer, GDALDriverH driver, OGRFeat
         return CSLAddString(NULL, "COORDINATE_PRECISION=10");
     if (hm_is_format(driver, "ESRI Shapefile"))
         return CSLAddString(NULL, "ENCODING=UTF-8");
-    /* FlatGeobuf's index would reorder the features, and cannot hold one with no geometry. */
-    if ((hm_is_format(driver, "FlatGeobuf") && writer->keeps_order) || writer->index)
+    /* Its index would reorder the features, and cannot hold one with no geometry. */
+    if (hm_is_format(driver, "FlatGeobuf") && writer->keeps_order)
         return CSLAddString(NULL, "SPATIAL_INDEX=NO");
-    char **options = NULL;
+    char **options = writer->packs_index ? CSLAddString(NULL, "SPATIAL_INDEX=NO") : NULL;
     if (hm_is_format(driver, "GPKG") && OGR_FD_GetFieldIndex(fields, "fid") >= 0)
         options = CSLAddString(options, "FID=hamlet_fid");
     if (hm_is_format(driver, "GPKG") && OGR_FD_GetFieldIndex(fields, "geom") >= 0)
@@ -148,8 +148,8 @@ static bool create(hm_writer *writer, GDALDriverH driver, OGRFeatureDefnH fields
     if (!writer->layer)
         return hm_fail_gdal(error, "cannot create %s", writer->name);
     add_fields(writer, fields);
-    return !writer->index ||
-           hm_packed_index_begin(writer->index, writer->dataset, writer->layer, error);
+    return !writer->packs_index ||
+           hm_packed_index_begin(&writer->index, writer->dataset, writer->layer, error);
 }
 
 static bool open_layer(hm_writer *writer, const hm_destination *to, OGRFeatureDefnH fields,
@@ -159,7 +159,6 @@ static bool open_layer(hm_writer *writer, const hm_destination *to, OGRFeatureDe
     *writer = (hm_writer){.output = to->dataset ? NULL : to->output,
                           .name = name,
                           .dataset = to->dataset,
-                          .index = to->index,
                           .title = -1,
                           .title_from = -1,
                           .field_count = OGR_FD_GetFieldCount(fields)};
@@ -171,6 +170,7 @@ static bool open_layer(hm_writer *writer, const hm_destination *to, OGRFeatureDe
     writer->driver = driver;
     writer->is_table = may_be_table ? is_spreadsheet : hm_is_workbook(driver);
     writer->keeps_order = may_be_table || OGR_FD_GetGeomType(fields) == wkbPoint;
+    writer->packs_index = to->dataset && !may_be_table && hm_is_format(driver, "GPKG");
     writer->adds_position =
         is_spreadsheet && !may_be_table && OGR_FD_GetFieldIndex(fields, "lon") < 0;
     if (writer->adds_position)
@@ -210,7 +210,7 @@ bool hm_writer_open_at(hm_writer *writer, const hm_destination *to, const hm_sch
 bool hm_writer_open(hm_writer *writer, hm_output *output, const char *name, const char *format,
                     const hm_schema *schema, OGRSpatialReferenceH crs, hm_error *error)
 {
-    return hm_writer_open_at(writer, &(hm_destination){output, name, .format = format}, schema, crs,
+    return hm_writer_open_at(writer, &(hm_destination){output, name, format, NULL}, schema, crs,
                              error);
 }
 
@@ -220,7 +220,7 @@ bool hm_writer_open_table(hm_writer *writer, const hm_destination *to, OGRFeatur
     return open_layer(writer, to, fields, true, crs, error);
 }
 
-static bool commit(hm_writer *writer, hm_error *error)
+bool hm_writer_commit(hm_writer *writer, hm_error *error)
 {
     const bool was_open = writer->in_transaction;
     writer->in_transaction = false;
@@ -330,14 +330,15 @@ static bool end_feature(hm_writer *writer, OGRFeatureH feature, hm_error *error)
     writer->count++;
     finish_texts(writer, feature);
     CPLErrorReset();
-    const bool ok = ((OGR_L_CreateFeature(writer->layer, feature) == OGRERR_NONE &&
-                      CPLGetLastErrorType() != CE_Failure) ||
-                     hm_fail_gdal(error, "cannot write %s", writer->name)) &&
-                    (!writer->index ||
-                     hm_packed_index_add(writer->index, OGR_F_GetGeometryRef(feature), error));
+    bool ok = (OGR_L_CreateFeature(writer->layer, feature) == OGRERR_NONE &&
+               CPLGetLastErrorType() != CE_Failure) ||
+              hm_fail_gdal(error, "cannot write %s", writer->name);
+    if (ok && writer->packs_index)
+        ok = hm_packed_index_add(&writer->index, OGR_F_GetGeometryRef(feature), error);
     OGR_F_Destroy(feature);
     return ok && hm_check_rows(writer->driver, writer->name, (double)writer->count, error) &&
-           hm_keep_going(error) && (writer->count % TRANSACTION_SIZE != 0 || commit(writer, error));
+           hm_keep_going(error) &&
+           (writer->count % TRANSACTION_SIZE != 0 || hm_writer_commit(writer, error));
 }
 
 bool hm_writer_add(hm_writer *writer, OGRGeometryH geometry, const hm_field_value *values,
@@ -372,7 +373,9 @@ bool hm_writer_close(hm_writer *writer, bool ok, hm_error *error)
         OCTDestroyCoordinateTransformation(writer->to_degrees);
     free(writer->fields);
     hm_error later;
-    ok = ok && writer->dataset && commit(writer, error);
+    ok = ok && writer->dataset && hm_writer_commit(writer, error) &&
+         (!writer->packs_index || hm_packed_index_write(&writer->index, error));
+    hm_packed_index_free(&writer->index);
     if (writer->output && writer->dataset)
         ok = hm_output_close(writer->output, writer->dataset, ok ? error : &later) && ok;
     *writer = (hm_writer){.count = writer->count};

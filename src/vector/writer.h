@@ -28,7 +28,6 @@ typedef struct hm_writer {
     GDALDatasetH dataset;
     GDALDriverH driver;
     OGRLayerH layer;
-    hm_packed_index *index;   /* or NULL */
     int field_count, *fields; /* each one's place in the layer, or -1 */
     int title, title_from; /* the layer's field that a phone shows, and a row's to fill it; or -1 */
     bool is_table;         /* for a spreadsheet: it gets no geometries */
@@ -36,6 +35,8 @@ typedef struct hm_writer {
     int position[2];
     bool keeps_order, warned_of_formulas;
     bool in_transaction;
+    bool packs_index; /* of a schema's layer in the caller's GeoPackage */
+    hm_packed_index index;
     bool clockwise;  /* the format wants its shells so */
     bool in_degrees; /* it holds only longitudes and latitudes */
     OGRCoordinateTransformationH to_degrees;
@@ -63,6 +64,9 @@ bool hm_writer_add_row(hm_writer *writer, OGRGeometryH geometry, OGRFeatureH row
 /* Takes over a geometry in that CRS. There is a value for each field of the schema. */
 bool hm_writer_add(hm_writer *writer, OGRGeometryH geometry, const hm_field_value *values,
                    hm_error *error);
+
+/* Ends its transaction, so that others may write to the dataset. */
+bool hm_writer_commit(hm_writer *writer, hm_error *error);
 
 /* For a layer that is written already. If it fails, GDAL's last error says why. */
 bool hm_add_field(OGRLayerH layer, const char *name, OGRFieldType type);

@@ -103,7 +103,6 @@ void hm_district_close(hm_district *self)
     hm_writer_close(&self->extents, false, &ignored);
     if (self->layers)
         GDALClose(self->layers);
-    hm_packed_index_free(&self->index);
     for (size_t i = 0; i < HM_COUNT(self->rasters); i++)
         hm_raster_copy_free(&self->rasters[i]);
     hm_zones_close(self->zones);
@@ -139,17 +138,14 @@ static GDALDatasetH create_layers(const char *path)
 static bool begin_layers(hm_district *self, hm_error *error)
 {
     self->layers = create_layers(hm_output_path(self->plan.layers));
-    const hm_destination to = to_layers(self),
-                         indexed = {.name = to.name, .dataset = to.dataset, .index = &self->index};
+    const hm_destination to = to_layers(self);
     self->outlines.more = &hm_listed_building_fields;
     self->outlines.compares = self->plan.since != NULL;
     /* The extents come first in the file, though they are written later. */
     return (self->layers || hm_fail_gdal(error, "cannot make %s", to.name)) &&
            hm_open_extents(&self->extents, &self->squares, &to, error) &&
-           (OGR_L_SyncToDisk(self->extents.layer) == OGRERR_NONE ||
-            hm_fail_gdal(error, "cannot write %s", to.name)) &&
-           hm_building_layer_open(&self->outlines, &self->buildings.roofs, (hm_mapped_file){0},
-                                  &indexed, error);
+           hm_building_layer_open(&self->outlines, &self->buildings.roofs, (hm_mapped_file){0}, &to,
+                                  error);
 }
 
 static hm_reducer *copy_raster(hm_district *self, hm_map *map, hm_output *output)
@@ -224,17 +220,28 @@ static bool make_figures(hm_district *self, hm_error *error)
                             error);
 }
 
+static bool finish_outlines(void *context, hm_error *error)
+{
+    hm_district *self = context;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    const bool ok = hm_building_layer_close(
+        &self->outlines, hm_link_buildings(&self->list, self->layers, error), error);
+    CPLPopErrorHandler();
+    return ok;
+}
+
 bool hm_district_finish_layers(hm_district *self, hm_error *error)
 {
     const hm_destination to = to_layers(self);
     int64_t count;
-    return hm_building_layer_close(&self->outlines, hm_buildings_finish(&self->buildings, error),
-                                   error) &&
+    return hm_buildings_finish(&self->buildings, error) &&
+           hm_writer_commit(&self->outlines.writer, error) &&
            hm_writer_close(&self->extents,
                            hm_write_extents(&self->extents, &self->squares, &self->plan.rules,
-                                            self->types, &hm_only_cancel, error),
+                                            self->types, &(hm_side_task){finish_outlines, self},
+                                            &hm_only_cancel, error),
                            error) &&
-           make_figures(self, error) && hm_packed_index_write(&self->index, error) &&
+           make_figures(self, error) &&
            (!self->plan.since ||
             hm_finish_growth(&self->growth, &self->squares, self->layers, self->zones, error)) &&
            (!self->zones || hm_zones_write(self->zones, &to, &count, &hm_only_cancel, error)) &&

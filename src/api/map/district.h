@@ -42,7 +42,6 @@ typedef struct hm_district {
     GDALDatasetH layers;
     hm_writer extents;
     hm_building_layer outlines;
-    hm_packed_index index; /* of the outlines */
     hm_count_grid squares;
     hm_master_list list;
     hm_growth growth; /* with `since` */
