@@ -28,7 +28,7 @@ typedef struct run {
     const hm_pass *pass;
     hm_part_order order;
     int64_t *numbers;
-    size_t count, depth, done;
+    size_t count, depth, asked, done;
     int reducers;
     hm_stage *stages[HM_MOST_REDUCERS];
     hm_settings settings;
@@ -157,8 +157,11 @@ static bool hold_for_later_parts(run *self, const hm_part *part, hm_error *error
     return true;
 }
 
-static bool request(run *self, size_t turn, hm_error *error)
+static bool request_next(run *self, hm_error *error)
 {
+    if (self->asked == self->count)
+        return true;
+    const size_t turn = self->asked++;
     slot *own = &self->slots[turn % self->depth];
     own->part = hm_part_of_number(&self->order, self->numbers[turn]);
     own->was_saved = self->saved && hm_load_part(self->saved, own->part.number, own->partials);
@@ -178,16 +181,9 @@ static void release_tiles(slot *own)
             hm_tile_release(own->tiles[k], HM_NOT_SCANNED);
 }
 
-/* The first call is on the caller's thread. The second does all that another thread may do. */
-static bool save_and_merge(void *context, int64_t anywhere, hm_error *error)
+static bool merge(const run *self, const slot *own, bool anywhere, hm_error *error)
 {
-    const run *self = context;
-    const slot *own = &self->slots[self->done % self->depth];
-    const bool merges = hm_window_area(self->pass->shard) == 0;
-    if (anywhere && self->saved && !own->was_saved &&
-        !hm_save_part(self->saved, own->part.number, own->partials, !merges, error))
-        return false;
-    for (int k = 0; merges && k < self->reducers; k++) {
+    for (int k = 0; hm_window_area(self->pass->shard) == 0 && k < self->reducers; k++) {
         hm_reducer *reducer = self->pass->reducers[k];
         const hm_buffer *partial = &own->partials[k];
         const hm_cursor cursor = {partial->data,
@@ -199,15 +195,28 @@ static bool save_and_merge(void *context, int64_t anywhere, hm_error *error)
     return true;
 }
 
-static bool finish(run *self, hm_error *error)
+/* The first call is on the caller's thread. The second does all that another thread may do. */
+static bool end_turn(void *context, int64_t index, hm_error *error)
+{
+    run *self = context;
+    const slot *own = &self->slots[self->done % self->depth];
+    if (index == 0)
+        return merge(self, own, false, error);
+    return request_next(self, error) &&
+           (!self->saved || own->was_saved ||
+            hm_save_part(self->saved, own->part.number, own->partials,
+                         hm_window_area(self->pass->shard) > 0, error)) &&
+           merge(self, own, true, error);
+}
+
+static bool take_turn(run *self, hm_error *error)
 {
     slot *own = &self->slots[self->done % self->depth];
     for (int k = 0; !own->was_saved && k < self->reducers; k++)
         if (!hm_tile_wait(own->tiles[k], &self->settings, error))
             return false;
     release_tiles(own);
-    return self->saved ? hm_parallel_for(2, save_and_merge, self, error)
-                       : save_and_merge(self, 0, error) && save_and_merge(self, 1, error);
+    return hm_parallel_for(2, end_turn, self, error);
 }
 
 static bool take_turns(run *self, const hm_progress *progress, hm_error *error)
@@ -215,20 +224,19 @@ static bool take_turns(run *self, const hm_progress *progress, hm_error *error)
     if (!hm_begin_read(&self->settings, error))
         return false;
     self->settings.fleeting = true;
+    /* One slot is for the part that is being merged. */
     self->depth =
-        (size_t)hm_clamp((int64_t)PARTS_PER_THREAD * self->settings.threads + 2, 2, MOST_IN_FLIGHT);
-    size_t asked = 0;
+        (size_t)hm_min((int64_t)PARTS_PER_THREAD * self->settings.threads + 3, MOST_IN_FLIGHT);
     bool ok = true;
-    for (; ok && self->done < self->count; self->done++) {
-        while (ok && asked < self->count && asked - self->done < self->depth)
-            ok = request(self, asked++, error);
-        ok = ok && finish(self, error) &&
+    for (size_t i = 1; ok && i < self->depth; i++)
+        ok = request_next(self, error);
+    for (; ok && self->done < self->count; self->done++)
+        ok = take_turn(self, error) &&
              hm_report_progress(progress, (double)(self->done + 1) / (double)self->count, error);
-    }
     hm_release_holds(&self->holds, INT64_MAX);
     /* Last first, or each would free the pool to start the next. */
     for (size_t back = 1; back <= self->depth; back++)
-        release_tiles(&self->slots[(asked + self->depth - back) % self->depth]);
+        release_tiles(&self->slots[(self->asked + self->depth - back) % self->depth]);
     return ok;
 }
 
