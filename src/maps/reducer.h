@@ -1,5 +1,5 @@
 /* A reducer turns maps into figures or features. A pass cuts the maps into square parts. Workers
- * make a partial result of each, and the caller's thread merges those in a fixed order. */
+ * make a partial result of each, and those are merged in a fixed order. */
 #ifndef HAMLET_MAPS_REDUCER_H
 #define HAMLET_MAPS_REDUCER_H
 
@@ -31,7 +31,7 @@ typedef struct hm_reducer {
     bool (*reduce)(const struct hm_reducer *self, const hm_part *part, const hm_region *inputs,
                    hm_lane *lane, hm_buffer *partial, hm_error *error);
     bool (*merge)(struct hm_reducer *self, const hm_part *part, hm_cursor partial, hm_error *error);
-    bool merges_anywhere; /* merge() may run on a worker, beside those of the other reducers */
+    bool merges_anywhere; /* on any thread, beside other reducers; otherwise on the caller's */
 } hm_reducer;
 
 enum { HM_MOST_REDUCERS = 8 };
