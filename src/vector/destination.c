@@ -1,5 +1,6 @@
 #include "vector/destination.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include <cpl_string.h>
@@ -104,9 +105,15 @@ bool hm_holds_only_degrees(GDALDriverH driver, OGRSpatialReferenceH crs)
     return !authority || !EQUAL(authority, "EPSG") || EQUAL(OSRGetAuthorityCode(crs, NULL), "4326");
 }
 
-bool hm_run_sql(GDALDatasetH dataset, const char *statement)
+bool hm_run_sql(GDALDatasetH dataset, const char *format, ...)
 {
+    char *statement = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    CPLVASPrintf(&statement, format, arguments);
+    va_end(arguments);
     CPLErrorReset();
     GDALDatasetReleaseResultSet(dataset, GDALDatasetExecuteSQL(dataset, statement, NULL, NULL));
+    CPLFree(statement);
     return CPLGetLastErrorType() != CE_Failure;
 }

@@ -34,6 +34,6 @@ bool hm_is_for_phones(GDALDriverH driver);
 bool hm_holds_only_degrees(GDALDriverH driver, OGRSpatialReferenceH crs);
 
 /* A statement with no result. If it fails, GDAL's last error says why. */
-bool hm_run_sql(GDALDatasetH dataset, const char *statement);
+bool hm_run_sql(GDALDatasetH dataset, const char *format, ...) HM_PRINTF(2);
 
 #endif

@@ -66,7 +66,7 @@ bool hm_link_buildings(const hm_master_list *self, GDALDatasetH layers, hm_error
         for (size_t i = first; i < first + AT_ONCE && i < self->piece_count; i++)
             length += snprintf(statement + length, 24, "%c(%lld)", i > first ? ',' : ' ',
                                (long long)self->pieces[i].square->settlement);
-        ok = hm_run_sql(layers, statement);
+        ok = hm_run_sql(layers, "%s", statement);
     }
     return (ok &&
             hm_run_sql(layers,

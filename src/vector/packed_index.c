@@ -3,6 +3,7 @@
 #include "vector/packed_index.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,8 @@
 
 enum { HEADER_SIZE = 4, CELL_SIZE = 24, MOST_CELLS = 51 };
 
+#define OF_TRIGGERS " FROM sqlite_master WHERE type = 'trigger' AND name GLOB 'rtree_"
+
 static bool failed(const hm_packed_index *self, hm_error *error)
 {
     return hm_fail_gdal(error, "cannot index the layer %s", self->table);
@@ -22,8 +25,9 @@ static bool failed(const hm_packed_index *self, hm_error *error)
 /* The first column of a query with the table's name in it, for CSLDestroy(). */
 static char **select_texts(const hm_packed_index *self, const char *before, const char *after)
 {
-    OGRLayerH rows = GDALDatasetExecuteSQL(
-        self->dataset, CPLSPrintf("SELECT %s%s%s", before, self->table, after), NULL, NULL);
+    char query[256];
+    snprintf(query, sizeof query, "SELECT %s%s%s", before, self->table, after);
+    OGRLayerH rows = GDALDatasetExecuteSQL(self->dataset, query, NULL, NULL);
     char **texts = NULL;
     for (OGRFeatureH row; rows && (row = OGR_L_GetNextFeature(rows)); OGR_F_Destroy(row))
         texts = CSLAddString(texts, OGR_F_GetFieldAsString(row, 0));
@@ -35,7 +39,7 @@ static bool run_all(const hm_packed_index *self, char **statements)
 {
     bool ok = statements != NULL;
     for (; ok && *statements; statements++)
-        ok = hm_run_sql(self->dataset, *statements);
+        ok = hm_run_sql(self->dataset, "%s", *statements);
     return ok;
 }
 
@@ -45,7 +49,6 @@ bool hm_packed_index_begin(hm_packed_index *self, GDALDatasetH dataset, OGRLayer
     *self = (hm_packed_index){.dataset = dataset, .table = OGR_L_GetName(layer)};
     CPLErrorReset();
     CSLDestroy(select_texts(self, "CreateSpatialIndex('", "', 'geom')"));
-#define OF_TRIGGERS " FROM sqlite_master WHERE type = 'trigger' AND name GLOB 'rtree_"
     self->triggers = select_texts(self, "sql" OF_TRIGGERS, "_geom_*'");
     char **drops = select_texts(self, "'DROP TRIGGER ' || name" OF_TRIGGERS, "_geom_*'");
     const bool ok = run_all(self, drops);
@@ -109,9 +112,8 @@ static bool write_node(hm_packed_index *self, const level *at, long long n)
         }
     }
     char *hex = CPLBinaryToHex(at->node_size, node);
-    const bool ok =
-        hm_run_sql(self->dataset, CPLSPrintf("INSERT INTO rtree_%s_geom_node VALUES (%lld, X'%s')",
-                                             self->table, at->first_node + n, hex));
+    const bool ok = hm_run_sql(self->dataset, "INSERT INTO rtree_%s_geom_node VALUES (%lld, X'%s')",
+                               self->table, at->first_node + n, hex);
     CPLFree(hex);
     return ok;
 }
@@ -122,11 +124,10 @@ static bool write_parents(const hm_packed_index *self, const level *at)
     const char *table = self->table;
     return hm_run_sql(
         self->dataset,
-        CPLSPrintf("INSERT INTO rtree_%s_geom_%s SELECT rowid, (rowid - %lld) / %d + %lld FROM %s "
-                   "WHERE rowid >= %lld",
-                   table, at->depth ? "parent" : "rowid", at->first_cell, cells_of_a_node(at),
-                   at->first_node, at->depth ? CPLSPrintf("rtree_%s_geom_node", table) : table,
-                   at->first_cell));
+        "INSERT INTO rtree_%s_geom_%s SELECT rowid, (rowid - %lld) / %d + %lld FROM %s "
+        "WHERE rowid >= %lld",
+        table, at->depth ? "parent" : "rowid", at->first_cell, cells_of_a_node(at), at->first_node,
+        at->depth ? CPLSPrintf("rtree_%s_geom_node", table) : table, at->first_cell);
 }
 
 bool hm_packed_index_write(hm_packed_index *self, hm_error *error)
@@ -137,8 +138,7 @@ bool hm_packed_index_write(hm_packed_index *self, hm_error *error)
     bool ok =
         cells_of_a_node(&at) > 1 && at.node_size <= HEADER_SIZE + MOST_CELLS * CELL_SIZE &&
         GDALDatasetStartTransaction(self->dataset, FALSE) == OGRERR_NONE &&
-        (at.cells == 0 ||
-         hm_run_sql(self->dataset, CPLSPrintf("DELETE FROM rtree_%s_geom_node", self->table)));
+        (at.cells == 0 || hm_run_sql(self->dataset, "DELETE FROM rtree_%s_geom_node", self->table));
     while (ok && at.cells > 0) {
         const long long nodes = hm_divide_up(at.cells, cells_of_a_node(&at));
         at.first_node = nodes > 1 ? at.first_node : 1;

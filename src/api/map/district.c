@@ -129,9 +129,8 @@ static GDALDatasetH create_layers(const char *path)
 {
     CPLErrorReset();
     GDALDatasetH layers = GDALCreate(GDALGetDriverByName("GPKG"), path, 0, 0, 0, GDT_Unknown, NULL);
-    static const char *const pragmas[] = {"PRAGMA journal_mode = OFF", "PRAGMA synchronous = OFF"};
-    for (size_t i = 0; layers && i < HM_COUNT(pragmas); i++)
-        hm_run_sql(layers, pragmas[i]);
+    if (layers && hm_run_sql(layers, "PRAGMA journal_mode = OFF"))
+        hm_run_sql(layers, "PRAGMA synchronous = OFF");
     return layers;
 }
 

@@ -117,9 +117,8 @@ static bool add_up_settlements(hm_growth *self, GDALDatasetH layers)
         const int64_t settlement = hm_max(b->square->settlement, 0);
         self->settlements[settlement][b->status] += b->count;
         ok = !settlement ||
-             hm_run_sql(layers,
-                        CPLSPrintf("UPDATE buildings SET settlement_id = %lld WHERE fid = %lld",
-                                   (long long)settlement, (long long)b->id));
+             hm_run_sql(layers, "UPDATE buildings SET settlement_id = %lld WHERE fid = %lld",
+                        (long long)settlement, (long long)b->id);
     }
     return ok;
 }
