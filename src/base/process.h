@@ -21,6 +21,9 @@ char *hm_ask_shell(const char *command, bool *succeeded);
 void *hm_allocate_aligned(size_t alignment, size_t size);
 void hm_free_aligned(void *memory);
 
+/* Gives the system back what has been freed, where the allocator would keep it for each thread. */
+void hm_trim_memory(void);
+
 /* Large pages, which a forked child does not get, for a GPU to pin. NULL if there is no room. */
 void *hm_map_pages(size_t size);
 void hm_unmap_pages(void *memory, size_t size);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/process.h"
 #include "cpu/device.h"
 #include "maps/part_order.h"
 #include "maps/saved_parts.h"
@@ -16,6 +17,8 @@
 enum { PARTS_PER_THREAD = 2, MOST_IN_FLIGHT = 128 };
 enum { SOURCE_REACH = 4 };  /* parts */
 enum { NEAR_COLUMNS = 20 }; /* only costly tiles are held for longer than a few such rows */
+/* Tiles are freed by other threads than will want their room, so idle memory would build up. */
+enum { TRIM_PIXELS = 1 << 27 };
 
 typedef struct slot {
     hm_part part;
@@ -202,6 +205,8 @@ static bool end_turn(void *context, int64_t index, hm_error *error)
     const slot *own = &self->slots[self->done % self->depth];
     if (index == 0)
         return merge(self, own, false, error);
+    if ((self->done + 1) % hm_divide_up(TRIM_PIXELS, self->order.side * self->order.side) == 0)
+        hm_trim_memory();
     return request_next(self, error) &&
            (!self->saved || own->was_saved ||
             hm_save_part(self->saved, own->part.number, own->partials,

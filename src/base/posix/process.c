@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "base/text.h"
 #include "base/threads.h"
@@ -50,6 +53,13 @@ void *hm_allocate_aligned(size_t alignment, size_t size)
 void hm_free_aligned(void *memory)
 {
     free(memory);
+}
+
+void hm_trim_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 void *hm_map_pages(size_t size)

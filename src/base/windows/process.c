@@ -34,6 +34,10 @@ void hm_free_aligned(void *memory)
     _aligned_free(memory);
 }
 
+void hm_trim_memory(void)
+{
+}
+
 bool hm_output_is_terminal(void)
 {
     return _isatty(_fileno(stdout));
