@@ -25,12 +25,18 @@ static void release_inputs(hm_tile *tile)
     tile->input_count = tile->inputs_done = 0;
 }
 
-/* Destroying a stage closes datasets, which must not happen under the lock. */
+/* Destroying a stage closes datasets, which must not happen under the lock. But any reference other
+ * than the last goes under it, so that a reader that finds the stage idle is the one to destroy it.
+ */
 static void leave_stage(hm_tile *tile)
 {
     hm_stage *stage = tile->stage;
     tile->stage = NULL;
     stage->unfinished--;
+    for (int seen = __atomic_load_n(&stage->references, __ATOMIC_RELAXED); seen > 1;)
+        if (__atomic_compare_exchange_n(&stage->references, &seen, seen - 1, false,
+                                        __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+            return;
     hm_unlock();
     hm_stage_release(stage);
     hm_lock();
