@@ -101,7 +101,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
               count_buildings(s, call, rules.cell, &buildings, &grid,
                               hm_part_of(&part, call->progress, 0, 0.9), error) &&
               hm_open_extents(&writer, &grid, &to, error) &&
-              hm_write_extents(&writer, &grid, &rules, totals,
+              hm_write_extents(&writer, &grid, &rules, totals, NULL,
                                hm_part_of(&part, call->progress, 0.9, 1), error);
     ok = hm_output_end(to.output, hm_writer_close(&writer, ok, error), error);
     if (ok)

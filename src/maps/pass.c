@@ -6,15 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/process.h"
 #include "cpu/device.h"
 #include "maps/part_order.h"
 #include "maps/saved_parts.h"
 #include "tiles/disk_cache.h"
 #include "tiles/holds.h"
+#include "tiles/pool.h"
 
 enum { PARTS_PER_THREAD = 2, MOST_IN_FLIGHT = 128 };
 enum { SOURCE_REACH = 4 };  /* parts */
 enum { NEAR_COLUMNS = 20 }; /* only costly tiles are held for longer than a few such rows */
+/* Tiles are freed by other threads than will want their room, so idle memory would build up. */
+enum { TRIM_PIXELS = 1 << 27 };
 
 typedef struct slot {
     hm_part part;
@@ -27,7 +31,7 @@ typedef struct run {
     const hm_pass *pass;
     hm_part_order order;
     int64_t *numbers;
-    size_t count, depth;
+    size_t count, depth, asked, done;
     int reducers;
     hm_stage *stages[HM_MOST_REDUCERS];
     hm_settings settings;
@@ -156,8 +160,11 @@ static bool hold_for_later_parts(run *self, const hm_part *part, hm_error *error
     return true;
 }
 
-static bool request(run *self, size_t turn, hm_error *error)
+static bool request_next(run *self, hm_error *error)
 {
+    if (self->asked == self->count)
+        return true;
+    const size_t turn = self->asked++;
     slot *own = &self->slots[turn % self->depth];
     own->part = hm_part_of_number(&self->order, self->numbers[turn]);
     own->was_saved = self->saved && hm_load_part(self->saved, own->part.number, own->partials);
@@ -177,25 +184,44 @@ static void release_tiles(slot *own)
             hm_tile_release(own->tiles[k], HM_NOT_SCANNED);
 }
 
-static bool finish(run *self, slot *own, hm_error *error)
+static bool merge(const run *self, const slot *own, bool anywhere, hm_error *error)
 {
-    const bool merges = hm_window_area(self->pass->shard) == 0;
-    for (int k = 0; !own->was_saved && k < self->reducers; k++)
-        if (!hm_tile_wait(own->tiles[k], &self->settings, error))
-            return false;
-    release_tiles(own);
-    if (self->saved && !own->was_saved &&
-        !hm_save_part(self->saved, own->part.number, own->partials, !merges, error))
-        return false;
-    for (int k = 0; merges && k < self->reducers; k++) {
+    for (int k = 0; hm_window_area(self->pass->shard) == 0 && k < self->reducers; k++) {
         hm_reducer *reducer = self->pass->reducers[k];
         const hm_buffer *partial = &own->partials[k];
         const hm_cursor cursor = {partial->data,
                                   partial->size ? partial->data + partial->size : partial->data};
-        if (!reducer->merge(reducer, &own->part, cursor, error))
+        if (reducer->merges_anywhere == anywhere &&
+            !reducer->merge(reducer, &own->part, cursor, error))
             return false;
     }
     return true;
+}
+
+/* The first call is on the caller's thread. The second does all that another thread may do. */
+static bool end_turn(void *context, int64_t index, hm_error *error)
+{
+    run *self = context;
+    const slot *own = &self->slots[self->done % self->depth];
+    if (index == 0)
+        return merge(self, own, false, error);
+    if ((self->done + 1) % hm_divide_up(TRIM_PIXELS, self->order.side * self->order.side) == 0)
+        hm_trim_memory();
+    return request_next(self, error) &&
+           (!self->saved || own->was_saved ||
+            hm_save_part(self->saved, own->part.number, own->partials,
+                         hm_window_area(self->pass->shard) > 0, error)) &&
+           merge(self, own, true, error);
+}
+
+static bool take_turn(run *self, hm_error *error)
+{
+    slot *own = &self->slots[self->done % self->depth];
+    for (int k = 0; !own->was_saved && k < self->reducers; k++)
+        if (!hm_tile_wait(own->tiles[k], &self->settings, error))
+            return false;
+    release_tiles(own);
+    return hm_parallel_for(2, end_turn, self, error);
 }
 
 static bool take_turns(run *self, const hm_progress *progress, hm_error *error)
@@ -203,20 +229,19 @@ static bool take_turns(run *self, const hm_progress *progress, hm_error *error)
     if (!hm_begin_read(&self->settings, error))
         return false;
     self->settings.fleeting = true;
+    /* One slot is for the part that is being merged. */
     self->depth =
-        (size_t)hm_clamp((int64_t)PARTS_PER_THREAD * self->settings.threads + 2, 2, MOST_IN_FLIGHT);
-    size_t asked = 0;
+        (size_t)hm_min((int64_t)PARTS_PER_THREAD * self->settings.threads + 3, MOST_IN_FLIGHT);
     bool ok = true;
-    for (size_t done = 0; ok && done < self->count; done++) {
-        while (ok && asked < self->count && asked - done < self->depth)
-            ok = request(self, asked++, error);
-        ok = ok && finish(self, &self->slots[done % self->depth], error) &&
-             hm_report_progress(progress, (double)(done + 1) / (double)self->count, error);
-    }
+    for (size_t i = 1; ok && i < self->depth; i++)
+        ok = request_next(self, error);
+    for (; ok && self->done < self->count; self->done++)
+        ok = take_turn(self, error) &&
+             hm_report_progress(progress, (double)(self->done + 1) / (double)self->count, error);
     hm_release_holds(&self->holds, INT64_MAX);
     /* Last first, or each would free the pool to start the next. */
     for (size_t back = 1; back <= self->depth; back++)
-        release_tiles(&self->slots[(asked + self->depth - back) % self->depth]);
+        release_tiles(&self->slots[(self->asked + self->depth - back) % self->depth]);
     return ok;
 }
 

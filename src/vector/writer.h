@@ -3,6 +3,7 @@
 #define HAMLET_VECTOR_WRITER_H
 
 #include "vector/destination.h"
+#include "vector/packed_index.h"
 
 enum { HM_MOST_FIELDS = 16 };
 
@@ -34,6 +35,8 @@ typedef struct hm_writer {
     int position[2];
     bool keeps_order, warned_of_formulas;
     bool in_transaction;
+    bool packs_index; /* of a schema's layer in the caller's GeoPackage */
+    hm_packed_index index;
     bool clockwise;  /* the format wants its shells so */
     bool in_degrees; /* it holds only longitudes and latitudes */
     OGRCoordinateTransformationH to_degrees;
@@ -61,6 +64,9 @@ bool hm_writer_add_row(hm_writer *writer, OGRGeometryH geometry, OGRFeatureH row
 /* Takes over a geometry in that CRS. There is a value for each field of the schema. */
 bool hm_writer_add(hm_writer *writer, OGRGeometryH geometry, const hm_field_value *values,
                    hm_error *error);
+
+/* Ends its transaction, so that others may write to the dataset. */
+bool hm_writer_commit(hm_writer *writer, hm_error *error);
 
 /* For a layer that is written already. If it fails, GDAL's last error says why. */
 bool hm_add_field(OGRLayerH layer, const char *name, OGRFieldType type);

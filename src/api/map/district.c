@@ -129,9 +129,8 @@ static GDALDatasetH create_layers(const char *path)
 {
     CPLErrorReset();
     GDALDatasetH layers = GDALCreate(GDALGetDriverByName("GPKG"), path, 0, 0, 0, GDT_Unknown, NULL);
-    static const char *const pragmas[] = {"PRAGMA journal_mode = OFF", "PRAGMA synchronous = OFF"};
-    for (size_t i = 0; layers && i < HM_COUNT(pragmas); i++)
-        GDALDatasetReleaseResultSet(layers, GDALDatasetExecuteSQL(layers, pragmas[i], NULL, NULL));
+    if (layers && hm_run_sql(layers, "PRAGMA journal_mode = OFF"))
+        hm_run_sql(layers, "PRAGMA synchronous = OFF");
     return layers;
 }
 
@@ -144,8 +143,6 @@ static bool begin_layers(hm_district *self, hm_error *error)
     /* The extents come first in the file, though they are written later. */
     return (self->layers || hm_fail_gdal(error, "cannot make %s", to.name)) &&
            hm_open_extents(&self->extents, &self->squares, &to, error) &&
-           (OGR_L_SyncToDisk(self->extents.layer) == OGRERR_NONE ||
-            hm_fail_gdal(error, "cannot write %s", to.name)) &&
            hm_building_layer_open(&self->outlines, &self->buildings.roofs, (hm_mapped_file){0}, &to,
                                   error);
 }
@@ -183,7 +180,10 @@ bool hm_district_scan(hm_district *self, const hm_progress *progress, hm_error *
         *next = hm_zones_pass(self->zones).reducers[0];
     if (hm_window_area(plan->shard) > 0)
         return hm_run_pass(&pass, progress, error);
-    bool ok = begin_layers(self, error) && hm_run_pass(&pass, progress, error);
+    bool ok = begin_layers(self, error);
+    for (int i = 0; ok && i < self->raster_count; i++)
+        ok = hm_raster_copy_begin_draft(&self->rasters[i], error);
+    ok = ok && hm_run_pass(&pass, progress, error);
     for (int i = 0; ok && i < self->raster_count; i++)
         ok = hm_raster_copy_end_draft(&self->rasters[i], error);
     return ok;
@@ -219,15 +219,26 @@ static bool make_figures(hm_district *self, hm_error *error)
                             error);
 }
 
+static bool finish_outlines(void *context, hm_error *error)
+{
+    hm_district *self = context;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    const bool ok = hm_building_layer_close(
+        &self->outlines, hm_link_buildings(&self->list, self->layers, error), error);
+    CPLPopErrorHandler();
+    return ok;
+}
+
 bool hm_district_finish_layers(hm_district *self, hm_error *error)
 {
     const hm_destination to = to_layers(self);
     int64_t count;
-    return hm_building_layer_close(&self->outlines, hm_buildings_finish(&self->buildings, error),
-                                   error) &&
+    return hm_buildings_finish(&self->buildings, error) &&
+           hm_writer_commit(&self->outlines.writer, error) &&
            hm_writer_close(&self->extents,
                            hm_write_extents(&self->extents, &self->squares, &self->plan.rules,
-                                            self->types, &hm_only_cancel, error),
+                                            self->types, &(hm_side_task){finish_outlines, self},
+                                            &hm_only_cancel, error),
                            error) &&
            make_figures(self, error) &&
            (!self->plan.since ||
