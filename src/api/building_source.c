@@ -17,24 +17,19 @@ static bool can_open(hm_mapped_file mapped, hm_error *error)
 {
     GDALDatasetH dataset;
     const bool ok = hm_open_footprints(mapped.name, mapped.layer, &dataset, error) != NULL;
-    if (dataset)
-        GDALClose(dataset);
+    GDALClose(dataset);
     return ok || hm_fail_as(error, error->code, "--missing-from%s: %s",
                             dataset ? ", whose layer is chosen with --missing-layer" : "",
                             error->message);
 }
 
-hm_output *hm_begin_building_output(hm_call *call, const char *output, const char *format,
-                                    hm_mapped_file mapped, hm_error *error)
+bool hm_begin_building_output(hm_call *call, hm_destination *to, hm_mapped_file mapped,
+                              hm_error *error)
 {
-    if (mapped.layer && !mapped.name) {
-        hm_set_error_as(error, HM_ERROR_ARGUMENT, "--missing-layer needs --missing-from");
-        return NULL;
-    }
-    return hm_check_destination(&(hm_destination){.name = output, .format = format}, error) &&
-                   (!mapped.name || can_open(mapped, error))
-               ? hm_call_output(call, output, error)
-               : NULL;
+    if (mapped.layer && !mapped.name)
+        return hm_fail_as(error, HM_ERROR_ARGUMENT, "--missing-layer needs --missing-from");
+    return hm_check_destination(to, error) && (!mapped.name || can_open(mapped, error)) &&
+           hm_begin_destination(call, to, error);
 }
 
 void hm_open_if_saved(hm_map *map, const hm_call *call, hm_number pixel_size)
@@ -60,8 +55,7 @@ bool hm_holds_vectors(const char *name)
     const bool found =
         dataset && (!is_folder || STARTS_WITH(name, "/vsizip/") ||
                     strstr(GDALGetDriverShortName(GDALGetDatasetDriver(dataset)), "GDB"));
-    if (dataset)
-        GDALClose(dataset);
+    GDALClose(dataset);
     hm_end_silence(&state);
     return found;
 }

@@ -22,8 +22,8 @@ extern const char *const hm_building_source_without[];
 // clang-format on
 
 /* Checks the flags that they share, and begins the output, which may not replace the model. */
-hm_output *hm_begin_building_output(hm_call *call, const char *output, const char *format,
-                                    hm_mapped_file mapped, hm_error *error);
+bool hm_begin_building_output(hm_call *call, hm_destination *to, hm_mapped_file mapped,
+                              hm_error *error);
 
 /* Opens the first operand, if it is a raster in a file. Otherwise the map stays closed. */
 void hm_open_if_saved(hm_map *map, const hm_call *call, hm_number pixel_size);

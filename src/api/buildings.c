@@ -4,12 +4,12 @@
 #include <cpl_string.h>
 
 #include "api/building_source.h"
-#include "formats/json_output.h"
 #include "learn/map_class.h"
 #include "vector/building_layer.h"
 
 typedef struct settings {
-    const char *output, *format, *area, *class_name, *probability, *since;
+    hm_destination to;
+    const char *area, *class_name, *probability, *since;
     hm_mapped_file mapped;
     hm_number min_area, pixel_size;
 } settings;
@@ -84,11 +84,10 @@ static void report(const hm_building_layer *layer, bool has_counts, const settin
     const int64_t outlines = hm_count_outlines(layer);
     call->progress->report(1, "", call->progress->argument);
     fprintf(call->report, "%lld building%s, %.0f m2, in %s\n", (long long)outlines,
-            outlines == 1 ? "" : "s", layer->area, s->output);
+            outlines == 1 ? "" : "s", layer->area, s->to.name);
     if (has_counts && round(layer->count) != (double)outlines)
         fprintf(call->report, "An outline may hold several: building_count adds up to %.0f\n",
                 layer->count);
-    hm_json_add_text(call->result, "output", s->output);
     hm_json_add_integer(call->result, "buildings", outlines);
     hm_json_add_number(call->result, "building_count", has_counts ? layer->count : NAN);
     hm_json_add_number(call->result, "area_m2", layer->area);
@@ -103,18 +102,16 @@ static void report(const hm_building_layer *layer, bool has_counts, const settin
 
 static bool run(void *context, hm_call *call, hm_error *error)
 {
-    const settings *s = context;
-    const hm_destination to = {
-        hm_begin_building_output(call, s->output, s->format, s->mapped, error), s->output,
-        s->format, NULL};
+    settings *s = context;
     hm_building_layer layer = {.compares = s->since != NULL};
     hm_buildings buildings = {.min_area = s->min_area.given ? s->min_area.value : HM_LEAST_BUILDING,
                               .sink = hm_building_layer_add,
                               .context = &layer};
-    bool ok = to.output && open_maps(s, call, &buildings, error) &&
-              hm_building_layer_open(&layer, &buildings.roofs, s->mapped, &to, error) &&
+    bool ok = hm_begin_building_output(call, &s->to, s->mapped, error) &&
+              open_maps(s, call, &buildings, error) &&
+              hm_building_layer_open(&layer, &buildings.roofs, s->mapped, &s->to, error) &&
               hm_outline_buildings(&buildings, call->progress, error);
-    ok = hm_output_end(to.output, hm_building_layer_close(&layer, ok, error), error);
+    ok = hm_building_layer_close(&layer, ok, error);
     if (ok)
         report(&layer, buildings.roofs.product, s, call);
     hm_buildings_free(&buildings);
@@ -122,10 +119,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
 }
 
 static const hm_flag flags[] = {
-    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE", "the vector file to write", 0,
-     0},
-    {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
-     "its format, such as GPKG; by default, from the extension", 0, 0},
+    HM_OUTPUT_FLAGS(offsetof(settings, to), "the vector file to write"),
     {"min-area", HM_FLAG_AREA, offsetof(settings, min_area), "AREA",
      "leave out smaller roofs (default: 3m2)", 0, 0},
     HM_MISSING_FLAGS(offsetof(settings, mapped), "keep only the buildings that this file lacks"),

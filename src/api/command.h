@@ -6,9 +6,8 @@
 
 #include <stdio.h>
 
-#include <json-c/json.h>
-
 #include "base/context.h"
+#include "formats/json_output.h"
 #include "formats/options.h"
 #include "formats/output.h"
 
@@ -27,8 +26,7 @@ typedef enum hm_flag_kind {
 } hm_flag_kind;
 
 typedef struct hm_flag {
-    const char *
-        name; /* "min-area"; "output", which is required, is also -o; "format" -f and "number" -n */
+    const char *name; /* "min-area"; "output" (required) is also -o, "format" -f, "number" -n */
     hm_flag_kind kind;
     size_t offset;     /* of its field in the command's settings */
     const char *value; /* what stands for the value in the help; NULL for a switch */
@@ -51,6 +49,9 @@ typedef struct hm_call {
     json_object *result; /* an empty object, for all that the command found or made */
     FILE *report;        /* the same for people: a stream in memory, which the terminal prints */
     hm_error problem;    /* for a check to set if it ran, and found something wrong */
+
+    hm_output *outputs[3]; /* from hm_add_output() */
+    int output_count;
 } hm_call;
 
 typedef struct hm_command {
@@ -72,6 +73,32 @@ typedef struct hm_command {
 static inline hm_output *hm_call_output(const hm_call *call, const char *path, hm_error *error)
 {
     return hm_output_begin(path, call->overwrite, call->input_files, error);
+}
+
+/* The same for a file that is put in place once the command has succeeded, or else removed. */
+static inline hm_output *hm_add_output(hm_call *call, const char *path, hm_error *error)
+{
+    return call->outputs[call->output_count++] = hm_call_output(call, path, error);
+}
+
+/* Each makes an empty part of a result, which belongs to its parent. */
+static inline json_object *hm_json_add_object(json_object *parent, const char *key)
+{
+    json_object_object_add(parent, key, json_object_new_object());
+    return json_object_object_get(parent, key);
+}
+
+static inline json_object *hm_json_add_list(json_object *parent, const char *key)
+{
+    json_object_object_add(parent, key, json_object_new_array());
+    return json_object_object_get(parent, key);
+}
+
+static inline json_object *hm_json_append_object(json_object *list)
+{
+    json_object *object = json_object_new_object();
+    json_object_array_add(list, object);
+    return object;
 }
 
 #endif

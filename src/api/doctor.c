@@ -15,7 +15,6 @@
 #include "cpu/device.h"
 #include "cuda/device.h"
 #include "formats/inputs.h"
-#include "formats/json_output.h"
 #include "formats/options.h"
 #include "products/onnx/runtime.h"
 #include "tiles/pool.h"
@@ -40,11 +39,10 @@ static void HM_PRINTF(4)
     if (cure)
         fprintf(exam->report, "%-9s%-9s%s\n", "", "cure:", cure);
 
-    json_object *finding = json_object_new_object();
+    json_object *finding = hm_json_append_object(exam->findings);
     hm_json_add_text(finding, "topic", topic);
     hm_json_add_text(finding, "finding", text);
     hm_json_add_text(finding, "cure", cure);
-    json_object_array_add(exam->findings, finding);
     exam->problems += cure != NULL;
 }
 
@@ -255,8 +253,7 @@ static void check_mapping(examination *exam)
     else
         find(exam, "trial", "mend any problem above; otherwise try HAMLET_DEVICE=cpu", "%s",
              map ? CPLGetLastErrorMsg() : error.message);
-    if (map)
-        GDALClose(map);
+    GDALClose(map);
 }
 
 static bool run(void *settings, hm_call *call, hm_error *error)

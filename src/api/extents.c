@@ -2,14 +2,14 @@
  */
 #include "api/building_source.h"
 #include "api/extent_flags.h"
-#include "formats/json_output.h"
 #include "geo/vector_file.h"
 #include "products/table.h"
 #include "vector/count_density.h"
 #include "vector/count_footprints.h"
 
 typedef struct settings {
-    const char *output, *format, *layer, *area;
+    hm_destination to;
+    const char *layer, *area;
     hm_mapped_file mapped;
     hm_extent_flags rules;
     hm_number pixel_size;
@@ -24,8 +24,7 @@ static bool count_footprints(const settings *s, const hm_call *call, double side
                                         s->pixel_size.value, s->area};
     const bool ok = source.layer && hm_check_no_options(call, error) &&
                     hm_count_footprints(grid, &source, side, s->mapped, progress, error);
-    if (dataset)
-        GDALClose(dataset);
+    GDALClose(dataset);
     return ok;
 }
 
@@ -65,57 +64,48 @@ static void report(const hm_extent_totals *totals, bool has_roof_areas, const ch
         count += totals[type].settlements;
     fprintf(call->report, "%lld settlement%s in %s\n  %-16s %11s %11s %11s\n", (long long)count,
             count == 1 ? "" : "s", output, "type", "settlements", "buildings", "ha");
-    json_object *types = json_object_new_object();
+    hm_json_add_integer(call->result, "settlements", count);
+    json_object *types = hm_json_add_object(call->result, "types");
     for (int type = 0; type < HM_SETTLEMENT_TYPES; type++) {
         const hm_extent_totals *t = &totals[type];
         fprintf(call->report, "  %-16s %11lld %11.0f %11.1f\n", hm_settlement_types[type],
                 (long long)t->settlements, t->buildings, t->area / 1e4);
-        json_object *figures = json_object_new_object();
+        json_object *figures = hm_json_add_object(types, hm_settlement_types[type]);
         hm_json_add_integer(figures, "settlements", t->settlements);
         hm_json_add_number(figures, "building_count", t->buildings);
         hm_json_add_number(figures, "building_area", has_roof_areas ? t->building_area : NAN);
         hm_json_add_number(figures, "area_m2", t->area);
-        json_object_object_add(types, hm_settlement_types[type], figures);
     }
-    hm_json_add_text(call->result, "output", output);
-    hm_json_add_integer(call->result, "settlements", count);
-    json_object_object_add(call->result, "types", types);
 }
 
 static bool run(void *context, hm_call *call, hm_error *error)
 {
-    const settings *s = context;
+    settings *s = context;
     hm_extent_rules rules;
-    if (!hm_read_extent_flags(&s->rules, &rules, error))
+    if (!hm_read_extent_flags(&s->rules, &rules, error) ||
+        !hm_begin_building_output(call, &s->to, s->mapped, error))
         return false;
-    const hm_destination to = {
-        hm_begin_building_output(call, s->output, s->format, s->mapped, error), s->output,
-        s->format, NULL};
     hm_count_grid grid = {0};
     hm_extent_totals totals[HM_SETTLEMENT_TYPES] = {0};
     hm_progress_part part;
     hm_buildings buildings = {
         .min_area = HM_LEAST_BUILDING, .sink = hm_count_buildings, .context = &grid};
     hm_writer writer = {0};
-    bool ok = to.output &&
-              count_buildings(s, call, rules.cell, &buildings, &grid,
+    bool ok = count_buildings(s, call, rules.cell, &buildings, &grid,
                               hm_part_of(&part, call->progress, 0, 0.9), error) &&
-              hm_open_extents(&writer, &grid, &to, error) &&
+              hm_open_extents(&writer, &grid, &s->to, error) &&
               hm_write_extents(&writer, &grid, &rules, totals,
                                hm_part_of(&part, call->progress, 0.9, 1), error);
-    ok = hm_output_end(to.output, hm_writer_close(&writer, ok, error), error);
+    ok = hm_writer_close(&writer, ok, error);
     if (ok)
-        report(totals, grid.has_roof_areas, s->output, call);
+        report(totals, grid.has_roof_areas, s->to.name, call);
     hm_count_grid_free(&grid);
     hm_buildings_free(&buildings);
     return ok;
 }
 
 static const hm_flag flags[] = {
-    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE", "the vector file to write", 0,
-     0},
-    {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
-     "its format, such as GPKG; by default, from the extension", 0, 0},
+    HM_OUTPUT_FLAGS(offsetof(settings, to), "the vector file to write"),
     HM_EXTENT_FLAGS(offsetof(settings, rules)),
     HM_AREA_FLAG(offsetof(settings, area)),
     HM_MISSING_FLAGS(offsetof(settings, mapped),

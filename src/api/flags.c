@@ -26,15 +26,6 @@ typedef struct parser {
     bool seen[MOST_FLAGS];
 } parser;
 
-/* A flag has - where an option's key has _. */
-static bool same_name(const char *given, size_t length, const char *name)
-{
-    for (size_t i = 0; i < length; i++)
-        if (given[i] != (name[i] == '_' ? '-' : name[i]))
-            return false;
-    return name[length] == '\0';
-}
-
 char hm_flag_letter(const hm_flag *flag)
 {
     return EQUAL(flag->name, "output") || EQUAL(flag->name, "format") ||
@@ -55,6 +46,15 @@ bool hm_takes_option(const hm_command *command, const hm_option *option)
 bool hm_is_yes_or_no(const hm_option *option)
 {
     return EQUAL(option->type, "boolean");
+}
+
+char **hm_options_for(const hm_product_type *product, CSLConstList options)
+{
+    char **taken = NULL;
+    for (const hm_option *option = hm_option_table; option->key; option++)
+        if (hm_product_takes(product, option->key))
+            taken = CSLSetNameValue(taken, option->key, CSLFetchNameValue(options, option->key));
+    return CSLSetNameValue(taken, "product", product->name);
 }
 
 static bool read_choice(const hm_flag *flag, const char *text, int *choice, hm_error *error)
@@ -171,10 +171,13 @@ static bool read_option(parser *p, const hm_option *option, const char *word, co
     return true;
 }
 
-/* `word` has its dashes, and is `length` long without its value. */
+/* `word` has its dashes, and is `length` long without its value. It has - where a key has _. */
 static bool is_named(const char *word, size_t length, const char *name)
 {
-    return word[1] == '-' && same_name(word + 2, length - 2, name);
+    for (size_t i = 2; i < length; i++, name++)
+        if (word[i] != (*name == '_' ? '-' : *name))
+            return false;
+    return word[1] == '-' && !*name;
 }
 
 static bool is_flag(const hm_flag *flag, const char *word, size_t length)

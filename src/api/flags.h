@@ -3,6 +3,7 @@
 #define HAMLET_API_FLAGS_H
 
 #include "api/command.h"
+#include "products/product.h"
 
 typedef struct hm_parsed {
     void *settings; /* the command's own structure; its texts point into the words */
@@ -26,5 +27,8 @@ char hm_flag_letter(const hm_flag *flag);
 /* Whether a product option is a flag of the command, and whether it needs no value. */
 bool hm_takes_option(const hm_command *command, const hm_option *option);
 bool hm_is_yes_or_no(const hm_option *option);
+
+/* Those of the options that a product takes, and its name. For CSLDestroy(). */
+char **hm_options_for(const hm_product_type *product, CSLConstList options);
 
 #endif

@@ -11,7 +11,6 @@
 #include "api/flags.h"
 #include "base/text.h"
 #include "base/window.h"
-#include "formats/json_output.h"
 #include "geo/gdal_error.h"
 #include "hamlet.h"
 #include "products/table.h"
@@ -106,7 +105,7 @@ static const char *default_of(const hm_flag *flag)
     return text ? CPLSPrintf("%.*s", (int)strcspn(text, ")"), text) : NULL;
 }
 
-static json_object *describe_flag(const hm_command *command, const hm_flag *flag)
+static void describe_flag(json_object *object, const hm_command *command, const hm_flag *flag)
 {
     static const char *const kinds[] = {
         [HM_FLAG_SWITCH] = "switch", [HM_FLAG_TEXT] = "text",
@@ -114,7 +113,6 @@ static json_object *describe_flag(const hm_command *command, const hm_flag *flag
         [HM_FLAG_CHOICE] = "choice", [HM_FLAG_INTEGER] = "integer",
         [HM_FLAG_NUMBER] = "number", [HM_FLAG_LENGTH] = "length",
         [HM_FLAG_AREA] = "area",     [HM_FLAG_AREA_LIMIT] = "optional area"};
-    json_object *object = json_object_new_object();
     hm_json_add_text(object, "name", flag->name);
     hm_json_add_text(object, "kind", kinds[flag->kind]);
     hm_json_add_text(object, "value", flag->value);
@@ -125,33 +123,21 @@ static json_object *describe_flag(const hm_command *command, const hm_flag *flag
         hm_json_add_number(object, "least", flag->least);
         hm_json_add_number(object, "most", flag->most);
     }
-    return object;
 }
 
-static json_object *describe_option(const hm_command *command, const hm_option *option)
+static void describe_option(json_object *object, const hm_command *command, const hm_option *option)
 {
-    json_object *object = json_object_new_object();
     hm_json_add_text(object, "name", option->key);
     hm_json_add_text(object, "type", option->type);
     hm_json_add_text(object, "values", hm_option_values(option));
     hm_json_add_text(object, "label", hm_flag_label(command->name, option->key));
     hm_json_add_text(object, "default", option->fallback);
     hm_json_add_text(object, "help", option->meaning);
-    return object;
 }
 
-static json_object *describe_command(const hm_command *command)
+static void describe_command(json_object *object, const hm_command *command)
 {
-    json_object *flags = json_object_new_array(), *options = json_object_new_array();
-    for (const hm_flag *flag = command->flags; flag && flag->name; flag++)
-        json_object_array_add(flags, describe_flag(command, flag));
-    if (command->writes)
-        json_object_array_add(flags, describe_flag(command, &hm_overwrite_flag));
-    for (const hm_option *option = hm_option_table; option->key; option++)
-        if (hm_takes_option(command, option))
-            json_object_array_add(options, describe_option(command, option));
 
-    json_object *object = json_object_new_object();
     hm_json_add_text(object, "name", command->name);
     hm_json_add_text(object, "summary", command->summary);
     hm_json_add_text(object, "usage", command->usage);
@@ -159,16 +145,22 @@ static json_object *describe_command(const hm_command *command)
     hm_json_add_integer(object, "least_operands", command->least_operands);
     hm_json_add_number(object, "most_operands",
                        command->most_operands < INT_MAX ? (double)command->most_operands : NAN);
-    json_object_object_add(object, "flags", flags);
-    json_object_object_add(object, "product_options", options);
-    return object;
+    json_object *flags = hm_json_add_list(object, "flags");
+    for (const hm_flag *flag = command->flags; flag && flag->name; flag++)
+        describe_flag(hm_json_append_object(flags), command, flag);
+    if (command->writes)
+        describe_flag(hm_json_append_object(flags), command, &hm_overwrite_flag);
+    json_object *options = hm_json_add_list(object, "product_options");
+    for (const hm_option *option = hm_option_table; option->key; option++)
+        if (hm_takes_option(command, option))
+            describe_option(hm_json_append_object(options), command, option);
 }
 
 char *HamletDescribeCommands(void)
 {
     json_object *list = json_object_new_array();
     for (const hm_command *const *command = hm_commands; *command; command++)
-        json_object_array_add(list, describe_command(*command));
+        describe_command(hm_json_append_object(list), *command);
     char *text = VSI_STRDUP_VERBOSE(hm_json_to_text(list));
     json_object_put(list);
     return text;

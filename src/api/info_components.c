@@ -157,41 +157,21 @@ static bool write_components(void *context, const hm_tile_row *row, hm_error *er
     return true;
 }
 
-static bool open_table(writer *self, const char *path, hm_error *error)
-{
-    if (!(self->file = VSIFOpenL(path, "wb")))
-        return fail_to_write(error);
-    return write_text(self->file, header, strlen(header), error);
-}
-
-static bool close_table(writer *self, bool ok, hm_error *error)
-{
-    if (self->file && VSIFCloseL(self->file) != 0 && ok)
-        ok = fail_to_write(error);
-    return ok;
-}
-
-static bool write_table(hm_product *product, const char *path, const hm_progress *progress,
-                        hm_error *error)
+bool hm_write_component_table(hm_product *product, const char *path, const hm_progress *progress,
+                              hm_error *error)
 {
     writer *self = hm_allocate(1, sizeof *self, error);
     if (!self)
         return false;
     self->frame_lock = (hm_mutex)HM_MUTEX_INIT;
     bool ok = hm_frame_open(&self->frame, hm_source_dataset(product->source), 0, error) &&
-              open_table(self, path, error) &&
+              ((self->file = VSIFOpenL(path, "wb")) || fail_to_write(error)) &&
+              write_text(self->file, header, strlen(header), error) &&
               hm_measure_components(product, write_components, self, progress, error) &&
               write_ready(self, error);
-    ok = close_table(self, ok, error);
+    if (self->file && VSIFCloseL(self->file) != 0 && ok)
+        ok = fail_to_write(error);
     hm_frame_close(&self->frame);
     free(self);
     return ok;
-}
-
-bool hm_info_components(hm_product *product, const char *path, const hm_progress *progress,
-                        hm_error *error)
-{
-    if (!path)
-        return hm_product_start(product, progress, error);
-    return write_table(product, path, progress, error);
 }

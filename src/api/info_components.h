@@ -4,9 +4,8 @@
 
 #include "products/product.h"
 
-/* Resolves the count of a `components` product. Unless `path` is NULL, it also writes a CSV file
- * there, with a row for each. */
-bool hm_info_components(hm_product *product, const char *path, const hm_progress *progress,
-                        hm_error *error);
+/* Writes a CSV file with a row for each of a `components` product, and so resolves their count. */
+bool hm_write_component_table(hm_product *product, const char *path, const hm_progress *progress,
+                              hm_error *error);
 
 #endif

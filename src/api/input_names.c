@@ -22,8 +22,7 @@ static char *describe_raster(GDALDatasetH dataset)
         GDALCreateCopy(GDALGetDriverByName("VRT"), "", dataset, FALSE, NULL, NULL, NULL);
     CSLConstList xml = copy ? GDALGetMetadata(copy, "xml:VRT") : NULL;
     char *text = xml ? CPLStrdup(xml[0]) : NULL;
-    if (copy)
-        GDALClose(copy);
+    GDALClose(copy);
     return text;
 }
 
@@ -63,8 +62,7 @@ static bool is_as_saved(GDALDatasetH dataset)
         (is_raster ? same_raster(dataset, saved) : GDALDatasetGetLayerCount(saved) == layers);
     for (int i = 0; same && i < layers; i++)
         same = same_layer(GDALDatasetGetLayer(dataset, i), GDALDatasetGetLayer(saved, i));
-    if (saved)
-        GDALClose(saved);
+    GDALClose(saved);
     hm_end_silence(&state);
     return same;
 }

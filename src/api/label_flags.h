@@ -4,8 +4,15 @@
 
 #include "api/command.h"
 #include "learn/label_file.h"
+#include "vector/destination.h"
 
 // clang-format off
+/* For an hm_destination. */
+#define HM_OUTPUT_FLAGS(at, help)                                                                  \
+    {"output", HM_FLAG_OUTPUT, (at) + offsetof(hm_destination, name), "FILE", (help), 0, 0},       \
+    {"format", HM_FLAG_TEXT, (at) + offsetof(hm_destination, format), "DRIVER",                    \
+     "its format, such as GPKG; by default, from the extension", 0, 0}
+
 /* For an hm_label_options. */
 #define HM_LABEL_FLAGS(at)                                                                         \
     {"field", HM_FLAG_TEXT, (at) + offsetof(hm_label_options, field), "NAME",                      \
@@ -32,5 +39,12 @@
     {"pixel-size", HM_FLAG_LENGTH, (at), "LENGTH",                                                 \
      "for a map with no CRS, the size of a pixel of the image that it was made from", 0, 0}
 // clang-format on
+
+/* Begins the output of HM_OUTPUT_FLAGS, and names it in the result. */
+static inline bool hm_begin_destination(hm_call *call, hm_destination *to, hm_error *error)
+{
+    hm_json_add_text(call->result, "output", to->name);
+    return (to->output = hm_add_output(call, to->name, error));
+}
 
 #endif

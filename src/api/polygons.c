@@ -7,7 +7,6 @@
 #include <cpl_string.h>
 
 #include "api/label_flags.h"
-#include "formats/json_output.h"
 #include "geo/ground.h"
 #include "learn/map_class.h"
 #include "vector/spool.h"
@@ -25,7 +24,8 @@ static const hm_schema schema = {
     {{"id", OFTInteger}, {"area_m2", OFTReal}, {"mean_prob", OFTReal}}};
 
 typedef struct settings {
-    const char *output, *format, *area, *class_name, *probability;
+    hm_destination to;
+    const char *area, *class_name, *probability;
     hm_number merge, min_area, fill_holes, pixel_size;
 } settings;
 
@@ -156,21 +156,19 @@ static bool make_plan(polygonizer *self, const char *map_name, hm_error *error)
     return true;
 }
 
-static bool write_layer(polygonizer *self, const hm_call *call, hm_error *error)
+static bool write_layer(polygonizer *self, const hm_destination *to, const hm_call *call,
+                        hm_error *error)
 {
-    const settings *s = self->settings;
-    hm_output *output = hm_call_output(call, s->output, error);
     const double split = hm_map_is_lazy(&self->map) ? 0.95 : 0.5; /* lazy maps are slow */
     hm_progress_part reading, writing;
     hm_spool *spool = NULL;
-    if (output && hm_writer_open(&self->writer, output, s->output, s->format, &schema,
-                                 self->map.frame.crs, error))
+    if (hm_writer_open_at(&self->writer, to, &schema, self->map.frame.crs, error))
         spool = hm_spool_map(&self->plan, hm_part_of(&reading, call->progress, 0, split), error);
     const bool ok =
         spool &&
         write_settlements(self, spool, hm_part_of(&writing, call->progress, split, 1), error);
     hm_spool_free(spool);
-    return hm_output_end(output, hm_writer_close(&self->writer, ok, error), error);
+    return hm_writer_close(&self->writer, ok, error);
 }
 
 static void report(const polygonizer *self, hm_call *call)
@@ -179,16 +177,18 @@ static void report(const polygonizer *self, hm_call *call)
     fprintf(call->report, "%lld polygon%s%s in %s\n", (long long)self->writer.count,
             self->writer.count == 1 ? "" : "s",
             self->map.has_areas ? CPLSPrintf(", %.2f ha,", self->total_area / 1e4) : "",
-            self->settings->output);
-    hm_json_add_text(call->result, "output", self->settings->output);
+            self->settings->to.name);
     hm_json_add_integer(call->result, "settlements", self->writer.count);
     hm_json_add_number(call->result, "area_m2", self->map.has_areas ? self->total_area : NAN);
 }
 
 static bool run(void *context, hm_call *call, hm_error *error)
 {
-    polygonizer self = {.settings = context};
-    const bool ok = make_plan(&self, call->operands[0], error) && write_layer(&self, call, error);
+    settings *s = context;
+    polygonizer self = {.settings = s};
+    const bool ok = make_plan(&self, call->operands[0], error) &&
+                    hm_begin_destination(call, &s->to, error) &&
+                    write_layer(&self, &s->to, call, error);
     if (ok)
         report(&self, call);
     hm_map_close(&self.probability);
@@ -197,10 +197,7 @@ static bool run(void *context, hm_call *call, hm_error *error)
 }
 
 static const hm_flag flags[] = {
-    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE", "the vector file to write", 0,
-     0},
-    {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
-     "its format, such as GPKG; by default, from the extension", 0, 0},
+    HM_OUTPUT_FLAGS(offsetof(settings, to), "the vector file to write"),
     {"merge", HM_FLAG_LENGTH, offsetof(settings, merge), "LENGTH",
      "parts that are at most this far apart are one polygon", 0, 0},
     {"min-area", HM_FLAG_AREA, offsetof(settings, min_area), "AREA",

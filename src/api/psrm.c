@@ -14,7 +14,6 @@
 
 #include "api/command.h"
 #include "formats/feature_file.h"
-#include "formats/json_output.h"
 #include "formats/output.h"
 #include "geo/gdal_error.h"
 #include "products/open.h"
@@ -160,13 +159,6 @@ static bool write_features(extractor *self, const hm_output *output, const char 
     return ok;
 }
 
-static bool start_counter(extractor *self, hm_error *error)
-{
-    hm_device *device = hm_choose_device(self->options.device, HM_PREFER_GPU, error);
-    self->counter = device ? hm_psrm_counter_create(device, &self->options, error) : NULL;
-    return self->counter != NULL;
-}
-
 static bool run(void *context, hm_call *call, hm_error *error)
 {
     const char *path = ((const settings *)context)->output;
@@ -182,15 +174,18 @@ static bool run(void *context, hm_call *call, hm_error *error)
     self.options.psrm_size = INT_MAX; /* each image is one square */
 
     /* An image that would be refused is found before the long work, not hours into it. */
-    hm_output *output = hm_call_output(call, path, error);
-    const bool ok = output && for_each_image(&self, self.image_count, check_image, error) &&
-                    start_counter(&self, error) && write_features(&self, output, path, error) &&
+    hm_output *output = hm_add_output(call, path, error);
+    if (!output || !for_each_image(&self, self.image_count, check_image, error))
+        return false;
+    hm_device *device = hm_choose_device(self.options.device, HM_PREFER_GPU, error);
+    self.counter = device ? hm_psrm_counter_create(device, &self.options, error) : NULL;
+    const bool ok = self.counter && write_features(&self, output, path, error) &&
                     hm_report_progress(self.progress, 1, error);
     hm_psrm_counter_release(self.counter);
     hm_json_add_text(call->result, "output", path);
     hm_json_add_integer(call->result, "images", self.image_count);
     hm_json_add_integer(call->result, "features", HM_PSRM_FEATURES * self.options.projections);
-    return hm_output_end(output, ok, error);
+    return ok;
 }
 
 static const hm_flag flags[] = {

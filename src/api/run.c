@@ -10,7 +10,6 @@
 #include "api/input_names.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "formats/json_output.h"
 #include "formats/scratch.h"
 #include "geo/gdal_error.h"
 
@@ -29,9 +28,10 @@ static bool run_parsed(const hm_command *command, hm_parsed *parsed, CSLConstLis
     hm_text report;
     call->result = result->data = json_object_new_object();
     call->report = hm_text_open(&report);
-    const bool ok = call->result && call->report
-                        ? command->run(parsed->settings, call, error)
-                        : hm_fail_as(error, HM_ERROR_MEMORY, "out of memory");
+    bool ok = call->result && call->report ? command->run(parsed->settings, call, error)
+                                           : hm_fail_as(error, HM_ERROR_MEMORY, "out of memory");
+    while (call->output_count > 0)
+        ok = hm_output_end(call->outputs[--call->output_count], ok, error);
     char *text = hm_text_close(&report, NULL);
     result->text = text ? hm_hide_secrets(hm_with_titles(titles, text)) : NULL;
     free(text);

@@ -6,13 +6,13 @@
 
 #include "api/count/squares.h"
 #include "api/label_flags.h"
-#include "formats/json_output.h"
 #include "learn/map_class.h"
 #include "learn/sample/uncertain.h"
 #include "vector/writer.h"
 
 typedef struct settings {
-    const char *output, *format, *area, *probability;
+    hm_destination to;
+    const char *area, *probability;
     int count, seed;
     bool uncertain, squares;
     hm_number pixel_size;
@@ -41,27 +41,22 @@ static bool draw_uncertain(const settings *s, hm_map *map, const hm_sample_optio
     return ok;
 }
 
-static bool draw(const settings *s, hm_map *map, hm_sample *sample, const hm_call *call,
-                 hm_error *error)
+static bool draw_stratified(hm_map *map, const hm_sample_options *options, hm_sample *sample,
+                            const hm_progress *progress, hm_error *error)
 {
-    const hm_sample_options options = {(size_t)s->count, (uint64_t)s->seed};
-    hm_progress_part part;
-    const hm_progress *progress = hm_part_of(&part, call->progress, 0, 0.99);
-    if (s->uncertain)
-        return draw_uncertain(s, map, &options, sample, progress, error);
     if (!map->has_areas)
         return hm_fail(error,
                        "%s has no CRS, so its classes have no areas: give --pixel-size, such "
                        "as 0.5m",
-                       call->operands[0]);
+                       map->name);
     if (!hm_check_not_imagery(map->dataset, error) ||
-        !hm_draw_stratified(map, &options, sample, progress, error))
+        !hm_draw_stratified(map, options, sample, progress, error))
         return false;
     return sample->classes.codes.count > 1 || !hm_has_nodata_0(map->dataset) ||
            hm_fail(error,
                    "%s has one class, and 0 as its nodata, so no point could fall on what it has "
                    "missed: unset that with gdal_edit.py -unsetnodata",
-                   call->operands[0]);
+                   map->name);
 }
 
 static bool write_points(hm_writer *writer, const hm_frame *frame, const hm_sample *sample,
@@ -99,11 +94,12 @@ static int next_place(const hm_codes *codes, double after)
 static void report(const settings *s, const hm_map *map, const hm_sample *sample, hm_call *call)
 {
     const hm_class_areas *classes = &sample->classes;
-    json_object *strata = json_object_new_array();
+    hm_json_add_integer(call->result, "count", (int64_t)sample->count);
+    json_object *strata = hm_json_add_list(call->result, "strata");
     if (sample->count < (size_t)s->count)
         hm_warn_caller("the map has only %zu cells to choose from", sample->count);
     fprintf(call->report, "%zu points in %s\n\nstratum   points   area (ha)  name\n", sample->count,
-            s->output);
+            s->to.name);
     for (int h = next_place(&classes->codes, -INFINITY); h >= 0;
          h = next_place(&classes->codes, classes->codes.list[h])) {
         const double code = classes->codes.list[h], area = map->has_areas ? classes->areas[h] : NAN;
@@ -113,12 +109,11 @@ static void report(const settings *s, const hm_map *map, const hm_sample *sample
             points += sample->cells[i].place == h;
         if (!classes->cells[h] || hm_code_is_unknown(&classes->codes, h))
             continue;
-        json_object *stratum = json_object_new_object();
+        json_object *stratum = hm_json_append_object(strata);
         hm_json_add_integer(stratum, "stratum", (int64_t)code);
         hm_json_add_text(stratum, "name", name);
         hm_json_add_integer(stratum, "points", points);
         hm_json_add_number(stratum, "area_m2", area);
-        json_object_array_add(strata, stratum);
         fprintf(call->report, "%7.0f %8lld %11s  %s\n", code, (long long)points,
                 map->has_areas ? CPLSPrintf("%.2f", area / 1e4) : "-", name ? name : "");
     }
@@ -126,9 +121,6 @@ static void report(const settings *s, const hm_map *map, const hm_sample *sample
             "\nType each point's class, such as settlement or other, in the field reference.\n"
             "Then give the file to hamlet %s.\n",
             s->uncertain ? "train --from" : "assess");
-    hm_json_add_text(call->result, "output", s->output);
-    hm_json_add_integer(call->result, "count", (int64_t)sample->count);
-    json_object_object_add(call->result, "strata", strata);
 }
 
 static bool check_settings(const settings *s, hm_error *error)
@@ -141,40 +133,31 @@ static bool check_settings(const settings *s, hm_error *error)
            hm_fail(error, "--uncertain gives up to %d points: lower -n", HM_MOST_UNCERTAIN_CELLS);
 }
 
-static bool sample_squares(const settings *s, hm_call *call, hm_error *error)
+static bool sample_points(const settings *s, hm_map *map, const hm_sample_options *options,
+                          hm_call *call, hm_error *error)
 {
-    const hm_sample_options options = {(size_t)s->count, (uint64_t)s->seed};
-    hm_destination to = {.name = s->output, .format = s->format};
-    hm_map map = {0};
-    bool ok = hm_open_density(&map, call->operands[0], s->pixel_size.value, error) &&
-              hm_map_limit(&map, s->area, error) &&
-              (to.output = hm_call_output(call, s->output, error)) &&
-              hm_sample_squares_to(&to, &map, &options, call, error);
-    ok = hm_output_end(to.output, ok, error);
-    hm_map_close(&map);
+    hm_writer writer = {0};
+    hm_sample sample = {0};
+    hm_progress_part part;
+    const hm_progress *progress = hm_part_of(&part, call->progress, 0, 0.99);
+    bool ok = hm_writer_open_at(&writer, &s->to, &schema, map->frame.crs, error) &&
+              (s->uncertain ? draw_uncertain(s, map, options, &sample, progress, error)
+                            : draw_stratified(map, options, &sample, progress, error)) &&
+              write_points(&writer, &map->frame, &sample, s->uncertain, error) &&
+              hm_report_progress(call->progress, 1, error);
+    ok = hm_writer_close(&writer, ok, error);
+    if (ok)
+        report(s, map, &sample, call);
+    free(sample.cells);
     return ok;
 }
 
-static bool sample_points(const settings *s, hm_call *call, hm_error *error)
+static bool open_map(const settings *s, const char *name, hm_map *map, hm_error *error)
 {
-    hm_map map = {0};
-    hm_writer writer = {0};
-    hm_output *output = NULL;
-    hm_sample sample = {0};
-    bool ok =
-        hm_map_open(&map, call->operands[0], s->pixel_size.value, error) &&
-        hm_check_class_raster(map.dataset, map.name, error) && hm_map_limit(&map, s->area, error) &&
-        (output = hm_call_output(call, s->output, error)) &&
-        hm_writer_open(&writer, output, s->output, s->format, &schema, map.frame.crs, error) &&
-        draw(s, &map, &sample, call, error) &&
-        write_points(&writer, &map.frame, &sample, s->uncertain, error) &&
-        hm_report_progress(call->progress, 1, error);
-    ok = hm_output_end(output, hm_writer_close(&writer, ok, error), error);
-    if (ok)
-        report(s, &map, &sample, call);
-    free(sample.cells);
-    hm_map_close(&map);
-    return ok;
+    if (s->squares)
+        return hm_open_density(map, name, s->pixel_size.value, error);
+    return hm_map_open(map, name, s->pixel_size.value, error) &&
+           hm_check_class_raster(map->dataset, map->name, error);
 }
 
 static bool run(void *context, hm_call *call, hm_error *error)
@@ -182,15 +165,19 @@ static bool run(void *context, hm_call *call, hm_error *error)
     settings *s = context;
     if (s->count == 0)
         s->count = s->squares ? 100 : 400;
-    return check_settings(s, error) &&
-           (s->squares ? sample_squares : sample_points)(s, call, error);
+    const hm_sample_options options = {(size_t)s->count, (uint64_t)s->seed};
+    hm_map map = {0};
+    const bool ok = check_settings(s, error) && open_map(s, call->operands[0], &map, error) &&
+                    hm_map_limit(&map, s->area, error) &&
+                    hm_begin_destination(call, &s->to, error) &&
+                    (s->squares ? hm_sample_squares_to(&s->to, &map, &options, call, error)
+                                : sample_points(s, &map, &options, call, error));
+    hm_map_close(&map);
+    return ok;
 }
 
 static const hm_flag flags[] = {
-    {"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE", "the vector file to write", 0,
-     0},
-    {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
-     "its format, such as GPKG; by default, from the extension", 0, 0},
+    HM_OUTPUT_FLAGS(offsetof(settings, to), "the vector file to write"),
     {"number", HM_FLAG_INTEGER, offsetof(settings, count), "N",
      "how many; with --squares, 100 unless this is given (default: 400)", 1, 1e7},
     {"seed", HM_FLAG_INTEGER, offsetof(settings, seed), "N",

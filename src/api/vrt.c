@@ -10,7 +10,6 @@
 #include "base/secrets.h"
 #include "formats/builtin_models.h"
 #include "formats/inputs.h"
-#include "formats/json_output.h"
 #include "formats/output.h"
 #include "geo/gdal_error.h"
 #include "products/description.h"
@@ -124,48 +123,22 @@ static bool make_texts(hm_recipe *recipe, const char *recipe_path, bool for_vrt,
     return texts->recipe_json != NULL;
 }
 
-/* map.vrt gives map.hamlet. For CPLFree(). */
-static char *recipe_path_of(const char *output)
+/* A NULL text has no file. */
+static bool write_file(const char *path, const char *text, hm_call *call, hm_error *error)
 {
-    size_t stem = strlen(output);
-    if (hm_is_recipe_file(output))
-        return CPLStrdup(output);
-    if (stem > 4 && EQUAL(output + stem - 4, ".vrt"))
-        stem -= 4;
-    char *path = CPLMalloc(stem + sizeof ".hamlet");
-    sprintf(path, "%.*s.hamlet", (int)stem, output);
-    return path;
-}
-
-/* Neither file is put in place until both are written. A NULL text has no file. */
-static bool write_files(const char *const paths[2], const char *const texts[2], const hm_call *call,
-                        hm_error *error)
-{
-    hm_output *outputs[2] = {NULL, NULL};
-    bool ok = true;
-    for (int i = 0; ok && i < 2; i++) {
-        if (texts[i]) {
-            outputs[i] = hm_call_output(call, paths[i], error);
-            ok = outputs[i] && hm_output_write(outputs[i], texts[i], strlen(texts[i]), error);
-        }
-    }
-    for (int i = 1; i >= 0; i--)
-        ok = outputs[i] ? hm_output_end(outputs[i], ok, error) : ok;
-    return ok;
+    hm_output *output = text ? hm_add_output(call, path, error) : NULL;
+    return !text || (output && hm_output_write(output, text, strlen(text), error));
 }
 
 /* A style that is there already is the user's. */
-static bool write_style(const char *vrt, const hm_recipe *recipe, const hm_call *call,
-                        hm_error *error)
+static bool write_style(const char *vrt, const hm_recipe *recipe, hm_call *call, hm_error *error)
 {
     const hm_product_type *type =
         hm_find_product_type(CSLFetchNameValue(recipe->options, "product"));
     char *style = type ? hm_qgis_style(type) : NULL,
          *path = CPLStrdup(CPLResetExtension(vrt, "qml"));
     VSIStatBufL status;
-    const bool ok =
-        !style || VSIStatL(path, &status) == 0 ||
-        write_files((const char *[]){path, NULL}, (const char *[]){style, NULL}, call, error);
+    const bool ok = VSIStatL(path, &status) == 0 || write_file(path, style, call, error);
     CPLFree(style);
     CPLFree(path);
     return ok;
@@ -199,8 +172,8 @@ static bool run(void *context, hm_call *call, hm_error *error)
     if (!check_settings(s, call, error))
         return false;
     const char *source = call->operands[0], *nir = call->operands[1];
-    char *recipe_path = recipe_path_of(s->output);
     const bool only_recipe = hm_is_recipe_file(s->output);
+    char *recipe_path = CPLStrdup(only_recipe ? s->output : CPLResetExtension(s->output, "hamlet"));
     hm_recipe recipe;
     hm_derived_vrt made = {NULL, NULL};
     bool ok = hm_recipe_of_arguments(source, call->options,
@@ -210,10 +183,8 @@ static bool run(void *context, hm_call *call, hm_error *error)
 
     const bool has_recipe =
         !only_recipe && !s->pixel_function && !call->options && strcmp(source, recipe_path) == 0;
-    const char *const paths[] = {s->output, recipe_path};
-    const char *const texts[] = {only_recipe ? NULL : made.xml,
-                                 has_recipe ? NULL : made.recipe_json};
-    ok = ok && write_files(paths, texts, call, error) &&
+    ok = ok && (only_recipe || write_file(s->output, made.xml, call, error)) &&
+         (has_recipe || write_file(recipe_path, made.recipe_json, call, error)) &&
          (only_recipe || write_style(s->output, &recipe, call, error));
     hm_json_add_text(call->result, "output", s->output);
     hm_json_add_text(call->result, "recipe", made.recipe_json ? recipe_path : NULL);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include <cpl_string.h>
-#include <json-c/json.h>
 
 #include "api/derived/ndvi.h"
 #include "api/derived/xml.h"
+#include "api/flags.h"
 #include "api/register.h"
 #include "base/files.h"
 #include "formats/builtin_models.h"
@@ -37,18 +37,6 @@ static char **arguments_for(const hm_recipe *recipe, const hm_options *options)
     return CSLSetNameValue(list, "device", CSLFetchNameValue(recipe->options, "device"));
 }
 
-/* The same source and options, for another product. It borrows the source's name. */
-static hm_recipe recipe_for(const hm_recipe *recipe, const hm_product_type *product)
-{
-    hm_recipe other = {.source = recipe->source};
-    for (const hm_option *option = hm_option_table; option->key; option++)
-        if (hm_product_takes(product, option->key))
-            other.options = CSLSetNameValue(other.options, option->key,
-                                            CSLFetchNameValue(recipe->options, option->key));
-    other.options = CSLSetNameValue(other.options, "product", product->name);
-    return other;
-}
-
 /* The recipe names the model as the function does. By a relative path, a copy of the folder could
  * feed one model's features to another's classifier. */
 static char *spell_recipe(const hm_recipe *recipe, const char *model, const char *path,
@@ -61,9 +49,7 @@ static char *spell_recipe(const hm_recipe *recipe, const char *model, const char
     CPLFree(text);
     text = NULL;
     if (root && json_object_object_add(root, "model", json_object_new_string(model)) == 0)
-        text = CPLStrdup(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
-                                                                  JSON_C_TO_STRING_SPACED |
-                                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
+        text = CPLStrdup(hm_json_to_text(root));
     else
         hm_set_error(error, "out of memory");
     json_object_put(root);
@@ -121,7 +107,7 @@ static CPLXMLNode *derive_by_model(const derivation *how, const hm_recipe *recip
                                    const hm_options *options, const char *recipe_path,
                                    char **recipe_json, hm_error *error)
 {
-    const hm_recipe inner = recipe_for(recipe, how->sources);
+    const hm_recipe inner = {recipe->source, hm_options_for(how->sources, recipe->options), NULL};
     char **arguments = arguments_for(recipe, options);
     GDALDatasetH product = describe_recipe(recipe, error);
     GDALDatasetH sources = product ? describe_recipe(&inner, error) : NULL;
@@ -130,10 +116,8 @@ static CPLXMLNode *derive_by_model(const derivation *how, const hm_recipe *recip
             spell_recipe(&inner, CSLFetchNameValue(arguments, "model"), recipe_path, error);
     CPLXMLNode *root =
         *recipe_json ? describe(how, product, sources, recipe_path, &arguments, error) : NULL;
-    if (sources)
-        GDALClose(sources);
-    if (product)
-        GDALClose(product);
+    GDALClose(sources);
+    GDALClose(product);
     CSLDestroy(arguments);
     CSLDestroy(inner.options);
     return root;

@@ -4,12 +4,12 @@
 #include <math.h>
 
 #include "api/building_source.h"
-#include "formats/json_output.h"
 #include "geo/vector_file.h"
 #include "vector/count_footprints.h"
 
 typedef struct settings {
-    const char *output, *format, *layer, *area;
+    hm_destination to;
+    const char *layer, *area;
     hm_number grid, pixel_size;
 } settings;
 
@@ -18,7 +18,8 @@ static void report(const hm_zone_table *table, int64_t count, const char *output
     call->progress->report(1, "", call->progress->argument);
     fprintf(call->report, "%lld zone%s in %s%s\n", (long long)count, count == 1 ? "" : "s", output,
             count == 1 ? ", with" : ", which add up to");
-    json_object *totals = json_object_new_object();
+    hm_json_add_integer(call->result, "zones", count);
+    json_object *totals = hm_json_add_object(call->result, "totals");
     for (int i = 0; i < table->column_count; i++) {
         double sum = 0;
         for (int64_t zone = 0; zone < table->zones; zone++)
@@ -26,9 +27,6 @@ static void report(const hm_zone_table *table, int64_t count, const char *output
         fprintf(call->report, "  %-20s %16.1f\n", table->columns[i].name, sum);
         hm_json_add_number(totals, table->columns[i].name, sum);
     }
-    hm_json_add_text(call->result, "output", output);
-    hm_json_add_integer(call->result, "zones", count);
-    json_object_object_add(call->result, "totals", totals);
 }
 
 static bool check_settings(const settings *s, const hm_call *call, hm_error *error)
@@ -50,19 +48,19 @@ static bool check_squares(const hm_map *map, double side, const hm_destination *
 }
 
 static hm_zones *measure_map(const settings *s, const char *name, const hm_zone_source *source,
-                             const hm_destination *to, hm_map *map, const hm_progress *progress,
-                             hm_error *error)
+                             hm_map *map, const hm_progress *progress, hm_error *error)
 {
     hm_zones *zones = NULL;
     if ((map->name || hm_map_open(map, name, s->pixel_size.value, error)) &&
         hm_map_check_counts(map, error) &&
         (map->is_density || hm_check_not_imagery(map->dataset, error)) &&
-        hm_map_limit(map, s->area, error) && check_squares(map, source->grid, to, error))
+        hm_map_limit(map, s->area, error) && check_squares(map, source->grid, &s->to, error))
         zones = hm_zones_open(source, map, error);
     if (!zones)
         return NULL;
     const hm_pass pass = hm_zones_pass(zones);
-    if ((!source->name || hm_check_row_count(to, (double)hm_zones_table(zones)->zones, error)) &&
+    if ((!source->name ||
+         hm_check_row_count(&s->to, (double)hm_zones_table(zones)->zones, error)) &&
         hm_run_pass(&pass, progress, error) && hm_zones_finish(zones, error))
         return zones;
     hm_zones_close(zones);
@@ -83,53 +81,46 @@ static hm_zones *count_footprints(const settings *s, const char *name, const hm_
     const hm_footprint_source footprints = {name, layer, s->pixel_size.value, s->area};
     hm_zones *zones =
         layer ? hm_count_footprints_in_zones(source, &footprints, frame, progress, error) : NULL;
-    if (dataset)
-        GDALClose(dataset);
+    GDALClose(dataset);
     return zones;
 }
 
 static bool run(void *context, hm_call *call, hm_error *error)
 {
-    const settings *s = context;
-    if (!check_settings(s, call, error))
+    settings *s = context;
+    if (!check_settings(s, call, error) || !hm_begin_destination(call, &s->to, error) ||
+        !hm_check_destination(&s->to, error))
         return false;
+    const char *name = call->operands[0];
     const hm_zone_source source = {call->operands[1], s->layer, s->grid.value};
-    const hm_destination to = {hm_call_output(call, s->output, error), s->output, s->format, NULL};
     hm_map map = {0};
     hm_frame frame = {0};
-    hm_zones *zones = NULL;
     hm_progress_part part;
     const hm_progress *first = hm_part_of(&part, call->progress, 0, 0.9);
-    if (to.output && hm_check_destination(&to, error)) {
-        const char *name = call->operands[0];
-        hm_open_if_saved(&map, call, s->pixel_size);
-        zones = !map.name && hm_holds_vectors(name)
-                    ? count_footprints(s, name, &source, &frame, first, error)
-                    : measure_map(s, name, &source, &to, &map, first, error);
-    }
+    hm_open_if_saved(&map, call, s->pixel_size);
+    hm_zones *zones = !map.name && hm_holds_vectors(name)
+                          ? count_footprints(s, name, &source, &frame, first, error)
+                          : measure_map(s, name, &source, &map, first, error);
     int64_t count = 0;
-    bool ok = zones &&
-              hm_zones_write(zones, &to, &count, hm_part_of(&part, call->progress, 0.9, 1), error);
-    ok = hm_output_end(to.output, ok, error);
+    const bool ok = zones && hm_zones_write(zones, &s->to, &count,
+                                            hm_part_of(&part, call->progress, 0.9, 1), error);
     if (ok)
-        report(hm_zones_table(zones), count, s->output, call);
+        report(hm_zones_table(zones), count, s->to.name, call);
     hm_zones_close(zones);
     hm_frame_close(&frame);
     hm_map_close(&map);
     return ok;
 }
 
-static const hm_flag flags[] = {{"output", HM_FLAG_OUTPUT, offsetof(settings, output), "FILE",
-                                 "the table (.csv, .xlsx) or vector file to write", 0, 0},
-                                {"format", HM_FLAG_TEXT, offsetof(settings, format), "DRIVER",
-                                 "its format, such as GPKG; by default, from the extension", 0, 0},
-                                {"grid", HM_FLAG_LENGTH, offsetof(settings, grid), "LENGTH",
-                                 "in place of ZONES, squares of this side, such as 100m", 0, 0},
-                                {"layer", HM_FLAG_TEXT, offsetof(settings, layer), "NAME",
-                                 "the layer of zones, in a file that has several", 0, 0},
-                                HM_AREA_FLAG(offsetof(settings, area)),
-                                HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
-                                {0}};
+static const hm_flag flags[] = {
+    HM_OUTPUT_FLAGS(offsetof(settings, to), "the table (.csv, .xlsx) or vector file to write"),
+    {"grid", HM_FLAG_LENGTH, offsetof(settings, grid), "LENGTH",
+     "in place of ZONES, squares of this side, such as 100m", 0, 0},
+    {"layer", HM_FLAG_TEXT, offsetof(settings, layer), "NAME",
+     "the layer of zones, in a file that has several", 0, 0},
+    HM_AREA_FLAG(offsetof(settings, area)),
+    HM_PIXEL_SIZE_FLAG(offsetof(settings, pixel_size)),
+    {0}};
 
 const hm_command hm_zones_command = {
     .name = "zones",

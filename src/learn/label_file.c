@@ -36,13 +36,12 @@ bool hm_has_nodata_0(GDALDatasetH raster)
     return GDALGetRasterNoDataValue(GDALGetRasterBand(raster, 1), &has_nodata) == 0 && has_nodata;
 }
 
-static bool has_layers(const char *name)
+bool hm_has_layers(const char *name)
 {
     CPLPushErrorHandler(CPLQuietErrorHandler);
     GDALDatasetH vectors = hm_open_vectors(name, 0);
     const bool found = vectors && GDALDatasetGetLayerCount(vectors) > 0;
-    if (vectors)
-        GDALClose(vectors);
+    GDALClose(vectors);
     CPLPopErrorHandler();
     return found;
 }
@@ -67,7 +66,7 @@ bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_op
                         hm_error *error)
 {
     *file = (hm_label_file){.field = -1};
-    if (has_layers(name)) {
+    if (hm_has_layers(name)) {
         if (!(file->layer = (options->field ? hm_open_layer : hm_open_footprints)(
                   name, options->layer, &file->dataset, error)))
             return false;
@@ -89,8 +88,7 @@ bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_op
 
 void hm_label_file_close(hm_label_file *file)
 {
-    if (file->dataset)
-        GDALClose(file->dataset);
+    GDALClose(file->dataset);
     *file = (hm_label_file){0};
 }
 

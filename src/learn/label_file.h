@@ -21,6 +21,9 @@ typedef struct hm_label_file {
     int field;       /* -1 for a raster, and for footprints */
 } hm_label_file;
 
+/* Whether a file opens as vectors, and has a layer. */
+bool hm_has_layers(const char *name);
+
 /* Close it whether or not this succeeds. */
 bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_options *options,
                         hm_error *error);

@@ -4,7 +4,6 @@
 
 #include "api/count/counted.h"
 #include "api/count/squares.h"
-#include "formats/json_output.h"
 #include "geo/gdal_error.h"
 #include "geo/vector_file.h"
 #include "vector/count_footprints.h"
@@ -49,8 +48,7 @@ static double headline_of(const char *folder)
     OGR_F_Destroy(row);
     if (sum)
         GDALDatasetReleaseResultSet(layers, sum);
-    if (layers)
-        GDALClose(layers);
+    GDALClose(layers);
     CPLFree(path);
     hm_end_silence(&state);
     return count;
@@ -68,8 +66,7 @@ static bool add_buildings(hm_zones *zones, const char *folder, const hm_map *den
     const bool ok =
         source.layer && hm_add_footprints_to_zones(zones, &source, &density->frame, &has_roof_areas,
                                                    &hm_only_cancel, error);
-    if (layers)
-        GDALClose(layers);
+    GDALClose(layers);
     CPLFree(path);
     return ok;
 }
@@ -86,18 +83,16 @@ static void report(const hm_count_check *check, double mapped, hm_call *call)
     hm_json_add_number(call->result, "mapped_count", mapped);
     hm_json_add_number(call->result, "density_total", total->land.mapped);
     hm_json_add_number(call->result, "seen_m2", total->land.area);
-    json_object *squares = json_object_new_array();
+    json_object *squares = hm_json_add_list(call->result, "squares");
     for (const hm_observation *s = check->observations; s < check->observations + check->count;
          s++) {
-        json_object *square = json_object_new_object();
+        json_object *square = hm_json_append_object(squares);
         hm_json_add_number(square, "count", s->count);
         hm_json_add_number(square, "density", s->land.mapped);
         hm_json_add_number(square, "seen_m2", s->land.area);
         hm_json_add_number(square, "weight", s->weight);
         hm_json_add_number(square, "chance", s->chance);
-        json_object_array_add(squares, square);
     }
-    json_object_object_add(call->result, "squares", squares);
 }
 
 static bool report_zones(const hm_count_check *check, hm_zones *zones, char **names, double mapped,
@@ -108,12 +103,12 @@ static bool report_zones(const hm_count_check *check, hm_zones *zones, char **na
     if (!hm_zones_finish(zones, error) || !hm_count_check_zones(check, zones, mapped, error))
         return false;
     const hm_zone_table *table = hm_zones_table(zones);
-    json_object *list = json_object_new_array();
+    json_object *list = hm_json_add_list(call->result, "zones");
     fputs("\n    mapped  estimated        low       high  zone\n", call->report);
     for (int64_t i = 0; i < table->zones; i++) {
         if (hm_zone_seen_area(table, i) == 0)
             continue;
-        json_object *zone = json_object_new_object();
+        json_object *zone = hm_json_append_object(list);
         hm_json_add_text(zone, "zone", names[i]);
         double values[HM_COUNT(columns)];
         for (size_t c = 0; c < HM_COUNT(columns); c++) {
@@ -123,9 +118,7 @@ static bool report_zones(const hm_count_check *check, hm_zones *zones, char **na
         fprintf(call->report, "%10.0f %10.0f %10.0f %10.0f ", values[0], values[1],
                 hm_round_low(values[2]), hm_round_high(values[3]));
         fprintf(call->report, " %s\n", names[i]);
-        json_object_array_add(list, zone);
     }
-    json_object_object_add(call->result, "zones", list);
     return true;
 }
 

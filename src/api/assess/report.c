@@ -6,7 +6,6 @@
 #include <cpl_string.h>
 
 #include "base/text.h"
-#include "formats/json_output.h"
 
 static bool occurs(const hm_assessment *a, int k)
 {
@@ -144,9 +143,8 @@ static void add_accuracies(json_object *object, const hm_assessment *a, int k)
     add_figure(object, "iou", a, HM_IOU, k);
 }
 
-static json_object *describe_class(const hm_assessment *a, int k)
+static void describe_class(json_object *object, const hm_assessment *a, int k)
 {
-    json_object *object = json_object_new_object();
     hm_json_add_integer(object, "class", k);
     hm_json_add_text(object, "name", hm_class_name(&a->classes, k));
     add_accuracies(object, a, k);
@@ -156,21 +154,17 @@ static json_object *describe_class(const hm_assessment *a, int k)
     add_figure(object, "map_area_m2", a, HM_MAP_AREA, k);
     if (a->strata.count)
         add_figure(object, "estimated_area_m2", a, HM_REFERENCE_AREA, k);
-    return object;
 }
 
-static json_object *describe_strata(const hm_assessment *a)
+static void describe_strata(json_object *list, const hm_assessment *a)
 {
-    json_object *list = json_object_new_array();
     for (size_t h = 0; h < a->strata.count; h++) {
         const hm_stratum *stratum = &a->strata.list[h];
-        json_object *object = json_object_new_object();
+        json_object *object = hm_json_append_object(list);
         hm_json_add_text(object, "stratum", stratum->name);
         hm_json_add_number(object, "area_m2", a->confusion.has_areas ? stratum->area : NAN);
         hm_json_add_integer(object, "points", stratum->points);
-        json_object_array_add(list, object);
     }
-    return list;
 }
 
 /* Of the sizes from `first` up to `end`. */
@@ -189,19 +183,16 @@ static void add_counts(json_object *object, const hm_object_counts *counts, int 
                                counts->is_known ? json_object_new_int64(values[i]) : NULL);
 }
 
-static json_object *describe_objects(const hm_object_counts *counts)
+static void describe_objects(json_object *all, const hm_object_counts *counts)
 {
-    json_object *all = json_object_new_object(), *sizes = json_object_new_array();
     add_counts(all, counts, 0, HM_SIZES);
+    json_object *sizes = hm_json_add_list(all, "by_size");
     for (int size = 0; size < HM_SIZES; size++) {
-        json_object *object = json_object_new_object();
+        json_object *object = hm_json_append_object(sizes);
         hm_json_add_number(object, "from_m2", size ? counts->limits[size - 1] : 0);
         hm_json_add_number(object, "to_m2", size < HM_SIZES - 1 ? counts->limits[size] : NAN);
         add_counts(object, counts, size, size + 1);
-        json_object_array_add(sizes, object);
     }
-    json_object_object_add(all, "by_size", sizes);
-    return all;
 }
 
 void hm_describe_assessment(json_object *object, const hm_assessment *a)
@@ -209,25 +200,23 @@ void hm_describe_assessment(json_object *object, const hm_assessment *a)
     int count = HM_MAX_CLASSES;
     while (!occurs(a, count - 1))
         count--;
-    json_object *each = json_object_new_array(), *matrix = json_object_new_array();
+    add_figure(object, "overall_accuracy", a, HM_OVERALL_ACCURACY, 0);
+    add_accuracies(object, a, hm_classes_settlement(&a->classes));
+    hm_json_add_integer(object, "cells", hm_confusion_total(&a->confusion));
+    hm_json_add_integer(object, "unmapped_cells", a->confusion.unmapped);
+    json_object *each = hm_json_add_list(object, "classes");
+    json_object *matrix = hm_json_add_list(object, "confusion_matrix");
     for (int k = 0; k < count; k++) {
         json_object *row = json_object_new_array();
         for (int i = 0; i < count; i++)
             json_object_array_add(row, json_object_new_int64(a->confusion.cells[k][i]));
         json_object_array_add(matrix, row);
-        json_object_array_add(each, describe_class(a, k));
+        describe_class(hm_json_append_object(each), a, k);
     }
-
-    add_figure(object, "overall_accuracy", a, HM_OVERALL_ACCURACY, 0);
-    add_accuracies(object, a, hm_classes_settlement(&a->classes));
-    hm_json_add_integer(object, "cells", hm_confusion_total(&a->confusion));
-    hm_json_add_integer(object, "unmapped_cells", a->confusion.unmapped);
-    json_object_object_add(object, "classes", each);
-    json_object_object_add(object, "confusion_matrix", matrix);
     if (a->strata.count)
-        json_object_object_add(object, "strata", describe_strata(a));
+        describe_strata(hm_json_add_list(object, "strata"), a);
     if (a->has_objects) {
-        json_object_object_add(object, "settlements", describe_objects(&a->objects.settlements));
-        json_object_object_add(object, "buildings", describe_objects(&a->objects.buildings));
+        describe_objects(hm_json_add_object(object, "settlements"), &a->objects.settlements);
+        describe_objects(hm_json_add_object(object, "buildings"), &a->objects.buildings);
     }
 }

@@ -2,10 +2,7 @@
 #ifndef HAMLET_API_ASSESS_REPORT_H
 #define HAMLET_API_ASSESS_REPORT_H
 
-#include <stdio.h>
-
-#include <json-c/json.h>
-
+#include "api/command.h"
 #include "learn/assess/assess.h"
 
 /* As text, and as members of an object. A figure with nothing to divide by is a dash, or null. */

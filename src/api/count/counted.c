@@ -4,7 +4,6 @@
 
 #include <cpl_string.h>
 
-#include "formats/json_output.h"
 #include "learn/count/by_zone.h"
 #include "learn/count/draw.h"
 #include "learn/tuned_land.h"

@@ -4,7 +4,6 @@
 
 #include <cpl_string.h>
 
-#include "formats/json_output.h"
 #include "geo/gdal_error.h"
 #include "learn/count/draw.h"
 #include "learn/count/square_files.h"
@@ -126,7 +125,6 @@ static void report(const hm_destination *to, const hm_square_sample *sample, boo
             sample->count, to->name, area / 1e4, mapped,
             has_clicks ? "Click them with 'Count squares' in QGIS, or type each square's count."
                        : "Type each square's count, even if it is 0.");
-    hm_json_add_text(call->result, "output", to->name);
     hm_json_add_integer(call->result, "count", (int64_t)sample->count);
     hm_json_add_number(call->result, "area_m2", area);
     hm_json_add_number(call->result, "mapped_in_squares", mapped);

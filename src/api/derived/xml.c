@@ -54,8 +54,7 @@ CPLXMLNode *hm_vrt_skeleton(GDALDatasetH like, hm_window window, bool with_bands
         keep_elements(root, with_bands ? describes_dataset : is_georeferencing);
     else
         hm_set_gdal_error(error, "cannot describe the result as a VRT");
-    if (copy)
-        GDALClose(copy);
+    GDALClose(copy);
     GDALTranslateOptionsFree(options);
     CSLDestroy(words);
     return root;

@@ -2,8 +2,6 @@
 
 #include <cpl_string.h>
 
-#include "formats/json_output.h"
-
 static void warn_of(const hm_named_labels *named, const hm_survey *survey, const char *fault)
 {
     char list[1500] = "";
@@ -28,21 +26,12 @@ static void warn_of(const hm_named_labels *named, const hm_survey *survey, const
                            : "");
 }
 
-void hm_warn_of_labels(const hm_correction *correction, const hm_survey *survey)
-{
-    warn_of(&correction->contradicting, survey,
-            "these labels contradict what the model was sure of, so check them");
-    warn_of(&correction->unmet, survey,
-            "these labels look too much like land of another class, and are still not mapped as "
-            "labelled");
-}
-
 static double percent(int64_t part, int64_t whole)
 {
     return 100.0 * (double)part / (double)hm_max(whole, 1);
 }
 
-void hm_print_correction(FILE *to, const hm_correction *c, const char *base_name)
+static void print_correction(FILE *to, const hm_correction *c, const char *base_name)
 {
     fprintf(
         to,
@@ -73,44 +62,59 @@ void hm_print_correction(FILE *to, const hm_correction *c, const char *base_name
             c->f1_before, c->f1_held_out, (long long)c->cells);
 }
 
-static json_object *describe_named(const hm_named_labels *named)
+static void describe_named(json_object *object, const hm_named_labels *named)
 {
-    json_object *object = json_object_new_object(), *first = json_object_new_array();
+    hm_json_add_integer(object, "count", named->count);
+    json_object *first = hm_json_add_list(object, "first");
     for (int i = 0; i < hm_min(named->count, HM_MOST_NAMED); i++) {
-        json_object *label = json_object_new_object();
+        json_object *label = hm_json_append_object(first);
         hm_json_add_integer(label, "image", named->first[i].image);
         json_object_object_add(label, "feature",
                                named->first[i].id >= 0 ? json_object_new_int64(named->first[i].id)
                                                        : NULL);
         hm_json_add_integer(label, "column", named->first[i].x);
         hm_json_add_integer(label, "row", named->first[i].y);
-        json_object_array_add(first, label);
     }
-    hm_json_add_integer(object, "count", named->count);
-    json_object_object_add(object, "first", first);
-    return object;
 }
 
-void hm_describe_correction(json_object *object, const hm_correction *c)
+static void describe_correction(json_object *object, const hm_correction *c)
 {
-    json_object *change = json_object_new_object();
-    json_object *hold_out = c->no_hold_out ? NULL : json_object_new_object();
     hm_json_add_integer(object, "labelled_cells", c->cells);
     hm_json_add_integer(object, "as_labelled_before", c->met_before);
     hm_json_add_integer(object, "as_labelled_after", c->met_after);
     hm_json_add_number(object, "ridge_strength", c->strength);
     hm_json_add_integer(object, "exemplars", c->units);
+    json_object *change = hm_json_add_object(object, "change");
     hm_json_add_integer(change, "cells", c->sampled);
     hm_json_add_integer(change, "settlement_before", c->settled_before);
     hm_json_add_integer(change, "added", c->added);
     hm_json_add_integer(change, "removed", c->removed);
-    json_object_object_add(object, "change", change);
-    json_object_object_add(object, "contradicting", describe_named(&c->contradicting));
-    json_object_object_add(object, "unmet", describe_named(&c->unmet));
+    describe_named(hm_json_add_object(object, "contradicting"), &c->contradicting);
+    describe_named(hm_json_add_object(object, "unmet"), &c->unmet);
+    json_object *hold_out = c->no_hold_out ? NULL : json_object_new_object();
     if (hold_out) {
         hm_json_add_integer(hold_out, "cells", c->cells);
         hm_json_add_number(hold_out, "f1_before", c->f1_before);
         hm_json_add_number(hold_out, "f1", c->f1_held_out);
     }
     json_object_object_add(object, "hold_out", hold_out);
+}
+
+hm_model *hm_correct_and_tell(const hm_model *base, const char *base_name, hm_survey *survey,
+                              hm_call *call, const hm_progress *progress, hm_error *error)
+{
+    hm_correction correction;
+    hm_model *model = hm_correct(base, survey, &correction, progress, error);
+    if (model) {
+        warn_of(&correction.contradicting, survey,
+                "these labels contradict what the model was sure of, so check them");
+        warn_of(
+            &correction.unmet, survey,
+            "these labels look too much like land of another class, and are still not mapped as "
+            "labelled");
+        print_correction(call->report, &correction, base_name);
+        hm_json_add_text(call->result, "from_hash", base->hash);
+        describe_correction(call->result, &correction);
+    }
+    return model;
 }

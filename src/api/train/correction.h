@@ -2,16 +2,11 @@
 #ifndef HAMLET_API_TRAIN_CORRECTION_H
 #define HAMLET_API_TRAIN_CORRECTION_H
 
-#include <stdio.h>
-
-#include <json-c/json.h>
-
+#include "api/command.h"
 #include "learn/correct/correct.h"
 
-void hm_warn_of_labels(const hm_correction *correction, const hm_survey *survey);
-void hm_print_correction(FILE *to, const hm_correction *correction, const char *base_name);
-
-/* Adds members to an object. */
-void hm_describe_correction(json_object *object, const hm_correction *correction);
+/* Corrects a model, and adds the account of that to the call's report and result. */
+hm_model *hm_correct_and_tell(const hm_model *base, const char *base_name, hm_survey *survey,
+                              hm_call *call, const hm_progress *progress, hm_error *error);
 
 #endif

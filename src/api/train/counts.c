@@ -4,7 +4,7 @@
 
 #include <cpl_string.h>
 
-#include "formats/json_output.h"
+#include "api/flags.h"
 #include "learn/random.h"
 #include "products/open.h"
 #include "products/table.h"
@@ -32,20 +32,13 @@ static bool add_tile(void *context, const hm_view *tile, hm_error *error)
 static hm_product *open_density(const counting *c, int image, const char *model, hm_error *error)
 {
     const hm_number size = c->survey->options.pixel_size;
-    hm_recipe recipe = {CPLStrdup(c->survey->images[image].name), NULL, NULL};
-    for (const hm_option *option = hm_option_table; option->key; option++)
-        if (hm_product_takes(&hm_density_product, option->key))
-            recipe.options = CSLSetNameValue(recipe.options, option->key,
-                                             CSLFetchNameValue(c->call->options, option->key));
-    recipe.options = CSLSetNameValue(recipe.options, "product", "density");
-    recipe.options = CSLSetNameValue(recipe.options, "model", model);
+    char **options = hm_options_for(&hm_density_product, c->call->options);
+    options = CSLSetNameValue(options, "model", model);
     if (size.given)
-        recipe.options =
-            CSLSetNameValue(recipe.options, "pixel_size", CPLSPrintf("%.17gm", size.value));
-    char *name = hm_recipe_to_string(&recipe);
-    hm_product *product = hm_product_open(name, NULL, error);
-    CPLFree(name);
-    hm_recipe_free(&recipe);
+        options = CSLSetNameValue(options, "pixel_size", CPLSPrintf("%.17gm", size.value));
+    const hm_recipe recipe = {(char *)c->survey->images[image].name, options, NULL};
+    hm_product *product = hm_product_of_recipe(&recipe, error);
+    CSLDestroy(options);
     return product;
 }
 

@@ -72,7 +72,7 @@ static json_object *describe_trial(const hm_trial *trial, int class_count)
     json_object *object = json_object_new_object(), *f1 = json_object_new_array();
     for (int k = 0; k < class_count; k++)
         json_object_array_add(f1, trial->labelled[k] ? number(f1_of(trial, k)) : NULL);
-    json_object_object_add(object, "cells", json_object_new_int64(trial->cells));
+    hm_json_add_integer(object, "cells", trial->cells);
     json_object_object_add(object, "overall_accuracy", number(overall_accuracy(trial)));
     json_object_object_add(object, "f1", f1);
     return object;
@@ -81,12 +81,11 @@ static json_object *describe_trial(const hm_trial *trial, int class_count)
 void hm_describe_training(json_object *object, const hm_training *training, const hm_model *model)
 {
     const hm_calibration *calibration = &training->outcome.calibration;
-    json_object *cells = json_object_new_array(), *offsets = json_object_new_array();
+    json_object *cells = hm_json_add_list(object, "cells"), *offsets = json_object_new_array();
     for (int k = 0; k < model->class_count; k++) {
         json_object_array_add(cells, json_object_new_int64(training->cells[k]));
         json_object_array_add(offsets, number(calibration->offsets[k]));
     }
-    json_object_object_add(object, "cells", cells);
     if (model->layer_count == 1)
         json_object_object_add(object, "svm_cost", number(hm_svm_cost(training->cell_count)));
     json_object_object_add(object, "platt_slope", number(calibration->slope));

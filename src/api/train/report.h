@@ -2,10 +2,7 @@
 #ifndef HAMLET_API_TRAIN_REPORT_H
 #define HAMLET_API_TRAIN_REPORT_H
 
-#include <stdio.h>
-
-#include <json-c/json.h>
-
+#include "api/command.h"
 #include "learn/train/afresh.h"
 
 void hm_print_training(FILE *to, const hm_training *training, const hm_survey *survey,

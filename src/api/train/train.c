@@ -11,7 +11,6 @@
 #include "api/train/report.h"
 #include "api/train/tuning.h"
 #include "formats/builtin_models.h"
-#include "formats/json_output.h"
 #include "formats/model_file.h"
 #include "geo/vector_file.h"
 #include "learn/count/square_files.h"
@@ -81,13 +80,7 @@ static bool holds_vectors(const char *name)
     VSIStatBufL status;
     if (VSIStatL(name, &status) == 0 && VSI_ISDIR(status.st_mode) && !strstr(name, ".gdb"))
         return hm_holds_squares(name);
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    GDALDatasetH dataset = hm_open_vectors(name, 0);
-    const bool found = dataset && GDALDatasetGetLayerCount(dataset) > 0;
-    if (dataset)
-        GDALClose(dataset);
-    CPLPopErrorHandler();
-    return found;
+    return hm_has_layers(name);
 }
 
 static bool check_teacher_options(const settings *s, const hm_call *call, hm_error *error)
@@ -137,25 +130,38 @@ static bool prepare(const settings *s, hm_call *call, hm_survey *survey, hm_erro
     return true;
 }
 
-static hm_model *train_afresh(const settings *s, hm_survey *survey, hm_call *call,
-                              const hm_progress *progress, hm_error *error)
+static bool save(const hm_model *model, json_object *training, hm_output *output, hm_error *error)
+{
+    char *text = hm_model_to_json(model, json_object_to_json_string(training), error);
+    /* A file that would not open is never written. */
+    hm_model *parsed = text ? hm_model_parse(text, strlen(text), "that was trained", error) : NULL;
+    const bool ok = parsed && hm_output_write(output, text, strlen(text), error);
+    hm_model_release(parsed);
+    free(text);
+    return ok;
+}
+
+static bool make_new(const settings *s, hm_survey *survey, hm_call *call, hm_output *output,
+                     hm_model **model, hm_error *error)
 {
     hm_design design = {.groups[HM_GROUP_NDVI] = !s->features && survey->options.imagery.nir,
                         .network_if_it_suits = !s->features,
                         .network = hm_model_for_maps(s->network ? s->network : "builtin"),
                         .words = s->words == NOT_GIVEN ? WORDS : s->words,
                         .classifier = s->classifier == HM_SVM ? HM_SVM : HM_MLP};
-    hm_training training;
     if (!parse_groups(s->features ? s->features : "textons,dsift,structure,colour", design.groups,
                       error))
-        return NULL;
+        return false;
     design.groups[HM_GROUP_NETWORK] |= s->network != NULL;
-    hm_model *model = hm_train_afresh(&design, survey, &training, progress, error);
-    if (model) {
-        hm_print_training(call->report, &training, survey, model);
-        hm_describe_training(call->result, &training, model);
-    }
-    return model;
+    hm_training training;
+    hm_progress_part part;
+    *model = hm_train_afresh(&design, survey, &training, hm_part_of(&part, call->progress, 0, 0.99),
+                             error);
+    if (!*model)
+        return false;
+    hm_print_training(call->report, &training, survey, *model);
+    hm_describe_training(call->result, &training, *model);
+    return save(*model, call->result, output, error);
 }
 
 /* A network is tuned by a teacher, or by labels that all give buildings. */
@@ -178,49 +184,15 @@ static bool decide_to_tune(const settings *s, const hm_survey *survey, const hm_
     return true;
 }
 
-static hm_model *correct(const hm_model *base, const char *name, hm_survey *survey, hm_call *call,
-                         const hm_progress *progress, hm_error *error)
-{
-    hm_correction correction;
-    hm_model *model = hm_correct(base, survey, &correction, progress, error);
-    if (model) {
-        hm_warn_of_labels(&correction, survey);
-        hm_print_correction(call->report, &correction, name);
-        hm_json_add_text(call->result, "from_hash", base->hash);
-        hm_describe_correction(call->result, &correction);
-    }
-    return model;
-}
-
-static bool save(const hm_model *model, json_object *training, hm_output *output, hm_error *error)
-{
-    char *text = hm_model_to_json(model, json_object_to_json_string(training), error);
-    /* A file that would not open is never written. */
-    hm_model *parsed = text ? hm_model_parse(text, strlen(text), "that was trained", error) : NULL;
-    const bool ok = parsed && hm_output_write(output, text, strlen(text), error);
-    hm_model_release(parsed);
-    free(text);
-    return ok;
-}
-
 /* The result is the file's account of its training, and then a little of the model itself. */
 static void complete_result(json_object *result, const hm_model *model, const char *path)
 {
-    json_object *classes = json_object_new_array();
+    hm_json_add_text(result, "output", path);
+    json_object *classes = hm_json_add_list(result, "classes");
     for (int k = 0; k < model->class_count; k++)
         json_object_array_add(classes, hm_json_text(model->class_names[k]));
-    hm_json_add_text(result, "output", path);
-    json_object_object_add(result, "classes", classes);
     hm_json_add_number(result, "threshold", model->threshold);
     hm_json_add_number(result, "pixel_size", model->pixel_size > 0 ? model->pixel_size : NAN);
-}
-
-static bool make_new(const settings *s, hm_survey *survey, hm_call *call, hm_output *output,
-                     hm_model **model, hm_error *error)
-{
-    hm_progress_part part;
-    *model = train_afresh(s, survey, call, hm_part_of(&part, call->progress, 0, 0.99), error);
-    return *model && save(*model, call->result, output, error);
 }
 
 static bool make_from(const settings *s, hm_survey *survey, hm_call *call, hm_output *output,
@@ -236,8 +208,8 @@ static bool make_from(const settings *s, hm_survey *survey, hm_call *call, hm_ou
                                           &(hm_tuning_request){survey, s->teacher, s->missed},
                                           call->report, call->result,
                                           hm_part_of(&part, call->progress, 0, 0.99), error)
-                       : correct(base, name, survey, call,
-                                 hm_part_of(&part, call->progress, 0, 0.6), error);
+                       : hm_correct_and_tell(base, name, survey, call,
+                                             hm_part_of(&part, call->progress, 0, 0.6), error);
     hm_model_release(base);
     return *model && save(*model, call->result, output, error) &&
            (tunes || !(*model)->network ||
@@ -253,11 +225,10 @@ static bool train(void *context, hm_call *call, hm_error *error)
     hm_model *model = NULL;
     hm_json_add_text(call->result, "hamlet_version", HM_VERSION);
     hm_json_add_integer(call->result, "seed", s->seed);
-    bool ok =
-        prepare(s, call, &survey, error) && (output = hm_call_output(call, s->output, error)) &&
+    const bool ok =
+        prepare(s, call, &survey, error) && (output = hm_add_output(call, s->output, error)) &&
         (s->from || s->teacher ? make_from : make_new)(s, &survey, call, output, &model, error) &&
         hm_report_progress(call->progress, 1, error);
-    ok = hm_output_end(output, ok, error) && ok;
     if (ok)
         complete_result(call->result, model, s->output);
     hm_survey_free(&survey);

@@ -6,7 +6,6 @@
 #include <cpl_string.h>
 
 #include "formats/builtin_models.h"
-#include "formats/json_output.h"
 #include "formats/model_file.h"
 #include "products/table.h"
 
@@ -71,13 +70,13 @@ static void describe_tuning(json_object *object, const hm_tuning *t)
 {
     static const char *const judges[] = {
         [HM_BY_NETWORK] = "network", [HM_BY_TEACHER] = "teacher", [HM_BY_LABELS] = "labels"};
-    json_object *hold_out = json_object_new_object();
     hm_json_add_number(object, "labelled_m2", round(t->areas[HM_BY_LABELS]));
     hm_json_add_number(object, "labelled_buildings", round(t->labelled));
     hm_json_add_number(object, "footprints_moved_m", round(t->moved * 10) / 10);
     hm_json_add_number(object, "taught_m2", round(t->areas[HM_BY_TEACHER]));
     hm_json_add_integer(object, "steps", t->steps);
     hm_json_add_number(object, "share_of_new_weights", t->share);
+    json_object *hold_out = hm_json_add_object(object, "hold_out");
     hm_json_add_text(hold_out, "judge", judges[t->judge]);
     hm_json_add_number(hold_out, "area_m2", round(t->before.area));
     hm_json_add_integer(hold_out, "buildings", t->before.buildings);
@@ -85,7 +84,6 @@ static void describe_tuning(json_object *object, const hm_tuning *t)
     json_object_object_add(hold_out, "after", t->too_few ? NULL : describe_score(&t->after));
     json_object_object_add(hold_out, "in_floats",
                            t->share == 0 ? NULL : describe_score(&t->in_floats));
-    json_object_object_add(object, "hold_out", hold_out);
 }
 
 hm_model *hm_tune_and_tell(const hm_model *base, const char *base_name,
@@ -127,7 +125,7 @@ static bool save(hm_call *call, const hm_model *model, json_object *training, co
     if (text && !holds(path, text)) {
         hm_output *output = hm_call_output(call, path, error);
         ok = output && hm_output_write(output, text, strlen(text), error);
-        ok = hm_output_end(output, ok, error) && ok;
+        ok = hm_output_end(output, ok, error);
     }
     free(text);
     return ok;
@@ -143,8 +141,7 @@ bool hm_adapt_recipe(hm_call *call, hm_recipe *recipe, const char *area, const c
         return false;
     const char *name = hm_model_for_maps(survey.options.model);
     hm_model *base = hm_model_open(name, error);
-    json_object *training = json_object_new_object();
-    json_object_object_add(call->result, "tuning", training);
+    json_object *training = hm_json_add_object(call->result, "tuning");
     hm_json_add_text(training, "hamlet_version", HM_VERSION);
     hm_model *model =
         base ? hm_tune_and_tell(base, name, &(hm_tuning_request){&survey, HM_BUILTIN_LARGE, false},
