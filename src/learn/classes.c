@@ -84,12 +84,12 @@ int hm_classes_find_name(const hm_classes *classes, const char *label)
     return -1;
 }
 
-static bool has_a_part_already(const hm_classes *classes, const char *joined)
+int hm_classes_find_part(const hm_classes *classes, const char *joined)
 {
     char **parts = split(joined, "+");
-    bool found = false;
-    for (char **part = parts; *part && !found; part++)
-        found = hm_classes_find_name(classes, *part) >= 0;
+    int found = hm_classes_find_name(classes, joined);
+    for (char **part = parts; *part && found < 0; part++)
+        found = hm_classes_find_name(classes, *part);
     CSLDestroy(parts);
     return found;
 }
@@ -104,7 +104,7 @@ bool hm_classes_parse(hm_classes *classes, const char *list, hm_error *error)
     hm_classes_free(classes);
     classes->origin = HM_CLASSES_OF_LIST;
     for (int i = 0; ok && i < count; i++) {
-        ok = *names[i] && !has_a_part_already(classes, names[i]);
+        ok = *names[i] && hm_classes_find_part(classes, names[i]) < 0;
         classes->names[i] = CPLStrdup(names[i]);
     }
     CSLDestroy(names);

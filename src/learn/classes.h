@@ -41,6 +41,9 @@ bool hm_label_is_among(const char *label, const char *joined);
 /* The class of that name, or -1. */
 int hm_classes_find_name(const hm_classes *classes, const char *label);
 
+/* The same for a name or any of those that it joins by +. */
+int hm_classes_find_part(const hm_classes *classes, const char *joined);
+
 /* Whether a label is empty, or is a word such as "unsure" that names no class. */
 bool hm_label_says_nothing(const hm_classes *classes, const char *label);
 

@@ -63,9 +63,9 @@ bool hm_is_sample(OGRLayerH layer)
 }
 
 bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_options *options,
-                        hm_error *error)
+                        const hm_classes *classes, hm_error *error)
 {
-    *file = (hm_label_file){.field = -1};
+    *file = (hm_label_file){name, options, classes, .field = -1};
     if (hm_has_layers(name)) {
         if (!(file->layer = (options->field ? hm_open_layer : hm_open_footprints)(
                   name, options->layer, &file->dataset, error)))
@@ -102,8 +102,14 @@ const char *hm_label_of(OGRFeatureH feature, int field)
     return CPLSPrintf("%.*s", length, text);
 }
 
+int hm_class_of_feature(const void *file, OGRFeatureH feature)
+{
+    const hm_label_file *of = file;
+    const int number = hm_classes_find(of->classes, hm_label_of(feature, of->field));
+    return number == HM_NO_CLASS ? -1 : number;
+}
+
 typedef struct gathering {
-    const hm_label_options *options;
     hm_classes *classes;
     char **names;     /* of all files: each file's in alphabetical order */
     bool has_numbers; /* some file tells settlement by number, or is of footprints */
@@ -118,7 +124,7 @@ static bool is_blank(OGRFeatureH feature)
 }
 
 /* The different labels in a field, or enough of them to show that there are too many. */
-static char **list_labels(const hm_label_file *file, const hm_classes *classes, const char *name)
+static char **list_labels(const hm_label_file *file)
 {
     char **found = NULL;
     int64_t unlabelled = 0, unplaced = 0, count = 0;
@@ -133,7 +139,7 @@ static char **list_labels(const hm_label_file *file, const hm_classes *classes, 
             const char *label = hm_label_of(feature, file->field);
             if (CSLFindString(found, label) >= 0)
                 continue;
-            if (hm_label_says_nothing(classes, label))
+            if (hm_label_says_nothing(file->classes, label))
                 unlabelled++;
             else
                 found = CSLAddString(found, label), count++;
@@ -141,10 +147,10 @@ static char **list_labels(const hm_label_file *file, const hm_classes *classes, 
     }
     if (unlabelled && found)
         hm_warn_caller("%lld features of %s have no class, and are left out", (long long)unlabelled,
-                       name);
+                       file->name);
     if (unplaced)
         hm_warn_caller("%lld features of %s have no position, and are left out",
-                       (long long)unplaced, name);
+                       (long long)unplaced, file->name);
     return found;
 }
 
@@ -237,31 +243,33 @@ static bool check_footprints(OGRLayerH layer, const char *name, hm_error *error)
     return ok;
 }
 
-static bool gather_vectors(gathering *g, const hm_label_file *file, const char *name,
-                           hm_error *error)
+static bool gather_vectors(gathering *g, const hm_label_file *file, hm_error *error)
 {
     const bool footprints = file->field < 0;
     g->has_numbers |= footprints;
-    if (footprints && !check_footprints(file->layer, name, error))
+    if (footprints && !check_footprints(file->layer, file->name, error))
         return false;
     /* A nation's footprints in an indexed file are not read whole just to count the faulty. */
     if (footprints && OGR_L_TestCapability(file->layer, OLCFastSpatialFilter))
         return true;
-    char **labels = list_labels(file, g->classes, name);
-    const bool ok = take_labels(g, labels, error) ||
-                    hm_fail(error, "field '%s' of %s: %s", field_name(file), name, error->message);
+    char **labels = list_labels(file);
+    const bool ok =
+        take_labels(g, labels, error) ||
+        hm_fail(error, "field '%s' of %s: %s", field_name(file), file->name, error->message);
     CSLDestroy(labels);
     return ok && hm_keep_going(error);
 }
 
 /* A raster that names its code 1 numbers the classes. One that names 10 and 50 only names them. */
-static bool gather_raster(gathering *g, GDALDatasetH raster, const char *name, hm_error *error)
+static bool gather_raster(gathering *g, const hm_label_file *file, hm_error *error)
 {
+    GDALDatasetH raster = file->dataset;
     hm_classes *classes = g->classes;
     char **names = hm_code_names(raster), **labels = NULL;
     const bool numbers_them = !CSLCount(names) || hm_code_name(raster, 1);
-    if (g->options->field || g->options->layer || g->options->buffer.given)
-        hm_warn_caller("%s is a raster, so --field, --layer and --buffer do not apply to it", name);
+    if (file->options->field || file->options->layer || file->options->buffer.given)
+        hm_warn_caller("%s is a raster, so --field, --layer and --buffer do not apply to it",
+                       file->name);
     g->has_numbers |= numbers_them;
     bool ok = hm_check_not_imagery(raster, error);
     for (int code = 0; ok && code < CSLCount(names); code++) {
@@ -281,15 +289,14 @@ static bool gather_raster(gathering *g, GDALDatasetH raster, const char *name, h
 bool hm_gather_classes(char *const *files, const hm_label_options *options, hm_classes *classes,
                        hm_error *error)
 {
-    gathering g = {.options = options, .classes = classes};
+    gathering g = {.classes = classes};
     bool ok = true;
     for (int i = 0; ok && files[i]; i++) {
         if (CSLFindStringCaseSensitive((char **)files, files[i]) < i)
             continue;
         hm_label_file file;
-        ok = hm_label_file_open(&file, files[i], options, error) &&
-             (file.layer ? gather_vectors(&g, &file, files[i], error)
-                         : gather_raster(&g, file.dataset, files[i], error));
+        ok = hm_label_file_open(&file, files[i], options, classes, error) &&
+             (file.layer ? gather_vectors : gather_raster)(&g, &file, error);
         hm_label_file_close(&file);
     }
     ok = ok && hm_classes_add(classes, g.names, g.has_numbers, error);

@@ -16,6 +16,9 @@ typedef struct hm_label_options {
 } hm_label_options;
 
 typedef struct hm_label_file {
+    const char *name; /* these three are borrowed */
+    const hm_label_options *options;
+    const hm_classes *classes;
     GDALDatasetH dataset;
     OGRLayerH layer; /* NULL for a raster */
     int field;       /* -1 for a raster, and for footprints */
@@ -24,10 +27,13 @@ typedef struct hm_label_file {
 /* Whether a file opens as vectors, and has a layer. */
 bool hm_has_layers(const char *name);
 
-/* Close it whether or not this succeeds. */
+/* The classes may be NULL if no label is to be read. Close it whether or not this succeeds. */
 bool hm_label_file_open(hm_label_file *file, const char *name, const hm_label_options *options,
-                        hm_error *error);
+                        const hm_classes *classes, hm_error *error);
 void hm_label_file_close(hm_label_file *file);
+
+/* The class in a feature's field, or -1 if it has none. It is an hm_shape_value of the file. */
+int hm_class_of_feature(const void *file, OGRFeatureH feature);
 
 /* The place of a field that `hamlet sample` wrote, as a Shapefile or GPX has renamed it; or -1. */
 int hm_sample_field(OGRLayerH layer, const char *name);

@@ -161,20 +161,17 @@ static bool relate(hm_label_raster *raster, hm_error *error)
     return true;
 }
 
-hm_label_raster *hm_label_raster_open(GDALDatasetH dataset, const hm_frame *frame,
-                                      hm_cell_grid *grid, const hm_classes *classes,
-                                      hm_error *error)
+hm_label_raster *hm_label_raster_open(const hm_label_file *file, const hm_frame *frame,
+                                      hm_cell_grid *grid, hm_error *error)
 {
     hm_label_raster *raster = hm_allocate(1, sizeof *raster, error);
-    if (!raster) {
-        GDALClose(dataset);
+    if (!raster)
         return NULL;
-    }
-    raster->dataset = dataset;
+    GDALDatasetH dataset = raster->dataset = file->dataset;
     raster->whole = (hm_window){0, 0, GDALGetRasterXSize(dataset), GDALGetRasterYSize(dataset)};
     raster->grid_frame = frame;
     raster->grid = grid;
-    raster->classes = classes;
+    raster->classes = file->classes;
     raster->table[HM_NO_CLASS] = HM_NO_CLASS;
     if (!hm_frame_open(&raster->own_frame, dataset, 0, error) || !relate(raster, error)) {
         hm_label_raster_close(raster);
@@ -188,12 +185,9 @@ void hm_label_raster_close(hm_label_raster *raster)
 {
     if (!raster)
         return;
-    if (raster->to_own_crs)
-        OCTDestroyCoordinateTransformation(raster->to_own_crs);
-    if (raster->to_grid_crs)
-        OCTDestroyCoordinateTransformation(raster->to_grid_crs);
+    OCTDestroyCoordinateTransformation(raster->to_own_crs);
+    OCTDestroyCoordinateTransformation(raster->to_grid_crs);
     hm_frame_close(&raster->own_frame);
-    GDALClose(raster->dataset);
     free(raster);
 }
 

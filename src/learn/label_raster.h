@@ -7,11 +7,10 @@
 
 typedef struct hm_label_raster hm_label_raster;
 
-/* Takes over the dataset, also on failure. `frame` is that of the grid's dataset. The rest is
- * borrowed, and what the grid does not know of the image is filled in if the raster tells. */
-hm_label_raster *hm_label_raster_open(GDALDatasetH dataset, const hm_frame *frame,
-                                      hm_cell_grid *grid, const hm_classes *classes,
-                                      hm_error *error);
+/* `frame` is that of the grid's dataset. All three are borrowed, and what the grid does not know of
+ * the image is filled in if the raster tells. */
+hm_label_raster *hm_label_raster_open(const hm_label_file *file, const hm_frame *frame,
+                                      hm_cell_grid *grid, hm_error *error);
 void hm_label_raster_close(hm_label_raster *raster);
 
 /* The cells that it may cover. */

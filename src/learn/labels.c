@@ -24,21 +24,6 @@ struct hm_labels {
     uint8_t samples[CHUNK * CHUNK], inside[CHUNK * CHUNK];
 };
 
-hm_cell_grid hm_cells_of_image(GDALDatasetH image, hm_pixel_factor factor, double pixel_size)
-{
-    const int64_t width = GDALGetRasterXSize(image), height = GDALGetRasterYSize(image);
-    const int64_t step = (int64_t)HM_CELL * factor.reduce;
-    const double span = (double)step / factor.enlarge;
-    return (hm_cell_grid){.dataset = image,
-                          .dataset_span = span,
-                          .pixel_size = pixel_size,
-                          .image_span = span,
-                          .image_width = width,
-                          .image_height = height,
-                          .width = hm_divide_up(width * factor.enlarge, step),
-                          .height = hm_divide_up(height * factor.enlarge, step)};
-}
-
 static void make_canvas(hm_labels *labels)
 {
     const hm_cell_grid *grid = &labels->grid;
@@ -60,49 +45,26 @@ static hm_window cells_of(const hm_labels *labels, hm_window samples)
                        hm_divide_up(samples.y + samples.height, side) - y};
 }
 
-typedef struct class_field {
-    int index;
-    const hm_classes *classes;
-} class_field;
-
-static int class_of(const void *context, OGRFeatureH feature)
+static bool open_vectors(hm_labels *labels, const hm_label_file *file, hm_error *error)
 {
-    const class_field *field = context;
-    return hm_classes_find(field->classes, hm_label_of(feature, field->index));
-}
-
-static bool open_vectors(hm_labels *labels, const char *name, const hm_label_file *file,
-                         const hm_label_options *options, const hm_classes *classes,
-                         hm_error *error)
-{
-    const class_field field = {file->field, classes};
     make_canvas(labels);
-    labels->shapes = hm_shapes_read(name, file->layer, &labels->canvas, options->buffer.value,
-                                    file->field >= 0 ? class_of : NULL, &field, error);
+    labels->shapes =
+        hm_shapes_read(file->name, file->layer, &labels->canvas, file->options->buffer.value,
+                       file->field >= 0 ? hm_class_of_feature : NULL, file, error);
     if (!labels->shapes)
         return false;
 
-    hm_window reach = hm_shapes_reach(labels->shapes);
-    if (file->field < 0) {
-        const hm_window whole = {0, 0, labels->canvas.width, labels->canvas.height};
-        const hm_window b = options->area ? whole : hm_shapes_extent(labels->shapes);
-        labels->background = b;
-        if (hm_window_area(b)) {
-            const int64_t x = hm_min(reach.x, b.x), y = hm_min(reach.y, b.y);
-            reach = (hm_window){x, y, hm_max(reach.x + reach.width, b.x + b.width) - x,
-                                hm_max(reach.y + reach.height, b.y + b.height) - y};
-        }
-    }
-    labels->extent = cells_of(labels, reach);
+    const hm_window whole = {0, 0, labels->canvas.width, labels->canvas.height};
+    if (file->field < 0)
+        labels->background = file->options->area ? whole : hm_shapes_extent(labels->shapes);
+    labels->extent =
+        cells_of(labels, hm_window_unite(hm_shapes_reach(labels->shapes), labels->background));
     return true;
 }
 
-static bool open_raster(hm_labels *labels, hm_label_file *file, const hm_classes *classes,
-                        hm_error *error)
+static bool open_raster(hm_labels *labels, const hm_label_file *file, hm_error *error)
 {
-    labels->raster =
-        hm_label_raster_open(file->dataset, &labels->frame, &labels->grid, classes, error);
-    file->dataset = NULL;
+    labels->raster = hm_label_raster_open(file, &labels->frame, &labels->grid, error);
     if (!labels->raster)
         return false;
     make_canvas(labels);
@@ -110,31 +72,27 @@ static bool open_raster(hm_labels *labels, hm_label_file *file, const hm_classes
     return true;
 }
 
-hm_labels *hm_labels_open(const char *name, const hm_label_options *options,
-                          const hm_cell_grid *grid, const hm_classes *classes, hm_error *error)
+static bool keep_within(hm_labels *labels, const char *area, hm_error *error)
+{
+    if (!(labels->area = hm_shapes_of_area(area, &labels->canvas, error)))
+        return false;
+    labels->extent =
+        hm_window_intersect(labels->extent, cells_of(labels, hm_shapes_reach(labels->area)));
+    return true;
+}
+
+hm_labels *hm_labels_open(const hm_label_file *file, const hm_cell_grid *grid, hm_error *error)
 {
     hm_labels *labels = hm_allocate(1, sizeof *labels, error);
     if (!labels)
         return NULL;
     labels->grid = *grid;
-    hm_label_file file;
-    bool ok = hm_label_file_open(&file, name, options, error) &&
-              hm_frame_open(&labels->frame, grid->dataset, grid->pixel_size, error) &&
-              (file.layer ? open_vectors(labels, name, &file, options, classes, error)
-                          : open_raster(labels, &file, classes, error));
-    hm_label_file_close(&file);
-    if (ok && options->area) {
-        labels->area = hm_shapes_of_area(options->area, &labels->canvas, error);
-        ok = labels->area != NULL;
-    }
-    if (!ok) {
-        hm_labels_close(labels);
-        return NULL;
-    }
-    if (labels->area)
-        labels->extent =
-            hm_window_intersect(labels->extent, cells_of(labels, hm_shapes_reach(labels->area)));
-    return labels;
+    if (hm_frame_open(&labels->frame, grid->dataset, grid->pixel_size, error) &&
+        (file->layer ? open_vectors : open_raster)(labels, file, error) &&
+        (!file->options->area || keep_within(labels, file->options->area, error)))
+        return labels;
+    hm_labels_close(labels);
+    return NULL;
 }
 
 void hm_labels_close(hm_labels *labels)

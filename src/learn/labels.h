@@ -7,17 +7,23 @@
 #include "learn/label_file.h"
 #include "maps/map.h"
 
-/* The cells of an image whose working grid has that factor, which is not auto. */
-hm_cell_grid hm_cells_of_image(GDALDatasetH image, hm_pixel_factor factor, double pixel_size);
+/* The box around two windows, of which one with no area is left out. */
+static inline hm_window hm_window_unite(hm_window a, hm_window b)
+{
+    if (!hm_window_area(a) || !hm_window_area(b))
+        return hm_window_area(b) ? b : a;
+    const int64_t x = hm_min(a.x, b.x), y = hm_min(a.y, b.y);
+    return (hm_window){x, y, hm_max(a.x + a.width, b.x + b.width) - x,
+                       hm_max(a.y + a.height, b.y + b.height) - y};
+}
 
 /* Labels are for one thread at a time. */
 typedef struct hm_labels hm_labels;
 
-/* Opens a raster or a vector layer, in any CRS, whose classes hm_gather_classes() has found.
- * Labels that lie wholly outside the image are an error. The grid is copied; its dataset, the
- * options and the classes must outlive the labels. */
-hm_labels *hm_labels_open(const char *name, const hm_label_options *options,
-                          const hm_cell_grid *grid, const hm_classes *classes, hm_error *error);
+/* Of a raster or a vector layer, in any CRS, whose classes hm_gather_classes() has found. Labels
+ * that lie wholly outside the image are an error. The grid is copied; its dataset and the file must
+ * outlive the labels. */
+hm_labels *hm_labels_open(const hm_label_file *file, const hm_cell_grid *grid, hm_error *error);
 void hm_labels_close(hm_labels *labels);
 
 /* The cells outside this window are all unknown. */

@@ -58,7 +58,7 @@ static bool add_place(void *context, OGRFeatureH feature, OGRGeometryH shape, do
     return true;
 }
 
-bool hm_read_places(const char *name, OGRLayerH layer, const hm_cell_grid *grid, double buffer,
+bool hm_read_places(const hm_label_file *file, const hm_cell_grid *grid, double buffer,
                     hm_shape_value *value, const void *context, hm_feature_places *places,
                     hm_error *error)
 {
@@ -68,7 +68,7 @@ bool hm_read_places(const char *name, OGRLayerH layer, const hm_cell_grid *grid,
     hm_feature_reader reader = {
         .buffer = buffer, .wants = has_value, .take = add_place, .context = &r};
     const bool ok = hm_frame_open(&frame, grid->dataset, grid->pixel_size, error) &&
-                    hm_read_features(name, layer, &canvas, &reader, error);
+                    hm_read_features(file->name, file->layer, &canvas, &reader, error);
     hm_frame_close(&frame);
     return ok;
 }

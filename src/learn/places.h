@@ -21,7 +21,7 @@ typedef struct hm_feature_places {
 
 /* Adds the features that meet the grid, in the layer's order, grown by `buffer` metres. Those with
  * a negative value are left out; with no `value`, all have 1. */
-bool hm_read_places(const char *name, OGRLayerH layer, const hm_cell_grid *grid, double buffer,
+bool hm_read_places(const hm_label_file *file, const hm_cell_grid *grid, double buffer,
                     hm_shape_value *value, const void *context, hm_feature_places *places,
                     hm_error *error);
 

@@ -2,6 +2,7 @@
 #ifndef HAMLET_LEARN_RANDOM_H
 #define HAMLET_LEARN_RANDOM_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 static inline uint64_t hm_random(uint64_t *state)
@@ -24,6 +25,18 @@ static inline uint64_t hm_random_at(uint64_t seed, int64_t x, int64_t y)
     uint64_t state = hm_random(&seed) + (uint64_t)x;
     state = hm_random(&state) + (uint64_t)y;
     return hm_random(&state);
+}
+
+static inline void hm_shuffle(void *items, size_t count, size_t size, uint64_t *state)
+{
+    for (char *first = items; count > 1; count--) {
+        char *last = first + (count - 1) * size, *other = first + hm_random(state) % count * size;
+        for (size_t i = 0; i < size; i++) {
+            const char moved = last[i];
+            last[i] = other[i];
+            other[i] = moved;
+        }
+    }
 }
 
 #endif

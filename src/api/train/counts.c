@@ -65,10 +65,7 @@ static bool count_image(counting *c, int image, const char *model, const hm_prog
 bool hm_report_counts(hm_call *call, const hm_survey *survey, const char *before, const char *after,
                       const hm_progress *progress, hm_error *error)
 {
-    double cells = 0;
-    for (int i = 0; i < survey->image_count; i++)
-        cells += (double)(survey->images[i].width * survey->images[i].height);
-    counting first = {call, survey, MOST_CELLS / cells, 0, 0}, second = first;
+    counting first = {call, survey, MOST_CELLS / survey->image_cells, 0, 0}, second = first;
     const double step = 0.5 / survey->image_count;
     for (int i = 0; i < survey->image_count; i++) {
         hm_progress_part part;
@@ -79,7 +76,7 @@ bool hm_report_counts(hm_call *call, const hm_survey *survey, const char *before
                          hm_part_of(&part, progress, done + step, done + 2 * step), error))
             return false;
     }
-    const double share = first.cells / cells;
+    const double share = first.cells / survey->image_cells;
     fprintf(call->report, "In %s imagery, the count goes from %.0f to %.0f buildings.\n",
             share < 1 ? CPLSPrintf("a random %.2g%% of the", 100 * share) : "the", first.buildings,
             second.buildings);

@@ -7,14 +7,6 @@
 
 #include "learn/train/svm.h"
 
-static double overall_accuracy(const hm_trial *trial)
-{
-    double right = 0;
-    for (int k = 0; k < HM_MAX_CLASSES; k++)
-        right += trial->right[k];
-    return right / trial->cells;
-}
-
 static double f1_of(const hm_trial *trial, int k)
 {
     return 2.0 * trial->right[k] / fmax(trial->labelled[k] + trial->mapped[k], 1);
@@ -51,7 +43,8 @@ void hm_print_training(FILE *to, const hm_training *training, const hm_survey *s
         fprintf(to,
                 "Hold-out: overall accuracy %.1f%%, on %lld cells in squares of %d x %d that a "
                 "trial model did not see.\n",
-                100 * overall_accuracy(trial), (long long)trial->cells, trial->side, trial->side);
+                100.0 * trial->all_right / trial->cells, (long long)trial->cells, trial->side,
+                trial->side);
     if (!isnan(model->threshold))
         fprintf(to, "A cell is %s from a probability of %g.\n",
                 model->class_names[model->settlement], model->threshold);
@@ -73,7 +66,8 @@ static json_object *describe_trial(const hm_trial *trial, int class_count)
     for (int k = 0; k < class_count; k++)
         json_object_array_add(f1, trial->labelled[k] ? number(f1_of(trial, k)) : NULL);
     hm_json_add_integer(object, "cells", trial->cells);
-    json_object_object_add(object, "overall_accuracy", number(overall_accuracy(trial)));
+    json_object_object_add(object, "overall_accuracy",
+                           number((double)trial->all_right / trial->cells));
     json_object_object_add(object, "f1", f1);
     return object;
 }

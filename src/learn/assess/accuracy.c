@@ -58,34 +58,39 @@ int64_t hm_confusion_total(const hm_confusion *confusion)
     return total;
 }
 
-static double ratio(int64_t part, int64_t whole)
+hm_terms hm_terms_of(int reference, int map, hm_figure figure, int k)
 {
-    return whole ? (double)part / (double)whole : NAN;
+    const double is = reference == k, mapped = map == k, both = is * mapped;
+    switch (figure) {
+    case HM_USERS_ACCURACY:
+        return (hm_terms){both, mapped};
+    case HM_PRODUCERS_ACCURACY:
+        return (hm_terms){both, is};
+    case HM_F1:
+        return (hm_terms){2 * both, is + mapped};
+    case HM_IOU:
+        return (hm_terms){both, is + mapped - both};
+    case HM_REFERENCE_AREA:
+        return (hm_terms){is, 0};
+    case HM_MAP_AREA:
+        return (hm_terms){mapped, 0};
+    default:
+        return (hm_terms){reference == map, 1};
+    }
 }
 
 double hm_confusion_figure(const hm_confusion *confusion, hm_figure figure, int class_number)
 {
-    const int64_t reference = hm_reference_cells(confusion, class_number);
-    const int64_t mapped = hm_mapped_cells(confusion, class_number);
-    const int64_t right = confusion->cells[class_number][class_number];
-    switch (figure) {
-    case HM_USERS_ACCURACY:
-        return ratio(right, mapped);
-    case HM_PRODUCERS_ACCURACY:
-        return ratio(right, reference);
-    case HM_F1:
-        return ratio(2 * right, reference + mapped);
-    case HM_IOU:
-        return ratio(right, reference + mapped - right);
-    case HM_REFERENCE_AREA:
+    if (figure == HM_REFERENCE_AREA)
         return confusion->reference_area[class_number];
-    case HM_MAP_AREA:
+    if (figure == HM_MAP_AREA)
         return confusion->map_area[class_number];
-    default:
-        break;
-    }
-    int64_t diagonal = 0;
-    for (int k = 0; k < HM_MAX_CLASSES; k++)
-        diagonal += confusion->cells[k][k];
-    return ratio(diagonal, hm_confusion_total(confusion));
+    hm_terms sum = {0};
+    for (int row = 0; row < HM_MAX_CLASSES; row++)
+        for (int column = 0; column < HM_MAX_CLASSES; column++) {
+            const hm_terms terms = hm_terms_of(row, column, figure, class_number);
+            sum.above += terms.above * (double)confusion->cells[row][column];
+            sum.below += terms.below * (double)confusion->cells[row][column];
+        }
+    return sum.below > 0 ? sum.above / sum.below : NAN;
 }

@@ -35,6 +35,13 @@ typedef enum hm_figure {
     HM_OVERALL_ACCURACY /* the same for every class */
 } hm_figure;
 
+/* A figure is the ratio of two sums. This is what one cell or point adds above and below the line.
+ * An area has nothing below it. */
+typedef struct hm_terms {
+    double above, below;
+} hm_terms;
+hm_terms hm_terms_of(int reference, int map, hm_figure figure, int class_number);
+
 /* NaN where there is nothing to divide by. */
 double hm_confusion_figure(const hm_confusion *confusion, hm_figure figure, int class_number);
 

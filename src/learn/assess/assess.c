@@ -69,27 +69,26 @@ static bool holds_255(GDALDatasetH raster)
 }
 
 static bool compare_cells(hm_assessment *a, hm_map *map, const hm_label_file *file,
-                          const char *name, const hm_label_options *options,
                           const hm_progress *progress, hm_error *error)
 {
-    hm_labels *labels = hm_labels_open(name, options, &map->grid, &a->classes, error);
+    hm_labels *labels = hm_labels_open(file, &map->grid, error);
     if (!labels)
         return false;
     const int dimension = dimension_of(file);
-    const bool of_points = dimension == 0 && file->field >= 0 && options->buffer.value == 0;
+    const bool of_points = dimension == 0 && file->field >= 0 && file->options->buffer.value == 0;
     a->has_objects &= (dimension == 0 || dimension == 2) && file->field < 0 && map->has_areas;
     if (a->has_objects && hm_window_area(hm_labels_extent(labels)) > MOST_CELLS_FOR_OBJECTS) {
         hm_warn_caller("%s spans too much land for its buildings to be counted: choose a part with "
                        "--area",
-                       name);
+                       file->name);
         a->has_objects = false;
     }
     hm_feature_places footprints = {0};
-    const hm_comparison comparison = {map,         labels,    name,
-                                      &a->classes, of_points, a->has_objects ? &footprints : NULL};
-    const bool ok = (!a->has_objects || hm_read_places(name, file->layer, &map->grid, 0, NULL, NULL,
-                                                       &footprints, error)) &&
-                    hm_compare_cells(&comparison, &a->confusion, &a->objects, progress, error);
+    const hm_comparison comparison = {map, labels, file, of_points,
+                                      a->has_objects ? &footprints : NULL};
+    const bool ok =
+        (!a->has_objects || hm_read_places(file, &map->grid, 0, NULL, NULL, &footprints, error)) &&
+        hm_compare_cells(&comparison, &a->confusion, &a->objects, progress, error);
     a->reference_lacks_a_code |=
         ok && !file->layer &&
         (hm_has_nodata_0(file->dataset) ||
@@ -99,21 +98,21 @@ static bool compare_cells(hm_assessment *a, hm_map *map, const hm_label_file *fi
     return ok;
 }
 
-static bool compare(hm_assessment *a, hm_map *map, const hm_label_file *file, const char *name,
-                    const hm_assess_options *options, const hm_progress *progress, hm_error *error)
+static bool compare(hm_assessment *a, hm_map *map, const hm_label_file *file, bool stratified,
+                    const hm_progress *progress, hm_error *error)
 {
-    const bool weighted = hm_is_sample(file->layer) || options->stratified;
+    const bool weighted = hm_is_sample(file->layer) || stratified;
     if (hm_confusion_total(&a->confusion) > 0 && weighted != (a->strata.count > 0))
         return hm_fail(error,
                        "stratified samples cannot be pooled with other references: assess %s "
                        "apart",
-                       name);
+                       file->name);
     a->confusion.has_areas &= map->has_areas || weighted;
     a->has_objects &= !weighted;
     a->map_lacks_0 |= hm_has_nodata_0(map->dataset);
-    return weighted ? hm_compare_points(map, file, name, options->stratified, &options->labels,
-                                        &a->classes, &a->strata, &a->confusion, progress, error)
-                    : compare_cells(a, map, file, name, &options->labels, progress, error);
+    return weighted ? hm_compare_points(map, file, stratified, &a->strata, &a->confusion, progress,
+                                        error)
+                    : compare_cells(a, map, file, progress, error);
 }
 
 static bool assess_pair(hm_assessment *a, const hm_assess_options *options, char *const names[2],
@@ -122,8 +121,8 @@ static bool assess_pair(hm_assessment *a, const hm_assess_options *options, char
     hm_map map;
     hm_label_file file = {0};
     const bool ok = hm_map_open(&map, names[0], options->pixel_size.value, error) &&
-                    hm_label_file_open(&file, names[1], &options->labels, error) &&
-                    compare(a, &map, &file, names[1], options, progress, error);
+                    hm_label_file_open(&file, names[1], &options->labels, &a->classes, error) &&
+                    compare(a, &map, &file, options->stratified, progress, error);
     hm_label_file_close(&file);
     hm_map_close(&map);
     return ok;

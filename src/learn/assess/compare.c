@@ -22,17 +22,12 @@ typedef struct tally {
 /* The box around the labelled cells, so that a lazy map computes no more than it must. */
 static hm_window labelled_part(hm_window chunk, const uint8_t *reference)
 {
-    int64_t left = chunk.width, top = chunk.height, right = 0, bottom = 0;
-    for (int64_t y = 0; y < chunk.height; y++) {
-        for (int64_t x = 0; x < chunk.width; x++) {
-            if (reference[y * chunk.width + x] != HM_NO_CLASS) {
-                left = hm_min(left, x), right = hm_max(right, x + 1);
-                top = hm_min(top, y), bottom = y + 1;
-            }
-        }
-    }
-    return (hm_window){chunk.x + left, chunk.y + top, hm_max(right - left, 0),
-                       hm_max(bottom - top, 0)};
+    hm_window part = {0};
+    for (int64_t y = chunk.y; y < chunk.y + chunk.height; y++)
+        for (int64_t x = chunk.x; x < chunk.x + chunk.width; x++)
+            if (*reference++ != HM_NO_CLASS)
+                part = hm_window_unite(part, (hm_window){x, y, 1, 1});
+    return part;
 }
 
 static bool compare_chunk(tally *t, hm_window chunk, hm_error *error)
@@ -98,7 +93,7 @@ static bool find_classes(const tally *t, uint8_t table[HM_NO_CLASS + 1], hm_erro
         }
     }
     uint8_t found[HM_NO_CLASS + 1];
-    if (!hm_classes_of_map(t->of.map->dataset, &scored, t->of.classes, found, error))
+    if (!hm_classes_of_map(t->of.map->dataset, &scored, t->of.file->classes, found, error))
         return false;
     memset(table, HM_NO_CLASS, HM_NO_CLASS + 1);
     for (int i = 0; i < scored.count; i++)
@@ -146,14 +141,15 @@ static bool check_spread(tally *t, const uint8_t *table, hm_error *error)
             "%.0f%% of the points of %s lie on %s, which is about %.2g%% of the map, so "
             "the figures would be biased: if the points were drawn class by class, add "
             "--stratified, and if they were chosen by hand, draw others with hamlet sample",
-            100 * drawn, t->of.name, hm_class_name(t->of.classes, table[code]), 100 * share);
+            100 * drawn, t->of.file->name, hm_class_name(t->of.file->classes, table[code]),
+            100 * share);
     }
     return true;
 }
 
 static bool count_objects(tally *t, const uint8_t *table, hm_objects *objects, hm_error *error)
 {
-    const int settlement = hm_classes_settlement(t->of.classes);
+    const int settlement = hm_classes_settlement(t->of.file->classes);
     for (int64_t i = 0; i < hm_window_area(t->plane.window); i++)
         if (t->plane.flags[i] && table[t->plane_codes[i]] == settlement)
             t->plane.flags[i] |= HM_IS_MAPPED;

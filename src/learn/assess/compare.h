@@ -8,8 +8,7 @@
 typedef struct hm_comparison {
     hm_map *map;
     hm_labels *labels;
-    const char *name; /* of the labels */
-    const hm_classes *classes;
+    const hm_label_file *file;           /* of the labels */
     bool of_points;                      /* so it fails if they look stratified */
     const hm_feature_places *footprints; /* NULL unless objects are to be counted */
 } hm_comparison;

@@ -7,42 +7,16 @@
 static const double Z_95 = 1.96;
 enum { FEW = 3 }; /* of n points with none of a class, up to 3 / n of the land may be that */
 
-/* What one point adds above and below the line. An area has nothing below it. */
-typedef struct terms {
-    double above, below;
-} terms;
-
-static terms terms_of(hm_sample_point point, hm_figure figure, int k)
-{
-    const double is = point.reference == k, mapped = point.mapped == k, both = is * mapped;
-    switch (figure) {
-    case HM_USERS_ACCURACY:
-        return (terms){both, mapped};
-    case HM_PRODUCERS_ACCURACY:
-        return (terms){both, is};
-    case HM_F1:
-        return (terms){2 * both, is + mapped};
-    case HM_IOU:
-        return (terms){both, is + mapped - both};
-    case HM_REFERENCE_AREA:
-        return (terms){is, 0};
-    case HM_MAP_AREA:
-        return (terms){mapped, 0};
-    default:
-        return (terms){point.reference == point.mapped, 1};
-    }
-}
-
 /* The estimated total over all the land of above x `above` + below x `below`, and its margin. */
-static hm_interval total_of(const hm_strata *strata, hm_figure figure, int k, terms weights)
+static hm_interval total_of(const hm_strata *strata, hm_figure figure, int k, hm_terms weights)
 {
     double total = 0, variance = 0;
     const hm_sample_point *point = strata->points;
     for (const hm_stratum *h = strata->list; h < strata->list + strata->count; h++) {
         const double n = (double)(h->points + h->unmapped); /* those add nothing */
         double sum = 0, squares = 0;
-        for (int64_t i = 0; i < h->points; i++) {
-            const terms t = terms_of(*point++, figure, k);
+        for (int64_t i = 0; i < h->points; i++, point++) {
+            const hm_terms t = hm_terms_of(point->reference, point->mapped, figure, k);
             const double value = t.above * weights.above + t.below * weights.below;
             sum += value;
             squares += value * value;
@@ -79,20 +53,22 @@ hm_interval hm_estimate_figure(const hm_strata *strata, hm_figure figure, int cl
     const bool counts_misses = figure == HM_REFERENCE_AREA || figure == HM_PRODUCERS_ACCURACY ||
                                figure == HM_F1 || figure == HM_IOU;
     const double missed = counts_misses ? unseen_misses(strata, class_number) : 0;
-    const hm_interval above = total_of(strata, figure, class_number, (terms){1, 0});
+    const hm_interval above = total_of(strata, figure, class_number, (hm_terms){1, 0});
     if (figure == HM_REFERENCE_AREA || figure == HM_MAP_AREA)
         return (hm_interval){above.value, fmax(above.margin, missed)};
-    const double below = total_of(strata, figure, class_number, (terms){0, 1}).value;
+    const double below = total_of(strata, figure, class_number, (hm_terms){0, 1}).value;
     if (below == 0)
         return (hm_interval){NAN, NAN};
     const double ratio = above.value / below;
-    const double margin = total_of(strata, figure, class_number, (terms){1, -ratio}).margin / below;
+    const double margin =
+        total_of(strata, figure, class_number, (hm_terms){1, -ratio}).margin / below;
     return (hm_interval){ratio, fmax(margin, ratio - above.value / (below + missed))};
 }
 
 void hm_warn_of_narrow_interval(const hm_strata *strata, int class_number, const char *class_name)
 {
-    const double margin = total_of(strata, HM_REFERENCE_AREA, class_number, (terms){1, 0}).margin;
+    const double margin =
+        total_of(strata, HM_REFERENCE_AREA, class_number, (hm_terms){1, 0}).margin;
     const hm_sample_point *point = strata->points;
     for (const hm_stratum *h = strata->list; h < strata->list + strata->count; h++) {
         int found = 0;

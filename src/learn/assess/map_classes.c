@@ -27,21 +27,11 @@ bool hm_take_map_classes(hm_classes *classes, GDALDatasetH map, hm_error *error)
     return true;
 }
 
-static int find_any_part(const hm_classes *classes, const char *joined)
-{
-    char **parts = CSLTokenizeString2(joined, "+", 0);
-    int found = hm_classes_find_name(classes, joined);
-    for (char **part = parts; *part && found < 0; part++)
-        found = hm_classes_find_name(classes, *part);
-    CSLDestroy(parts);
-    return found;
-}
-
 /* A class that the map names, among those of --classes. */
 static int find_named(GDALDatasetH map, int code, const hm_classes *classes)
 {
     char **names = hm_code_names(map);
-    const int named = find_any_part(classes, names[code]), count = hm_classes_count(classes);
+    const int named = hm_classes_find_part(classes, names[code]), count = hm_classes_count(classes);
     const int settlement = hm_classes_settlement(classes);
     if (named >= 0)
         return named;

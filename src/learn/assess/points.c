@@ -12,7 +12,6 @@
 /* One map and its sample. A place's value is its stratum x 256 + its class. */
 typedef struct reading {
     const hm_label_file *file;
-    const hm_classes *classes;
     int stratum_field, area_field; /* -1 if the strata are the map's classes */
     hm_stratum strata[HM_MAX_CLASSES];
     int stratum_count;
@@ -33,7 +32,7 @@ static bool has_any_area(OGRLayerH layer, int field)
 }
 
 /* `of_map` is for --stratified. */
-static bool find_fields(reading *r, const char *name, bool of_map, hm_error *error)
+static bool find_fields(reading *r, bool of_map, hm_error *error)
 {
     OGRLayerH layer = r->file->layer;
     r->stratum_field = r->area_field = -1;
@@ -46,14 +45,14 @@ static bool find_fields(reading *r, const char *name, bool of_map, hm_error *err
                hm_fail(error,
                        "%s is a stratified sample, and has lost its field %s: restore it, or if it "
                        "was drawn from the classes of this map, add --stratified",
-                       name, stratum < 0 ? "stratum" : "stratum_area_m2");
+                       r->file->name, stratum < 0 ? "stratum" : "stratum_area_m2");
     r->stratum_field = stratum, r->area_field = area;
     return has_any_area(layer, area) ||
            hm_fail(error,
                    "the points of %s have no stratum_area_m2, like those of sample --uncertain: "
                    "they are no random sample, and cannot tell the map's accuracy, so draw one "
                    "without --uncertain",
-                   name);
+                   r->file->name);
 }
 
 static int find_stratum(reading *r, OGRFeatureH feature)
@@ -85,22 +84,17 @@ static int find_stratum(reading *r, OGRFeatureH feature)
     return *r->fault.message ? -1 : h;
 }
 
-static int class_of(const reading *r, OGRFeatureH feature)
-{
-    return hm_classes_find(r->classes, hm_label_of(feature, r->file->field));
-}
-
 static int value_of(const void *context, OGRFeatureH feature)
 {
     reading *r = (reading *)context;
-    const int number = class_of(r, feature);
-    if (number == HM_NO_CLASS)
+    const int number = hm_class_of_feature(r->file, feature);
+    if (number < 0)
         return -1;
     return r->stratum_field < 0 ? number : 256 * find_stratum(r, feature) + number;
 }
 
 /* Even a stratum whose points are all unlabelled, or off the map, must be known of. */
-static bool list_strata(reading *r, const char *name, hm_error *error)
+static bool list_strata(reading *r, hm_error *error)
 {
     OGR_L_ResetReading(r->file->layer);
     for (OGRFeatureH feature; (feature = OGR_L_GetNextFeature(r->file->layer));
@@ -108,7 +102,7 @@ static bool list_strata(reading *r, const char *name, hm_error *error)
         OGRGeometryH geometry = OGR_F_GetGeometryRef(feature);
         if (!geometry || OGR_G_IsEmpty(geometry))
             continue;
-        const bool is_labelled = class_of(r, feature) != HM_NO_CLASS;
+        const bool is_labelled = hm_class_of_feature(r->file, feature) >= 0;
         const int h = r->stratum_field >= 0 ? find_stratum(r, feature) : -1;
         r->labelled += is_labelled;
         if (h >= 0)
@@ -116,8 +110,8 @@ static bool list_strata(reading *r, const char *name, hm_error *error)
     }
     if (r->labelled == 0)
         return hm_fail(error, "no point of %s has a class yet: type settlement or other for each",
-                       name);
-    return !*r->fault.message || hm_fail(error, "%s: %s", name, r->fault.message);
+                       r->file->name);
+    return !*r->fault.message || hm_fail(error, "%s: %s", r->file->name, r->fault.message);
 }
 
 static void take_map_strata(reading *r)
@@ -162,23 +156,23 @@ static bool look_up(reading *r, hm_map *map, hm_labels *labels, hm_sample_point 
     return true;
 }
 
-/* Maps with the same text show the same land. */
-static void name_land(const hm_map *map, char *text, size_t size)
+/* Maps with the same digest show the same land. */
+static hm_digest name_land(const hm_map *map)
 {
     double g[6];
     OGRSpatialReferenceH crs = hm_known_crs(GDALGetSpatialRef(map->dataset));
+    const char *text = GDALGetDescription(map->dataset);
     if (crs && GDALGetGeoTransform(map->dataset, g) == CE_None)
-        snprintf(text, size, "%.9g %.9g %.9g %lld %lld %s", g[0], g[3], g[1],
-                 (long long)map->grid.width, (long long)map->grid.height, OSRGetName(crs));
-    else
-        CPLStrlcpy(text, GDALGetDescription(map->dataset), size);
+        text = CPLSPrintf("%.9g %.9g %.9g %lld %lld %.900s", g[0], g[3], g[1],
+                          (long long)map->grid.width, (long long)map->grid.height, OSRGetName(crs));
+    return hm_sha256(text, strlen(text));
 }
 
-static bool pool(reading *r, hm_map *map, const char *name, hm_sample_point *points, size_t count,
-                 hm_strata *strata, hm_confusion *confusion, hm_error *error)
+static bool pool(reading *r, hm_map *map, hm_sample_point *points, size_t count, hm_strata *strata,
+                 hm_confusion *confusion, hm_error *error)
 {
     uint8_t table[HM_NO_CLASS + 1];
-    if (!hm_classes_of_map(map->dataset, &r->shown.codes, r->classes, table, error))
+    if (!hm_classes_of_map(map->dataset, &r->shown.codes, r->file->classes, table, error))
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -194,41 +188,35 @@ static bool pool(reading *r, hm_map *map, const char *name, hm_sample_point *poi
     for (int h = 0; r->stratum_field < 0 && h < r->stratum_count; h++)
         if (!r->shown.cells[h] || table[h] == HM_NO_CLASS)
             r->strata[h].area = 0;
-    char land[1024];
-    name_land(map, land, sizeof land);
-    hm_sample_file file = {
-        name, hm_sha256(land, strlen(land)), 0, r->strata, r->stratum_count, points, kept};
+    hm_sample_file file = {r->file->name,    name_land(map), 0,   r->strata,
+                           r->stratum_count, points,         kept};
     for (int64_t y = 0; map->has_areas && y < map->grid.height; y++)
         file.land_area += hm_map_area(map, 0, map->grid.width, y);
     return hm_pool_sample(strata, &file, error);
 }
 
-static bool check_options(const hm_label_file *file, const char *name, bool has_strata,
-                          const hm_label_options *options, hm_error *error)
+static bool check_options(const hm_label_file *file, bool has_strata, hm_error *error)
 {
     if (file->field < 0)
-        return hm_fail(error, "a stratified sample is points with a class: %s %s", name,
+        return hm_fail(error, "a stratified sample is points with a class: %s %s", file->name,
                        file->layer ? "needs --field" : "is a raster");
-    if (has_strata && options->area)
+    if (has_strata && file->options->area)
         return hm_fail(error,
                        "the strata of %s were measured when it was drawn, so --area cannot change "
                        "them: give --area to hamlet sample",
-                       name);
-    return !options->buffer.given ||
+                       file->name);
+    return !file->options->buffer.given ||
            hm_fail(error, "each point of a stratified sample is one cell: leave out --buffer");
 }
 
-bool hm_compare_points(hm_map *map, const hm_label_file *file, const char *name, bool stratified,
-                       const hm_label_options *options, const hm_classes *classes,
-                       hm_strata *strata, hm_confusion *confusion, const hm_progress *progress,
-                       hm_error *error)
+bool hm_compare_points(hm_map *map, const hm_label_file *file, bool stratified, hm_strata *strata,
+                       hm_confusion *confusion, const hm_progress *progress, hm_error *error)
 {
     reading *r = hm_allocate(1, sizeof *r, error);
     if (!r)
         return false;
     r->file = file;
-    r->classes = classes;
-    bool ok = find_fields(r, name, stratified, error);
+    bool ok = find_fields(r, stratified, error);
     const bool has_strata = r->stratum_field >= 0;
     confusion->has_areas &= map->has_areas || has_strata;
 
@@ -237,22 +225,21 @@ bool hm_compare_points(hm_map *map, const hm_label_file *file, const char *name,
     hm_labels *within = NULL; /* only to tell which points are in the area */
     hm_sample_point *points = NULL;
     size_t count = 0;
-    ok = ok && check_options(file, name, has_strata, options, error) &&
-         list_strata(r, name, error) &&
-         hm_read_places(name, file->layer, &map->grid, 0, value_of, r, &r->places, error) &&
-         (!options->area || (within = hm_labels_open(name, options, &map->grid, classes, error))) &&
-         (has_strata || hm_map_limit(map, options->area, error)) &&
+    ok = ok && check_options(file, has_strata, error) && list_strata(r, error) &&
+         hm_read_places(file, &map->grid, 0, value_of, r, &r->places, error) &&
+         (!file->options->area || (within = hm_labels_open(file, &map->grid, error))) &&
+         (has_strata || hm_map_limit(map, file->options->area, error)) &&
          (has_strata || hm_measure_classes(&r->shown, map, NULL, NULL, NULL,
                                            hm_part_of(&part, progress, 0, split), error));
     if (ok && !has_strata)
         take_map_strata(r);
     ok = ok && (points = hm_allocate(r->places.count + 1, sizeof *points, error)) &&
          look_up(r, map, within, points, &count, hm_part_of(&part, progress, split, 1), error) &&
-         pool(r, map, name, points, count, strata, confusion, error);
-    if (ok && !options->area && (int64_t)count < r->labelled)
+         pool(r, map, points, count, strata, confusion, error);
+    if (ok && !file->options->area && (int64_t)count < r->labelled)
         hm_warn_caller(
             "%lld points of %s lie outside the map, so the figures are for the land that it shows",
-            (long long)r->labelled - (long long)count, name);
+            (long long)r->labelled - (long long)count, file->name);
     hm_labels_close(within);
     free(points);
     free(r->places.list);

@@ -10,9 +10,7 @@
 /* Adds the file's strata and points, and counts the points in the confusion matrix. If the file has
  * no strata, it must be `stratified` by the map's classes, and the whole map is read for their
  * areas. */
-bool hm_compare_points(hm_map *map, const hm_label_file *file, const char *name, bool stratified,
-                       const hm_label_options *options, const hm_classes *classes,
-                       hm_strata *strata, hm_confusion *confusion, const hm_progress *progress,
-                       hm_error *error);
+bool hm_compare_points(hm_map *map, const hm_label_file *file, bool stratified, hm_strata *strata,
+                       hm_confusion *confusion, const hm_progress *progress, hm_error *error);
 
 #endif

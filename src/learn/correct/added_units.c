@@ -44,7 +44,7 @@ static bool copy_parts(hm_model *copy, const hm_model *model, hm_error *error)
     return true;
 }
 
-hm_model *hm_copy_model(const hm_model *model, hm_error *error)
+hm_model *hm_copy_model(const hm_model *model, hm_number threshold, hm_error *error)
 {
     hm_model *copy = hm_model_create(error);
     if (!copy)
@@ -54,7 +54,7 @@ hm_model *hm_copy_model(const hm_model *model, hm_error *error)
     copy->needs_rgb = model->needs_rgb;
     copy->class_count = model->class_count;
     copy->settlement = model->settlement;
-    copy->threshold = model->threshold;
+    copy->threshold = threshold.given ? threshold.value : model->threshold;
     memcpy(copy->hash, model->hash, sizeof copy->hash);
     if (!copy_parts(copy, model, error)) {
         hm_model_release(copy);

@@ -3,10 +3,11 @@
 #ifndef HAMLET_LEARN_CORRECT_ADDED_UNITS_H
 #define HAMLET_LEARN_CORRECT_ADDED_UNITS_H
 
+#include "base/number.h"
 #include "kernels/model.h"
 
-/* A copy that may be changed. If the model is a network alone, the copy has no layers either. */
-hm_model *hm_copy_model(const hm_model *model, hm_error *error);
+/* A copy that may be changed, with another threshold if that is given. */
+hm_model *hm_copy_model(const hm_model *model, hm_number threshold, hm_error *error);
 
 /* Gives a network alone the one layer that changes nothing. Its centres and scales must be set,
  * but for those of its logit. */

@@ -76,7 +76,7 @@ static bool set_targets(correcting *c, int k, hm_error *error)
     const hm_model *model = c->model;
     const hm_sites *sites = &c->examples.samples.sites;
     hm_scores scores;
-    const bool ok = hm_score_all(model, &c->examples.samples, &scores, error);
+    const bool ok = hm_score(model, &c->examples.samples, NULL, &scores, error);
     for (size_t i = 0; ok && i < sites->count; i++) {
         const int label = sites->list[i].label,
                   wanted = label == HM_NO_CLASS ? label : c->classes[label];
@@ -272,11 +272,10 @@ static bool gather(correcting *c, hm_survey *survey, const hm_progress *progress
 hm_model *hm_correct(const hm_model *base, hm_survey *survey, hm_correction *correction,
                      const hm_progress *progress, hm_error *error)
 {
-    correcting c = {.survey = survey, .model = hm_copy_model(base, error)};
+    correcting c = {.survey = survey,
+                    .model = hm_copy_model(base, survey->options.threshold, error)};
     hm_progress_part part;
     survey->corrects = true;
-    if (c.model && survey->options.threshold.given)
-        c.model->threshold = survey->options.threshold.value;
     const bool ok = c.model && gather(&c, survey, hm_part_of(&part, progress, 0, 0.85), error) &&
                     hm_whiten(&c.examples.samples, c.model, &c.whitened, error) &&
                     (c.before = hm_allocate(c.whitened.count, sizeof *c.before, error)) &&

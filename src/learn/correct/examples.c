@@ -31,33 +31,20 @@ static bool add_site(drawing *d, hm_site site, hm_error *error)
     return true;
 }
 
-typedef struct class_field {
-    int index;
-    const hm_classes *classes;
-} class_field;
-
-static int class_of(const void *context, OGRFeatureH feature)
-{
-    const class_field *field = context;
-    const char *label = hm_label_of(feature, field->index);
-    const int number = *label ? hm_classes_find(field->classes, label) : -1;
-    return number == HM_NO_CLASS ? -1 : number;
-}
-
 /* Leaves the list empty unless the image's labels are a layer of classes. */
 static bool read_places(const hm_survey *survey, const hm_model *model, int image,
                         hm_feature_places *places, hm_error *error)
 {
     const hm_label_options *options = survey->label_options;
-    const char *name = survey->images[image].labels;
     hm_label_file file;
-    bool ok = hm_label_file_open(&file, name, options, error);
+    bool ok =
+        hm_label_file_open(&file, survey->images[image].labels, options, &survey->classes, error);
     if (ok && file.field >= 0) {
-        hm_cell_grid grid;
-        const class_field field = {file.field, &survey->classes};
-        hm_source *source = hm_open_cells(survey, image, model, &grid, error);
-        ok = source && hm_read_places(name, file.layer, &grid, options->buffer.value, class_of,
-                                      &field, places, error);
+        hm_working_grid working;
+        hm_source *source = hm_open_training_image(survey, image, model, &working, error);
+        const hm_cell_grid grid = source ? hm_cells_of_image(survey, &working) : (hm_cell_grid){0};
+        ok = source && hm_read_places(&file, &grid, options->buffer.value, hm_class_of_feature,
+                                      &file, places, error);
         hm_source_release(source);
     }
     hm_label_file_close(&file);
@@ -170,16 +157,6 @@ static uint64_t number_of_square(const drawing *d, int image, int64_t x, int64_t
     return hm_random_at(~d->survey->seed - (uint64_t)image, x / SQUARE, y / SQUARE);
 }
 
-/* Squares are drawn by their numbers, to about as many cells as EVEN_SQUARES whole ones have. */
-static void choose_even_squares(drawing *d)
-{
-    double cells = 0;
-    for (int i = 0; i < d->survey->image_count; i++)
-        cells += (double)(d->survey->images[i].width * d->survey->images[i].height);
-    const double share = EVEN_SQUARES * SQUARE * SQUARE / cells;
-    d->last_even = share < 1 ? (uint64_t)(share * 0x1p64) : UINT64_MAX;
-}
-
 static bool add_anchors_of(drawing *d, int image, hm_window cells, const hm_labelled_tile *labels,
                            double chance, int mark, hm_error *error)
 {
@@ -214,12 +191,11 @@ static bool add_even_anchors(drawing *d, int image, double chance, hm_error *err
 static bool add_anchors(drawing *d, hm_error *error)
 {
     const hm_survey *survey = d->survey;
-    double all = 0;
-    for (int i = 0; i < survey->image_count; i++)
-        all += (double)(survey->images[i].width * survey->images[i].height);
-    const double even = fmin(all, EVEN_SQUARES * SQUARE * SQUARE);
+    /* Squares are drawn by their numbers, to about as many cells as EVEN_SQUARES whole ones. */
+    const double even = fmin(survey->image_cells, EVEN_SQUARES * SQUARE * SQUARE);
+    const double share = even / survey->image_cells;
+    d->last_even = share < 1 ? (uint64_t)(share * 0x1p64) : UINT64_MAX;
     bool ok = true;
-    choose_even_squares(d);
     for (int i = 0; ok && i < survey->image_count; i++)
         ok = add_even_anchors(d, i, ANCHORS_OF_A_KIND / even, error);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "learn/random.h"
+#include "learn/sample/reservoir.h"
 #include "maps/pass.h"
 #include "maps/values.h"
 
@@ -26,11 +27,7 @@ typedef struct drawing {
     int64_t squares; /* these three are of the whole map */
     double roots, area;
 
-    size_t kept; /* 0 while those are added up */
-    uint64_t seed;
-    double cutoff; /* no greater key can be among the least */
-    hm_square_sample *sample;
-    size_t capacity;
+    hm_reservoir drawn; /* its `most` is 0 while those are added up */
 } drawing;
 
 /* One part, on a worker. */
@@ -93,37 +90,12 @@ static double size_of(const drawing *self, const hm_drawn_square *square)
     return HM_ALL_SIZES * (even_share * even + (1 - even_share) * by_count);
 }
 
-static int compare_keys(const void *left, const void *right)
+static bool offer(drawing *self, hm_drawn_square square, hm_error *error)
 {
-    const hm_drawn_square *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
-}
-
-static void keep_least(drawing *self)
-{
-    hm_square_sample *sample = self->sample;
-    qsort(sample->squares, sample->count, sizeof *sample->squares, compare_keys);
-    if (sample->count > self->kept) {
-        sample->count = self->kept;
-        self->cutoff = sample->squares[self->kept].key;
-    }
-}
-
-static bool offer(drawing *self, const hm_drawn_square *square, hm_error *error)
-{
-    hm_square_sample *sample = self->sample;
-    uint64_t state = hm_random_at(self->seed, square->cells.x, square->cells.y);
-    const double size = size_of(self, square), key = hm_uniform(&state) / size;
-    if (key >= self->cutoff)
-        return true;
-    if (!hm_reserve(&sample->squares, &self->capacity, sample->count + 1, sizeof *square, error))
-        return false;
-    sample->squares[sample->count] = *square;
-    sample->squares[sample->count].size = size;
-    sample->squares[sample->count++].key = key;
-    if (sample->count > 2 * self->kept)
-        keep_least(self);
-    return true;
+    uint64_t state = hm_random_at(self->drawn.seed, square.cells.x, square.cells.y);
+    square.size = size_of(self, &square);
+    square.key = hm_uniform(&state) / square.size;
+    return hm_reservoir_add(&self->drawn, &square, error);
 }
 
 static bool merge(hm_reducer *reducer, const hm_part *part, hm_cursor partial, hm_error *error)
@@ -131,9 +103,9 @@ static bool merge(hm_reducer *reducer, const hm_part *part, hm_cursor partial, h
     (void)part;
     drawing *self = (drawing *)reducer;
     for (const hm_drawn_square *square; (square = hm_take(&partial, sizeof *square));) {
-        if (!self->kept)
+        if (!self->drawn.most)
             self->squares++, self->roots += sqrt(square->mapped), self->area += square->area;
-        else if (!offer(self, square, error))
+        else if (!offer(self, *square, error))
             return false;
     }
     return true;
@@ -143,9 +115,7 @@ bool hm_draw_squares(hm_map *density, size_t wanted, uint64_t seed, hm_square_sa
                      const hm_progress *progress, hm_error *error)
 {
     drawing self = {.reducer = {"squares", {{.map = density}}, .reduce = reduce, .merge = merge},
-                    .side = HM_WIDEST_SQUARE,
-                    .cutoff = INFINITY,
-                    .sample = sample};
+                    .side = HM_WIDEST_SQUARE};
     const hm_pass pass = {.grid = density, .reducers = {&self.reducer}, .side = PART_SIDE};
     while (self.side > LEAST_SIDE && self.side * density->grid.pixel_size > MOST_METRES)
         self.side /= 2;
@@ -162,17 +132,17 @@ bool hm_draw_squares(hm_map *density, size_t wanted, uint64_t seed, hm_square_sa
         return hm_fail(error, "%s has no seen land to draw squares from", density->name);
 
     /* Draws from different maps are independent, even with one seed, and so can be pooled. */
-    self.seed = hm_random_at(seed, self.squares, llround(self.roots * 16));
-    self.kept = wanted;
-    if (!hm_run_pass(&pass, hm_part_of(&part, progress, 0.5, 1), error))
-        return false;
-    keep_least(&self);
+    seed = hm_random_at(seed, self.squares, llround(self.roots * 16));
+    self.drawn = (hm_reservoir){wanted, sizeof(hm_drawn_square), .seed = seed};
+    const bool ok = hm_run_pass(&pass, hm_part_of(&part, progress, 0.5, 1), error);
+    hm_reservoir_sort(&self.drawn);
+    *sample = (hm_square_sample){self.drawn.items, self.drawn.count, (int)(seed % 900000) + 100000,
+                                 self.area};
+    const double last =
+        self.drawn.limit > 0 ? fmin(self.drawn.limit, census_cutoff) : census_cutoff;
     for (size_t i = 0; i < sample->count; i++)
-        sample->squares[i].cutoff =
-            i + 1 < sample->count ? sample->squares[i + 1].key : fmin(self.cutoff, census_cutoff);
-    sample->number = (int)(self.seed % 900000) + 100000;
-    sample->area = self.area;
-    return true;
+        sample->squares[i].cutoff = i + 1 < sample->count ? sample->squares[i + 1].key : last;
+    return ok;
 }
 
 OGRGeometryH hm_seen_part(const hm_drawn_square *square)

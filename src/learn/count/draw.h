@@ -14,10 +14,11 @@ enum { HM_WIDEST_SQUARE = 32 }; /* cells */
 enum { HM_ALL_SIZES = 10000 }; /* so that a spreadsheet shows enough of their digits */
 
 typedef struct hm_drawn_square {
+    double key;
     hm_window cells;
     uint32_t seen[HM_WIDEST_SQUARE]; /* a bit for each cell of each row */
     double mapped, area;             /* of those cells: buildings, and square metres */
-    double size, key;                /* the map's sizes add up to HM_ALL_SIZES */
+    double size;                     /* the map's sizes add up to HM_ALL_SIZES */
     double cutoff;                   /* the next square's key */
 } hm_drawn_square;
 

@@ -70,8 +70,7 @@ static bool file_holds_squares(const char *name)
     bool found = false;
     for (int i = 0; dataset && i < GDALDatasetGetLayerCount(dataset); i++)
         found |= is_of_squares(GDALDatasetGetLayer(dataset, i));
-    if (dataset)
-        GDALClose(dataset);
+    GDALClose(dataset);
     hm_end_silence(&state);
     return found;
 }
@@ -225,20 +224,15 @@ static bool count_clicks(reading *self, const char *done, hm_sample_square *squa
         if (self->inside[i] ||
             (OGR_G_GetDimension(building) == 2 && hm_boxes_meet(box, hm_box_of(building))))
             OGR_G_AddGeometry(square->buildings, building);
-        if (!self->inside[i])
-            continue;
-        OGRGeometryH point = OGR_G_CreateGeometry(wkbPoint);
-        OGR_G_SetPoint_2D(point, 0, self->clicks[i][0], self->clicks[i][1]);
-        OGR_G_AddGeometryDirectly(square->clicks, point);
+        square->clicks += self->inside[i];
     }
-    const int clicks = OGR_G_GetGeometryCount(square->clicks);
     if (!isnan(*count))
         return true;
     if (CSLFindString((CSLConstList)no, done) >= 0) {
-        self->unfinished += clicks > 0;
+        self->unfinished += square->clicks > 0;
         return true;
     }
-    *count = clicks;
+    *count = square->clicks;
     return self->has_clicks ||
            hm_fail(self->error,
                    "square %.0f of %s has no count, but '%.20s' as done, and the file has no layer "
@@ -256,7 +250,7 @@ static bool read_square(reading *self, OGRLayerH layer, OGRFeatureH row, hm_samp
         return false;
     hm_sample_square *square = &to->list[to->count++];
     square->shape = OGR_G_CreateGeometry(wkbMultiPolygon);
-    square->clicks = OGR_G_CreateGeometry(wkbMultiPoint);
+    square->clicks = 0;
     square->buildings = OGR_G_CreateGeometry(wkbGeometryCollection);
     const bool ok = read_numbers(self, layer, row, !to->are_labels, square->numbers);
     if (ok && isnan(square->numbers[HM_SQUARE_DRAW] +
@@ -314,13 +308,12 @@ static int compare_squares(const void *left, const void *right)
         a->numbers[HM_SQUARE_DRAW] != b->numbers[HM_SQUARE_DRAW] ? HM_SQUARE_DRAW : HM_SQUARE_ID;
     if (a->numbers[key] != b->numbers[key])
         return a->numbers[key] < b->numbers[key] ? -1 : 1;
-    return OGR_G_GetGeometryCount(b->clicks) - OGR_G_GetGeometryCount(a->clicks);
+    return b->clicks - a->clicks;
 }
 
 static void free_square(hm_sample_square *square)
 {
     OGR_G_DestroyGeometry(square->shape);
-    OGR_G_DestroyGeometry(square->clicks);
     OGR_G_DestroyGeometry(square->buildings);
 }
 

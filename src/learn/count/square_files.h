@@ -22,8 +22,8 @@ extern const char *const hm_square_fields[HM_SQUARE_NUMBERS];
 typedef struct hm_sample_square {
     double numbers[HM_SQUARE_NUMBERS];
     OGRGeometryH shape;     /* a MultiPolygon, in the frame's pixels */
-    OGRGeometryH clicks;    /* a MultiPoint, likewise; a count that was typed need not be theirs */
-    OGRGeometryH buildings; /* a collection, likewise: those points, and footprints that meet it */
+    OGRGeometryH buildings; /* a collection, likewise: its clicks, and footprints that meet it */
+    int clicks;             /* inside it; a count that was typed need not be this */
 } hm_sample_square;
 
 /* Start from zeroes. They are in the order of their draws and ids. */

@@ -53,23 +53,13 @@ static bool allocate(const hm_class_areas *classes, const hm_reservoir *strata, 
     return true;
 }
 
-static void shuffle(hm_sample *sample, uint64_t random)
-{
-    for (size_t i = sample->count; i > 1; i--) {
-        const size_t other = hm_random(&random) % i;
-        const hm_drawn_cell moved = sample->cells[i - 1];
-        sample->cells[i - 1] = sample->cells[other];
-        sample->cells[other] = moved;
-    }
-}
-
 bool hm_draw_stratified(hm_map *map, const hm_sample_options *options, hm_sample *sample,
                         const hm_progress *progress, hm_error *error)
 {
     hm_reservoir strata[HM_MAX_CLASSES];
     size_t sizes[HM_MAX_CLASSES] = {0};
     for (int h = 0; h < HM_MAX_CLASSES; h++)
-        strata[h] = (hm_reservoir){.most = options->count, .seed = options->seed};
+        strata[h] = (hm_reservoir){options->count, sizeof(hm_drawn_cell), .seed = options->seed};
     bool ok = hm_measure_classes(&sample->classes, map, NULL, offer_cells, strata, progress, error);
     for (int h = 0; h < HM_MAX_CLASSES; h++) {
         hm_reservoir_sort(&strata[h]);
@@ -80,9 +70,10 @@ bool hm_draw_stratified(hm_map *map, const hm_sample_options *options, hm_sample
          (sample->cells = hm_allocate(options->count, sizeof *sample->cells, error));
     for (int h = 0; h < HM_MAX_CLASSES; h++) {
         for (size_t i = 0; ok && i < sizes[h]; i++)
-            sample->cells[sample->count++] = strata[h].cells[i];
-        free(strata[h].cells);
+            sample->cells[sample->count++] = ((const hm_drawn_cell *)strata[h].items)[i];
+        free(strata[h].items);
     }
-    shuffle(sample, options->seed);
+    uint64_t random = options->seed;
+    hm_shuffle(sample->cells, sample->count, sizeof *sample->cells, &random);
     return ok;
 }

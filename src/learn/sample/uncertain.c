@@ -79,16 +79,17 @@ bool hm_draw_uncertain(hm_map *map, hm_map *probability, const hm_sample_options
                        hm_sample *sample, const hm_progress *progress, hm_error *error)
 {
     const char *threshold = GDALGetMetadataItem(map->dataset, "threshold", NULL);
-    drawing d = {
-        .codes = &sample->classes.codes,
-        .threshold = probability && threshold ? fmin(fmax(CPLAtof(threshold), 0.01), 0.99) : 0.5,
-        .candidates = {.most = CANDIDATES_FOR_EACH * options->count, .seed = options->seed}};
+    drawing d = {.codes = &sample->classes.codes,
+                 .threshold =
+                     probability && threshold ? fmin(fmax(CPLAtof(threshold), 0.01), 0.99) : 0.5,
+                 .candidates = {CANDIDATES_FOR_EACH * options->count, sizeof(hm_drawn_cell),
+                                .seed = options->seed}};
     if (!hm_map_settlement(map, NULL, &d.settlement, error))
         return false;
     const bool ok =
         hm_measure_classes(&sample->classes, map, probability, offer_cells, &d, progress, error);
     hm_reservoir_sort(&d.candidates);
-    sample->cells = d.candidates.cells;
+    sample->cells = d.candidates.items;
     sample->count = (size_t)hm_min((int64_t)options->count, (int64_t)d.candidates.count);
     spread_out(sample->cells, d.candidates.count, sample->count);
     return ok &&

@@ -106,14 +106,12 @@ static bool lay_out(const hm_design *design, hm_survey *survey, hm_model *model,
 static const char *judge_trial(const hm_trial *trial, const hm_survey *survey, int settlement)
 {
     enum { FEWEST_CELLS = 40, FEWEST_OF_A_CLASS = 10 };
-    int64_t right = 0;
-    for (int k = 0; k < HM_MAX_CLASSES; k++)
-        right += trial->right[k];
     const int64_t settled = trial->labelled[settlement];
     if (trial->cells < FEWEST_CELLS || hm_min(settled, trial->cells - settled) < FEWEST_OF_A_CLASS)
         return "the labels are too few or too close together. For an accuracy, label each class in "
                "several places";
-    if (survey->cells_at_edges < FEWEST_OF_A_CLASS && (double)right >= 0.95 * (double)trial->cells)
+    if (survey->cells_at_edges < FEWEST_OF_A_CLASS &&
+        (double)trial->all_right >= 0.95 * (double)trial->cells)
         return "the labels keep clear of the edges of built-up land, so they are too easy. For an "
                "accuracy, use hamlet sample and hamlet assess";
     return NULL;

@@ -23,12 +23,27 @@ static const float *score_panel(const hm_model *model, float *in, float *out)
     return in;
 }
 
-/* Frees the list, which may be NULL after a failure. */
-static bool score_list(const hm_model *model, const hm_samples *samples, uint32_t *chosen,
-                       size_t count, hm_scores *scores, hm_error *error)
+/* Gives how many it has chosen. Counting by class keeps the first of every class. */
+static size_t choose(const hm_samples *samples, const hm_subset *subset, int classes,
+                     uint32_t *chosen)
+{
+    const size_t step = subset ? hm_divide_up(subset->count * classes, MOST_SCORES) : 1;
+    size_t seen[HM_MAX_CLASSES + 1] = {0}, count = 0;
+    for (size_t i = 0; i < (subset ? subset->count : samples->sites.count); i++) {
+        const uint32_t sample = subset ? subset->list[i] : i;
+        if (seen[samples->sites.list[sample].label]++ % step == 0)
+            chosen[count++] = sample;
+    }
+    return count;
+}
+
+bool hm_score(const hm_model *model, const hm_samples *samples, const hm_subset *subset,
+              hm_scores *scores, hm_error *error)
 {
     const int classes = model->class_count;
     const size_t size = (size_t)hm_model_widest_layer(model) * HM_PANEL;
+    uint32_t *chosen = hm_allocate(samples->sites.count, sizeof *chosen, error);
+    const size_t count = chosen ? choose(samples, subset, classes, chosen) : 0;
     *scores = (hm_scores){count, classes, NULL, NULL};
     float *panels = chosen ? hm_allocate(2 * size, sizeof *panels, error) : NULL;
     const bool ok = panels && (scores->labels = hm_allocate(count, 1, error)) &&
@@ -51,28 +66,6 @@ static bool score_list(const hm_model *model, const hm_samples *samples, uint32_
     free(panels);
     free(chosen);
     return ok;
-}
-
-bool hm_score(const hm_model *model, const hm_samples *samples, hm_subset subset, hm_scores *scores,
-              hm_error *error)
-{
-    const size_t step = hm_divide_up(subset.count * model->class_count, MOST_SCORES);
-    size_t seen[HM_MAX_CLASSES] = {0}, count = 0;
-    uint32_t *chosen = hm_allocate(subset.count, sizeof *chosen, error);
-    /* Counting by class keeps the first of every class. */
-    for (size_t i = 0; chosen && i < subset.count; i++)
-        if (seen[samples->sites.list[subset.list[i]].label]++ % step == 0)
-            chosen[count++] = subset.list[i];
-    return score_list(model, samples, chosen, count, scores, error);
-}
-
-bool hm_score_all(const hm_model *model, const hm_samples *samples, hm_scores *scores,
-                  hm_error *error)
-{
-    uint32_t *all = hm_allocate(samples->sites.count, sizeof *all, error);
-    for (uint32_t i = 0; all && i < samples->sites.count; i++)
-        all[i] = i;
-    return score_list(model, samples, all, samples->sites.count, scores, error);
 }
 
 void hm_scores_free(hm_scores *scores)

@@ -13,12 +13,10 @@ typedef struct hm_scores {
     uint8_t *labels;
 } hm_scores;
 
-/* Of a large subset the first scores an evenly spread part. Free the scores whether or not it
- * succeeds. */
-bool hm_score(const hm_model *model, const hm_samples *samples, hm_subset subset, hm_scores *scores,
-              hm_error *error);
-bool hm_score_all(const hm_model *model, const hm_samples *samples, hm_scores *scores,
-                  hm_error *error);
+/* Of a large subset it scores an evenly spread part; with NULL, it scores every sample. Free the
+ * scores whether or not this succeeds. */
+bool hm_score(const hm_model *model, const hm_samples *samples, const hm_subset *subset,
+              hm_scores *scores, hm_error *error);
 void hm_scores_free(hm_scores *scores);
 
 typedef struct hm_calibration {

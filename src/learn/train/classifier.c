@@ -1,8 +1,9 @@
 #include "learn/train/classifier.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "kernels/classifier.h"
+#include "learn/correct/added_units.h"
 #include "learn/train/holdout.h"
 #include "learn/train/mlp.h"
 #include "learn/train/svm.h"
@@ -21,22 +22,6 @@ static bool run_fit(void *context, int64_t index, hm_error *error)
     return (f->type == HM_SVM ? hm_fit_svm : hm_fit_mlp)(&f->fits[index], error);
 }
 
-/* A model with the same inputs and classes, and no layers. */
-static hm_model *copy_inputs(const hm_model *model, hm_error *error)
-{
-    hm_model *copy = hm_model_create(error);
-    if (!copy || !hm_model_reserve_features(copy, model->feature_count, error)) {
-        hm_model_release(copy);
-        return NULL;
-    }
-    copy->class_count = model->class_count;
-    copy->settlement = model->settlement;
-    copy->threshold = model->threshold;
-    memcpy(copy->centres, model->centres, model->feature_count * sizeof(float));
-    memcpy(copy->scales, model->scales, model->feature_count * sizeof(float));
-    return copy;
-}
-
 static void count_hits(const hm_scores *scores, const hm_calibration *calibration,
                        const hm_model *model, hm_trial *trial)
 {
@@ -50,6 +35,7 @@ static void count_hits(const hm_scores *scores, const hm_calibration *calibratio
         if (mapped != HM_NO_CLASS)
             trial->mapped[mapped]++;
         trial->right[scores->labels[row]] += mapped == scores->labels[row];
+        trial->all_right += mapped == scores->labels[row];
     }
     trial->cells = (int64_t)scores->count;
 }
@@ -58,7 +44,7 @@ static bool calibrate_on_own_samples(const hm_fit *fit, bool free_slope,
                                      hm_calibration *calibration, hm_error *error)
 {
     hm_scores scores;
-    const bool ok = hm_score(fit->model, fit->samples, fit->subset, &scores, error);
+    const bool ok = hm_score(fit->model, fit->samples, &fit->subset, &scores, error);
     if (ok)
         hm_calibrate(&scores, free_slope, calibration);
     if (ok && isnan(fit->model->threshold) && scores.class_count == 2) {
@@ -76,7 +62,7 @@ static bool hold_trial(const hm_fit *fit, hm_subset held, hm_outcome *outcome, h
     hm_calibration calibration = {.slope = 1};
     hm_scores scores = {0};
     const bool ok = calibrate_on_own_samples(fit, true, &calibration, error) &&
-                    hm_score(fit->model, fit->samples, held, &scores, error);
+                    hm_score(fit->model, fit->samples, &held, &scores, error);
     if (ok) {
         count_hits(&scores, &calibration, fit->model, &outcome->trial);
         hm_calibrate(&scores, true, &calibration);
@@ -91,7 +77,7 @@ bool hm_learn_classifier(hm_classifier_type type, const hm_samples *samples, uin
                          hm_error *error)
 {
     hm_holdout holdout = {0};
-    hm_model *trial = copy_inputs(model, error);
+    hm_model *trial = hm_copy_model(model, (hm_number){0}, error); /* which has no layers yet */
     bool ok = trial && hm_hold_out(samples, seed, &holdout, error);
 
     const bool tried = holdout.held.count > 0;
@@ -104,7 +90,7 @@ bool hm_learn_classifier(hm_classifier_type type, const hm_samples *samples, uin
          calibrate_on_own_samples(&f.fits[FINAL], !tried, &outcome->calibration, error);
     if (ok)
         hm_apply_calibration(&outcome->calibration, model);
-    hm_holdout_free(&holdout);
+    free(holdout.all.list);
     hm_model_release(trial);
     return ok;
 }

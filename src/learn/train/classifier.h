@@ -9,8 +9,9 @@ typedef enum hm_classifier_type { HM_SVM, HM_MLP } hm_classifier_type;
 
 /* How a trial classifier did on land that was kept from it. */
 typedef struct hm_trial {
-    int64_t cells; /* 0 if no land could be spared */
-    int side;      /* of the squares that were held out, in cells */
+    int64_t cells;     /* 0 if no land could be spared */
+    int64_t all_right; /* those of them that it mapped as labelled */
+    int side;          /* of the squares that were held out, in cells */
     int64_t labelled[HM_MAX_CLASSES], mapped[HM_MAX_CLASSES], right[HM_MAX_CLASSES];
 } hm_trial;
 

@@ -114,8 +114,3 @@ bool hm_hold_out(const hm_samples *samples, uint64_t seed, hm_holdout *holdout, 
     free(members);
     return true;
 }
-
-void hm_holdout_free(hm_holdout *holdout)
-{
-    free(holdout->all.list);
-}

@@ -7,12 +7,11 @@
 /* The rims of the squares that are set aside are in neither `rest` nor `held`: they keep the two
  * apart. `held` is empty if the labels are too few, or too close together, to spare any. */
 typedef struct hm_holdout {
-    hm_subset all, rest, held;
-    int side; /* of a square, in cells */
+    hm_subset all, rest, held; /* the first list is for free(), and holds the others */
+    int side;                  /* of a square, in cells */
 } hm_holdout;
 
 /* Sets aside about a fifth of the samples, and leaves most of every class. */
 bool hm_hold_out(const hm_samples *samples, uint64_t seed, hm_holdout *holdout, hm_error *error);
-void hm_holdout_free(hm_holdout *holdout);
 
 #endif

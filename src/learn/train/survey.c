@@ -80,13 +80,11 @@ static bool read_strip(collector *c, int image, hm_labels *labels, hm_window str
     return true;
 }
 
-static bool read_labels(collector *c, int image, const hm_cell_grid *grid,
-                        const hm_progress *progress, hm_error *error)
+static bool read_labels(collector *c, int image, const hm_label_file *file,
+                        const hm_cell_grid *grid, const hm_progress *progress, hm_error *error)
 {
     enum { SIDE = HM_TILE_CELLS, LENGTH = STRIP_TILES * SIDE };
-    hm_survey *survey = c->survey;
-    hm_labels *labels = hm_labels_open(survey->images[image].labels, survey->label_options, grid,
-                                       &survey->classes, error);
+    hm_labels *labels = hm_labels_open(file, grid, error);
     if (!labels)
         return false;
     const hm_window extent = hm_labels_extent(labels);
@@ -105,8 +103,8 @@ static bool read_labels(collector *c, int image, const hm_cell_grid *grid,
 }
 
 /* --pixel-factor makes the model's pixel size, which an image with a size of its own then meets. */
-static hm_source *open_image(const hm_survey *survey, int index, const hm_model *model,
-                             hm_working_grid *working, hm_error *error)
+hm_source *hm_open_training_image(const hm_survey *survey, int index, const hm_model *model,
+                                  hm_working_grid *working, hm_error *error)
 {
     const hm_training_image *image = &survey->images[index];
     hm_options options = survey->options;
@@ -157,34 +155,42 @@ static bool choose_pixel_size(hm_survey *survey, hm_model *model, hm_error *erro
     return true;
 }
 
-static hm_cell_grid cells_of(const hm_survey *survey, const hm_working_grid *working)
+hm_cell_grid hm_cells_of_image(const hm_survey *survey, const hm_working_grid *working)
 {
-    return hm_cells_of_image(hm_source_dataset(working->source), working->factor,
-                             survey->assumed_size);
-}
-
-hm_source *hm_open_cells(const hm_survey *survey, int image, const hm_model *model,
-                         hm_cell_grid *grid, hm_error *error)
-{
-    hm_working_grid working;
-    hm_source *source = open_image(survey, image, model, &working, error);
-    if (source)
-        *grid = cells_of(survey, &working);
-    return source;
+    GDALDatasetH image = hm_source_dataset(working->source);
+    const hm_pixel_factor factor = working->factor;
+    const int64_t width = GDALGetRasterXSize(image), height = GDALGetRasterYSize(image);
+    const int64_t step = (int64_t)HM_CELL * factor.reduce;
+    const double span = (double)step / factor.enlarge;
+    return (hm_cell_grid){.dataset = image,
+                          .dataset_span = span,
+                          .pixel_size = survey->assumed_size,
+                          .image_span = span,
+                          .image_width = width,
+                          .image_height = height,
+                          .width = hm_divide_up(width * factor.enlarge, step),
+                          .height = hm_divide_up(height * factor.enlarge, step)};
 }
 
 static bool survey_image(collector *c, int index, const hm_model *model,
                          const hm_progress *progress, hm_error *error)
 {
+    hm_survey *survey = c->survey;
+    hm_training_image *image = &survey->images[index];
     hm_working_grid working;
-    hm_source *source = open_image(c->survey, index, model, &working, error);
+    hm_source *source = hm_open_training_image(survey, index, model, &working, error);
     if (!source)
         return false;
-    c->survey->all_rgb &= working.radiometry.selection.grey_count == 3;
-    const hm_cell_grid grid = cells_of(c->survey, &working);
-    c->survey->images[index].width = grid.width;
-    c->survey->images[index].height = grid.height;
-    const bool ok = read_labels(c, index, &grid, progress, error);
+    survey->all_rgb &= working.radiometry.selection.grey_count == 3;
+    const hm_cell_grid grid = hm_cells_of_image(survey, &working);
+    image->width = grid.width;
+    image->height = grid.height;
+    survey->image_cells += (double)(grid.width * grid.height);
+    hm_label_file file;
+    const bool ok =
+        hm_label_file_open(&file, image->labels, survey->label_options, &survey->classes, error) &&
+        read_labels(c, index, &file, &grid, progress, error);
+    hm_label_file_close(&file);
     hm_source_release(source);
     return ok;
 }
@@ -273,7 +279,7 @@ static bool visit_image(hm_survey *survey, const hm_model *model, hm_visit visit
 {
     const int index = visit.sites[visit.first].image;
     hm_working_grid working;
-    hm_source *source = open_image(survey, index, model, &working, error);
+    hm_source *source = hm_open_training_image(survey, index, model, &working, error);
     if (!source)
         return false;
     visit.working = &working;

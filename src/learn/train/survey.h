@@ -34,6 +34,7 @@ typedef struct hm_survey {
     hm_classes classes;
     int64_t cells[HM_MAX_CLASSES]; /* all that are labelled */
     int64_t cells_at_edges;        /* those beside a cell of another class */
+    double image_cells;            /* of all the images, labelled or not */
     bool all_rgb;
     double coarsest_size;    /* of any image's pixels; 0 if none has a size, and when correcting */
     hm_labelled_tile *tiles; /* by image; of a great many, a random few thousand */
@@ -45,9 +46,10 @@ bool hm_survey_labels(hm_survey *survey, hm_model *model, const hm_progress *pro
                       hm_error *error);
 void hm_survey_free(hm_survey *survey);
 
-/* Opens an image, and describes its cells on the model's working grid. */
-hm_source *hm_open_cells(const hm_survey *survey, int image, const hm_model *model,
-                         hm_cell_grid *grid, hm_error *error);
+/* Opens an image, and describes its working grid for the model. */
+hm_source *hm_open_training_image(const hm_survey *survey, int index, const hm_model *model,
+                                  hm_working_grid *working, hm_error *error);
+hm_cell_grid hm_cells_of_image(const hm_survey *survey, const hm_working_grid *working);
 
 /* A cell that was drawn for training. */
 typedef struct hm_site {

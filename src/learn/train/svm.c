@@ -20,16 +20,6 @@ typedef struct dual {
     float alpha;
 } dual;
 
-static void shuffle(dual *duals, size_t count, uint64_t *random)
-{
-    for (size_t i = count; i > 1; i--) {
-        const size_t other = hm_random(random) % i;
-        const dual moved = duals[i - 1];
-        duals[i - 1] = duals[other];
-        duals[other] = moved;
-    }
-}
-
 /* Visits each sample once, and gives the largest projected gradient that it met. */
 static float descend(const hm_fit *fit, int label, dual *duals, float *restrict weights,
                      float *bias)
@@ -61,7 +51,7 @@ static bool fit_class(const hm_fit *fit, int label, dual *duals, hm_error *error
     for (size_t i = 0; i < fit->subset.count; i++)
         duals[i] = (dual){fit->subset.list[i], 0};
     for (size_t visits = 0; visits < MOST_VISITS; visits += fit->subset.count) {
-        shuffle(duals, fit->subset.count, &random);
+        hm_shuffle(duals, fit->subset.count, sizeof *duals, &random);
         if (descend(fit, label, duals, layer->weights + label * layer->inputs,
                     layer->biases + label) < TOLERANCE)
             break;

@@ -63,7 +63,7 @@ bool hm_labels_are_buildings(const char *name, const hm_label_options *options, 
     *they_are = are_squares(name, options);
     if (*they_are || options->field)
         return true;
-    bool ok = hm_label_file_open(&file, name, options, error);
+    bool ok = hm_label_file_open(&file, name, options, NULL, error);
     *they_are =
         ok && file.layer && file.field < 0 && holds_buildings(file.layer, options->area || missed);
     hm_label_file_close(&file);
@@ -93,7 +93,7 @@ static bool add_squares(hm_building_labels *self, const char *name,
     int usable = 0, typed = 0, number = 0;
     bool ok = true;
     for (const hm_sample_square *s = squares->list; ok && s < squares->list + squares->count; s++) {
-        const double unclicked = s->numbers[HM_SQUARE_COUNT] - OGR_G_GetGeometryCount(s->clicks);
+        const double unclicked = s->numbers[HM_SQUARE_COUNT] - s->clicks;
         typed += fabs(unclicked) > 0;
         if (unclicked != 0)
             continue;
@@ -140,7 +140,7 @@ static bool read_labels(hm_building_labels *self, const char *name, const hm_lab
                                                  name, missed ? "--missed" : "--area")
                                        : read_squares(self, name, error);
     hm_label_file file = {0};
-    bool ok = hm_label_file_open(&file, name, options, error) &&
+    bool ok = hm_label_file_open(&file, name, options, NULL, error) &&
               (self->buildings = hm_shapes_read(name, file.layer, &self->canvas, 0, mark_of_feature,
                                                 NULL, error));
     if (ok && missed)

@@ -36,7 +36,8 @@ bool hm_calibrate_network(hm_network *network, const hm_tuning_squares *squares,
         trials[MOVES + i] =
             (hm_thresholds){network->roof_threshold, moved(network->core_threshold, i)};
     }
-    if (!hm_score_thresholds(network, squares, judge, trials, 2 * MOVES, scores, error))
+    if (!hm_score_network(network, (hm_exam){squares, judge, false, NULL}, trials, 2 * MOVES,
+                          scores, error))
         return false;
     network->roof_threshold = trials[best_move(scores)].roof;
     network->core_threshold = trials[MOVES + best_move(scores + MOVES)].core;

@@ -77,16 +77,14 @@ static void close_images(const hm_territory *t)
 static hm_window labelled_part(const hm_tuning_square *square, int quarter)
 {
     const int left = quarter % 2 * HM_QUARTER, top = quarter / 2 * HM_QUARTER;
-    hm_box box = HM_NO_BOX;
+    hm_window part = {0};
     for (int y = top; y < top + HM_QUARTER; y++)
         for (int x = left; x < left + HM_QUARTER; x++)
             if (square->witnesses[HM_MARGIN + y][HM_MARGIN + x] == HM_BY_LABELS)
-                box = hm_box_unite(box, (hm_box){x, y, x + 1, y + 1});
-    if (box.minx > box.maxx)
-        return (hm_window){0};
-    return (hm_window){square->place.column * HM_SQUARE + (int64_t)box.minx,
-                       square->place.row * HM_SQUARE + (int64_t)box.miny,
-                       (int64_t)(box.maxx - box.minx), (int64_t)(box.maxy - box.miny)};
+                part = hm_window_unite(part, (hm_window){x, y, 1, 1});
+    part.x += square->place.column * HM_SQUARE;
+    part.y += square->place.row * HM_SQUARE;
+    return part;
 }
 
 static bool has_labels(const hm_tuning_square *square)

@@ -68,11 +68,8 @@ typedef struct building {
 } building;
 
 typedef struct scoring {
-    const hm_tuning_squares *squares;
-    const hm_trainer *trainer;
+    hm_exam exam;
     hm_runner runner;
-    hm_witness judge;
-    bool held_out;
     const hm_thresholds *trials;
     int count;
     hm_tally *of; /* by square, then trial */
@@ -118,7 +115,7 @@ static void describe_buildings(const hm_roofs *roofs, const hm_roofs *others, ui
 
 static bool is_judged(const scoring *s, const hm_tuning_square *square, int x, int y)
 {
-    return hm_lies_in(square, s->held_out, x, y) && square->witnesses[y][x] == s->judge;
+    return hm_lies_in(square, s->exam.held_out, x, y) && square->witnesses[y][x] == s->exam.judge;
 }
 
 static bool counts(const scoring *s, const hm_tuning_square *square, const building *b)
@@ -178,7 +175,7 @@ static void compare_outputs(const scoring *s, const hm_tuning_square *square,
 static bool score_square(void *context, int64_t index, hm_error *error)
 {
     scoring *s = context;
-    const hm_tuning_square *square = s->squares->list[index];
+    const hm_tuning_square *square = s->exam.squares->list[index];
     bool any = false;
     for (int at = 0; !any && at < HM_SHEET * HM_SHEET; at++)
         any = is_judged(s, square, at % HM_SHEET, at / HM_SHEET);
@@ -186,7 +183,8 @@ static bool score_square(void *context, int64_t index, hm_error *error)
         return true;
     workspace *w = hm_keep_going(error) ? hm_allocate(1, sizeof *w, error) : NULL;
     const bool ok =
-        w && (s->trainer ? hm_ask_trainer(&s->runner, s->trainer, square, &w->opinion, error)
+        w &&
+        (s->exam.trainer ? hm_ask_trainer(&s->runner, s->exam.trainer, square, &w->opinion, error)
                          : hm_ask_network(&s->runner, square, 0, &w->opinion, error));
     hm_tally outputs = {0};
     if (ok)
@@ -199,17 +197,19 @@ static bool score_square(void *context, int64_t index, hm_error *error)
     return ok;
 }
 
-static bool score_all(scoring *s, const hm_network *network, hm_tally *scores, hm_error *error)
+bool hm_score_network(const hm_network *network, hm_exam exam, const hm_thresholds *trials,
+                      int count, hm_tally *scores, hm_error *error)
 {
-    const int parts = s->squares->count * s->count;
-    const bool ok = (s->of = hm_allocate(parts, sizeof *s->of, error)) &&
-                    hm_runner_start(&s->runner, network, error) &&
-                    hm_parallel_for(s->squares->count, score_square, s, error);
-    hm_runner_end(&s->runner);
-    memset(scores, 0, s->count * sizeof *scores);
+    scoring s = {exam, .trials = trials, .count = count};
+    const int parts = exam.squares->count * count;
+    const bool ok = (s.of = hm_allocate(parts, sizeof *s.of, error)) &&
+                    hm_runner_start(&s.runner, network, error) &&
+                    hm_parallel_for(exam.squares->count, score_square, &s, error);
+    hm_runner_end(&s.runner);
+    memset(scores, 0, count * sizeof *scores);
     for (int i = 0; ok && i < parts; i++) {
-        const hm_tally *part = &s->of[i];
-        hm_tally *score = &scores[i % s->count];
+        const hm_tally *part = &s.of[i];
+        hm_tally *score = &scores[i % count];
         score->area += part->area;
         score->buildings += part->buildings;
         score->drawn += part->drawn;
@@ -220,24 +220,6 @@ static bool score_all(scoring *s, const hm_network *network, hm_tally *scores, h
         score->miscount += part->miscount;
         score->squared_error += part->squared_error;
     }
-    free(s->of);
+    free(s.of);
     return ok;
-}
-
-bool hm_score_network(const hm_network *network, const hm_trainer *trainer,
-                      const hm_tuning_squares *squares, hm_witness judge, bool held_out,
-                      hm_tally *score, hm_error *error)
-{
-    const hm_thresholds own = hm_thresholds_of(network);
-    scoring s = {squares,        trainer,   .judge = judge, .held_out = held_out,
-                 .trials = &own, .count = 1};
-    return score_all(&s, network, score, error);
-}
-
-bool hm_score_thresholds(const hm_network *network, const hm_tuning_squares *squares,
-                         hm_witness judge, const hm_thresholds *trials, int count, hm_tally *scores,
-                         hm_error *error)
-{
-    scoring s = {squares, .judge = judge, .trials = trials, .count = count};
-    return score_all(&s, network, scores, error);
 }

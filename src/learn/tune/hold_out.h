@@ -28,14 +28,15 @@ static inline double hm_pair_f1(const hm_tally *score)
     return 2.0 * (double)score->found / (double)(score->buildings + score->drawn);
 }
 
-/* With a trainer, its floats stand in for the network's last layers. */
-bool hm_score_network(const hm_network *network, const hm_trainer *trainer,
-                      const hm_tuning_squares *squares, hm_witness judge, bool held_out,
-                      hm_tally *score, hm_error *error);
+typedef struct hm_exam {
+    const hm_tuning_squares *squares;
+    hm_witness judge;
+    bool held_out;
+    const hm_trainer *trainer; /* NULL, or floats that stand in for the network's last layers */
+} hm_exam;
 
-/* The same on the land that is not held out, once for each of these in place of its own. */
-bool hm_score_thresholds(const hm_network *network, const hm_tuning_squares *squares,
-                         hm_witness judge, const hm_thresholds *trials, int count, hm_tally *scores,
-                         hm_error *error);
+/* Gives a score for each of the thresholds, in place of the network's own. */
+bool hm_score_network(const hm_network *network, hm_exam exam, const hm_thresholds *trials,
+                      int count, hm_tally *scores, hm_error *error);
 
 #endif

@@ -122,13 +122,17 @@ static float *blend(const tuner *t, double share)
 static bool score_held_out(const tuner *t, const hm_network *network, const hm_trainer *floats,
                            hm_tally *score, hm_error *error)
 {
-    return hm_score_network(network, floats, &t->squares, t->outcome->judge, true, score, error);
+    const hm_thresholds own = hm_thresholds_of(network);
+    return hm_score_network(network, (hm_exam){&t->squares, t->outcome->judge, true, floats}, &own,
+                            1, score, error);
 }
 
 static bool score_clicked(const tuner *t, const hm_network *network, hm_tally *score,
                           hm_error *error)
 {
-    return hm_score_network(network, NULL, &t->squares, HM_BY_LABELS, false, score, error);
+    const hm_thresholds own = hm_thresholds_of(network);
+    return hm_score_network(network, (hm_exam){&t->squares, HM_BY_LABELS, false, NULL}, &own, 1,
+                            score, error);
 }
 
 static bool score_blend(const tuner *t, double share, hm_tally *score, hm_tally *clicked,
@@ -330,19 +334,12 @@ static bool learn(tuner *t, const hm_progress *progress, hm_error *error)
                                                    error);
 }
 
-static hm_model *copy_model(const hm_model *base, const hm_tuning_request *request, hm_error *error)
-{
-    hm_model *model = hm_copy_model(base, error);
-    if (model && request->survey->options.threshold.given)
-        model->threshold = request->survey->options.threshold.value;
-    return model;
-}
-
 hm_model *hm_tune(const hm_model *base, const hm_tuning_request *request, hm_tuning *tuning,
                   const hm_progress *progress, hm_error *error)
 {
     const double gathered = request->teacher ? 0.7 : 0.1; /* of the progress */
-    tuner t = {request, tuning, .model = copy_model(base, request, error)};
+    const hm_number threshold = request->survey->options.threshold;
+    tuner t = {request, tuning, .model = hm_copy_model(base, threshold, error)};
     hm_progress_part part;
     *tuning = (hm_tuning){0};
     const bool ok = t.model &&
@@ -362,5 +359,5 @@ hm_model *hm_tune(const hm_model *base, const hm_tuning_request *request, hm_tun
     }
     hm_network_release(t.tuned);
     hm_model_release(t.model);
-    return ok ? copy_model(base, request, error) : NULL; /* which no more land has tuned */
+    return ok ? hm_copy_model(base, threshold, error) : NULL; /* which no more land has tuned */
 }
