@@ -35,7 +35,7 @@ static bool draw_uncertain(const settings *s, hm_map *map, const hm_sample_optio
     if (ok && !probability.name)
         hm_warn_caller("the map has no probabilities, so the points lie on the edges of its "
                        "built-up land: for better ones, give --probability or the map's VRT");
-    ok = ok && hm_draw_uncertain(map, probability.name ? &probability : NULL, options, sample,
+    ok = ok && hm_draw_uncertain(map, probability.name ? &probability : NULL, code, options, sample,
                                  progress, error);
     hm_map_close(&probability);
     return ok;

@@ -17,7 +17,6 @@ struct hm_label_raster {
     const hm_cell_grid *grid;
     OGRCoordinateTransformationH to_own_crs, to_grid_crs;
     double span; /* if not 0: it is laid over the grid, this many pixels to a cell's side */
-    hm_window extent;
     const hm_classes *classes;
     hm_codes codes;
     uint8_t table[HM_NO_CLASS + 1]; /* the class of each of the codes */
@@ -137,7 +136,7 @@ static void complete_grid(const hm_label_raster *raster, hm_cell_grid *grid)
     }
 }
 
-static bool relate(hm_label_raster *raster, hm_error *error)
+static bool relate(hm_label_raster *raster, hm_window *extent, hm_error *error)
 {
     const hm_frame *own = &raster->own_frame, *grid = raster->grid_frame;
     if (!own->georeferenced || !grid->georeferenced) {
@@ -150,19 +149,19 @@ static bool relate(hm_label_raster *raster, hm_error *error)
     /* There and back, since a raster of the whole world has no outline in a local CRS. */
     const hm_window cells = {0, 0, raster->grid->width, raster->grid->height};
     const hm_window near = carry(raster, cells, raster->whole, cells_to_pixels);
-    raster->extent = hm_window_area(near) ? carry(raster, near, cells, pixels_to_cells) : near;
-    if (!hm_window_area(raster->extent))
+    *extent = hm_window_area(near) ? carry(raster, near, cells, pixels_to_cells) : near;
+    if (!hm_window_area(*extent))
         return hm_fail(error,
                        "no part of %s lies inside the image: check that the files belong "
                        "together, and their CRS",
                        GDALGetDescription(raster->dataset));
     if (raster->to_grid_crs)
-        raster->extent = hm_window_intersect(hm_window_grow(raster->extent, 1), cells);
+        *extent = hm_window_intersect(hm_window_grow(*extent, 1), cells);
     return true;
 }
 
 hm_label_raster *hm_label_raster_open(const hm_label_file *file, const hm_frame *frame,
-                                      hm_cell_grid *grid, hm_error *error)
+                                      hm_cell_grid *grid, hm_window *extent, hm_error *error)
 {
     hm_label_raster *raster = hm_allocate(1, sizeof *raster, error);
     if (!raster)
@@ -173,7 +172,7 @@ hm_label_raster *hm_label_raster_open(const hm_label_file *file, const hm_frame 
     raster->grid = grid;
     raster->classes = file->classes;
     raster->table[HM_NO_CLASS] = HM_NO_CLASS;
-    if (!hm_frame_open(&raster->own_frame, dataset, 0, error) || !relate(raster, error)) {
+    if (!hm_frame_open(&raster->own_frame, dataset, 0, error) || !relate(raster, extent, error)) {
         hm_label_raster_close(raster);
         return NULL;
     }
@@ -189,11 +188,6 @@ void hm_label_raster_close(hm_label_raster *raster)
     OCTDestroyCoordinateTransformation(raster->to_grid_crs);
     hm_frame_close(&raster->own_frame);
     free(raster);
-}
-
-hm_window hm_label_raster_extent(const hm_label_raster *raster)
-{
-    return raster->extent;
 }
 
 /* The corners of some cells in the raster's pixels, and the pixels that lie under them. */

@@ -8,13 +8,10 @@
 typedef struct hm_label_raster hm_label_raster;
 
 /* `frame` is that of the grid's dataset. All three are borrowed, and what the grid does not know of
- * the image is filled in if the raster tells. */
+ * the image is filled in if the raster tells. `*extent` becomes the cells that it may cover. */
 hm_label_raster *hm_label_raster_open(const hm_label_file *file, const hm_frame *frame,
-                                      hm_cell_grid *grid, hm_error *error);
+                                      hm_cell_grid *grid, hm_window *extent, hm_error *error);
 void hm_label_raster_close(hm_label_raster *raster);
-
-/* The cells that it may cover. */
-hm_window hm_label_raster_extent(const hm_label_raster *raster);
 
 /* Takes `side` x `side` evenly spaced samples of each cell, as one image of `stride` bytes a row.
  * Those that fall outside the raster are left as they are. */

@@ -64,11 +64,11 @@ static bool open_vectors(hm_labels *labels, const hm_label_file *file, hm_error 
 
 static bool open_raster(hm_labels *labels, const hm_label_file *file, hm_error *error)
 {
-    labels->raster = hm_label_raster_open(file, &labels->frame, &labels->grid, error);
+    labels->raster =
+        hm_label_raster_open(file, &labels->frame, &labels->grid, &labels->extent, error);
     if (!labels->raster)
         return false;
     make_canvas(labels);
-    labels->extent = hm_label_raster_extent(labels->raster);
     return true;
 }
 

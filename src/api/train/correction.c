@@ -7,13 +7,12 @@ static void warn_of(const hm_named_labels *named, const hm_survey *survey, const
     char list[1500] = "";
     const int shown = (int)hm_min(named->count, HM_MOST_NAMED);
     for (int i = 0; i < shown; i++) {
-        const int image = named->first[i].image;
-        const char *file = survey->images[image].labels;
+        const hm_mark *mark = &named->first[i];
+        const char *file = survey->images[mark->image].labels;
         const bool last_of_file =
-            i + 1 == shown || !EQUAL(file, survey->images[named->first[i + 1].image].labels);
-        const char *label = named->first[i].id >= 0
-                                ? CPLSPrintf("feature %lld", (long long)named->first[i].id)
-                                : CPLSPrintf("cell %d,%d", named->first[i].x, named->first[i].y);
+            i + 1 == shown || !EQUAL(file, survey->images[mark[1].image].labels);
+        const char *label = mark->id >= 0 ? CPLSPrintf("feature %lld", (long long)mark->id)
+                                          : CPLSPrintf("cell %d,%d", (int)mark->x, (int)mark->y);
         CPLStrlcat(list,
                    CPLSPrintf("%s%s%s%.200s", i ? ", " : "", label, last_of_file ? " of " : "",
                               last_of_file ? file : ""),
@@ -72,8 +71,8 @@ static void describe_named(json_object *object, const hm_named_labels *named)
         json_object_object_add(label, "feature",
                                named->first[i].id >= 0 ? json_object_new_int64(named->first[i].id)
                                                        : NULL);
-        hm_json_add_integer(label, "column", named->first[i].x);
-        hm_json_add_integer(label, "row", named->first[i].y);
+        hm_json_add_integer(label, "column", (int)named->first[i].x);
+        hm_json_add_integer(label, "row", (int)named->first[i].y);
     }
 }
 

@@ -88,9 +88,12 @@ double hm_confusion_figure(const hm_confusion *confusion, hm_figure figure, int 
     hm_terms sum = {0};
     for (int row = 0; row < HM_MAX_CLASSES; row++)
         for (int column = 0; column < HM_MAX_CLASSES; column++) {
+            const double cells = (double)confusion->cells[row][column];
+            if (cells == 0)
+                continue;
             const hm_terms terms = hm_terms_of(row, column, figure, class_number);
-            sum.above += terms.above * (double)confusion->cells[row][column];
-            sum.below += terms.below * (double)confusion->cells[row][column];
+            sum.above += terms.above * cells;
+            sum.below += terms.below * cells;
         }
     return sum.below > 0 ? sum.above / sum.below : NAN;
 }

@@ -10,8 +10,6 @@
 #include "learn/assess/map_classes.h"
 #include "learn/assess/points.h"
 
-enum { MOST_CELLS_FOR_OBJECTS = 1 << 28 }; /* at two bytes each */
-
 /* Against a map that names no classes, a slip or a remark would be scored as other land. */
 static bool check_words(const hm_classes *classes, hm_error *error)
 {
@@ -47,57 +45,6 @@ static bool find_classes(char *const *names, int pair_count, const hm_label_opti
     return ok;
 }
 
-/* Of the first geometry; -1 for a raster. */
-static int dimension_of(const hm_label_file *file)
-{
-    if (!file->layer)
-        return -1;
-    OGR_L_ResetReading(file->layer);
-    int dimension = -1;
-    for (OGRFeatureH feature; dimension < 0 && (feature = OGR_L_GetNextFeature(file->layer));
-         OGR_F_Destroy(feature))
-        if (OGR_F_GetGeometryRef(feature))
-            dimension = OGR_G_GetDimension(OGR_F_GetGeometryRef(feature));
-    return dimension;
-}
-
-static bool holds_255(GDALDatasetH raster)
-{
-    double range[2] = {0};
-    GDALComputeRasterMinMax(GDALGetRasterBand(raster, 1), TRUE, range);
-    return range[1] == 255;
-}
-
-static bool compare_cells(hm_assessment *a, hm_map *map, const hm_label_file *file,
-                          const hm_progress *progress, hm_error *error)
-{
-    hm_labels *labels = hm_labels_open(file, &map->grid, error);
-    if (!labels)
-        return false;
-    const int dimension = dimension_of(file);
-    const bool of_points = dimension == 0 && file->field >= 0 && file->options->buffer.value == 0;
-    a->has_objects &= (dimension == 0 || dimension == 2) && file->field < 0 && map->has_areas;
-    if (a->has_objects && hm_window_area(hm_labels_extent(labels)) > MOST_CELLS_FOR_OBJECTS) {
-        hm_warn_caller("%s spans too much land for its buildings to be counted: choose a part with "
-                       "--area",
-                       file->name);
-        a->has_objects = false;
-    }
-    hm_feature_places footprints = {0};
-    const hm_comparison comparison = {map, labels, file, of_points,
-                                      a->has_objects ? &footprints : NULL};
-    const bool ok =
-        (!a->has_objects || hm_read_places(file, &map->grid, 0, NULL, NULL, &footprints, error)) &&
-        hm_compare_cells(&comparison, &a->confusion, &a->objects, progress, error);
-    a->reference_lacks_a_code |=
-        ok && !file->layer &&
-        (hm_has_nodata_0(file->dataset) ||
-         (!hm_reference_cells(&a->confusion, 1) && holds_255(file->dataset)));
-    free(footprints.list);
-    hm_labels_close(labels);
-    return ok;
-}
-
 static bool compare(hm_assessment *a, hm_map *map, const hm_label_file *file, bool stratified,
                     const hm_progress *progress, hm_error *error)
 {
@@ -110,9 +57,8 @@ static bool compare(hm_assessment *a, hm_map *map, const hm_label_file *file, bo
     a->confusion.has_areas &= map->has_areas || weighted;
     a->has_objects &= !weighted;
     a->map_lacks_0 |= hm_has_nodata_0(map->dataset);
-    return weighted ? hm_compare_points(map, file, stratified, &a->strata, &a->confusion, progress,
-                                        error)
-                    : compare_cells(a, map, file, progress, error);
+    return weighted ? hm_compare_points(a, map, file, stratified, progress, error)
+                    : hm_compare_cells(a, map, file, progress, error);
 }
 
 static bool assess_pair(hm_assessment *a, const hm_assess_options *options, char *const names[2],

@@ -168,8 +168,8 @@ static hm_digest name_land(const hm_map *map)
     return hm_sha256(text, strlen(text));
 }
 
-static bool pool(reading *r, hm_map *map, hm_sample_point *points, size_t count, hm_strata *strata,
-                 hm_confusion *confusion, hm_error *error)
+static bool pool(reading *r, hm_map *map, hm_sample_point *points, size_t count, hm_assessment *a,
+                 hm_error *error)
 {
     uint8_t table[HM_NO_CLASS + 1];
     if (!hm_classes_of_map(map->dataset, &r->shown.codes, r->file->classes, table, error))
@@ -178,7 +178,7 @@ static bool pool(reading *r, hm_map *map, hm_sample_point *points, size_t count,
     for (size_t i = 0; i < count; i++) {
         hm_sample_point point = points[i];
         point.mapped = table[point.mapped];
-        hm_confusion_add(confusion, point.reference, point.mapped, 1, 0);
+        hm_confusion_add(&a->confusion, point.reference, point.mapped, 1, 0);
         if (point.mapped == HM_NO_CLASS)
             continue;
         points[kept++] = point;
@@ -192,7 +192,7 @@ static bool pool(reading *r, hm_map *map, hm_sample_point *points, size_t count,
                            r->stratum_count, points,         kept};
     for (int64_t y = 0; map->has_areas && y < map->grid.height; y++)
         file.land_area += hm_map_area(map, 0, map->grid.width, y);
-    return hm_pool_sample(strata, &file, error);
+    return hm_pool_sample(&a->strata, &file, error);
 }
 
 static bool check_options(const hm_label_file *file, bool has_strata, hm_error *error)
@@ -209,8 +209,8 @@ static bool check_options(const hm_label_file *file, bool has_strata, hm_error *
            hm_fail(error, "each point of a stratified sample is one cell: leave out --buffer");
 }
 
-bool hm_compare_points(hm_map *map, const hm_label_file *file, bool stratified, hm_strata *strata,
-                       hm_confusion *confusion, const hm_progress *progress, hm_error *error)
+bool hm_compare_points(hm_assessment *a, hm_map *map, const hm_label_file *file, bool stratified,
+                       const hm_progress *progress, hm_error *error)
 {
     reading *r = hm_allocate(1, sizeof *r, error);
     if (!r)
@@ -218,7 +218,7 @@ bool hm_compare_points(hm_map *map, const hm_label_file *file, bool stratified, 
     r->file = file;
     bool ok = find_fields(r, stratified, error);
     const bool has_strata = r->stratum_field >= 0;
-    confusion->has_areas &= map->has_areas || has_strata;
+    a->confusion.has_areas &= map->has_areas || has_strata;
 
     hm_progress_part part;
     const double split = has_strata ? 0 : 0.9;
@@ -235,7 +235,7 @@ bool hm_compare_points(hm_map *map, const hm_label_file *file, bool stratified, 
         take_map_strata(r);
     ok = ok && (points = hm_allocate(r->places.count + 1, sizeof *points, error)) &&
          look_up(r, map, within, points, &count, hm_part_of(&part, progress, split, 1), error) &&
-         pool(r, map, points, count, strata, confusion, error);
+         pool(r, map, points, count, a, error);
     if (ok && !file->options->area && (int64_t)count < r->labelled)
         hm_warn_caller(
             "%lld points of %s lie outside the map, so the figures are for the land that it shows",

@@ -2,15 +2,12 @@
 #ifndef HAMLET_LEARN_ASSESS_POINTS_H
 #define HAMLET_LEARN_ASSESS_POINTS_H
 
-#include "learn/assess/accuracy.h"
-#include "learn/assess/strata.h"
-#include "learn/labels.h"
-#include "maps/values.h"
+#include "learn/assess/assess.h"
 
 /* Adds the file's strata and points, and counts the points in the confusion matrix. If the file has
  * no strata, it must be `stratified` by the map's classes, and the whole map is read for their
  * areas. */
-bool hm_compare_points(hm_map *map, const hm_label_file *file, bool stratified, hm_strata *strata,
-                       hm_confusion *confusion, const hm_progress *progress, hm_error *error);
+bool hm_compare_points(hm_assessment *a, hm_map *map, const hm_label_file *file, bool stratified,
+                       const hm_progress *progress, hm_error *error);
 
 #endif

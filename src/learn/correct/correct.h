@@ -11,14 +11,10 @@
 
 enum { HM_MOST_NAMED = 10 };
 
-/* Features, or else cells, that a warning is about. */
+/* Features, or else cells with an id of -1, that a warning is about. */
 typedef struct hm_named_labels {
     int64_t count;
-    struct {
-        int image;
-        int64_t id; /* the FID, or -1 for a cell */
-        int32_t x, y;
-    } first[HM_MOST_NAMED];
+    hm_mark first[HM_MOST_NAMED];
 } hm_named_labels;
 
 /* All of it is of the settlement class. */

@@ -8,14 +8,10 @@ typedef struct mark_tally {
     int cells, contradicting, unmet;
 } mark_tally;
 
-static void name(hm_named_labels *named, int image, int64_t id, double x, double y)
+static void name(hm_named_labels *named, hm_mark label)
 {
-    if (named->count < HM_MOST_NAMED) {
-        named->first[named->count].image = image;
-        named->first[named->count].id = id;
-        named->first[named->count].x = (int32_t)x;
-        named->first[named->count].y = (int32_t)y;
-    }
+    if (named->count < HM_MOST_NAMED)
+        named->first[named->count] = label;
     named->count++;
 }
 
@@ -51,15 +47,14 @@ bool hm_note_changes(const hm_examples *examples, const hm_target *before, const
             tallies[site.mark].contradicting += contradicts;
             tallies[site.mark].unmet += !hm_is_met(after[i]);
         } else if (contradicts) {
-            name(&c->contradicting, site.image, -1, site.x, site.y);
+            name(&c->contradicting, (hm_mark){site.image, -1, .x = site.x, .y = site.y});
         }
     }
     for (size_t m = 0; m < examples->mark_count; m++) {
-        const hm_mark *mark = &examples->marks[m];
         if (10 * tallies[m].contradicting > tallies[m].cells)
-            name(&c->contradicting, mark->image, mark->id, mark->x, mark->y);
+            name(&c->contradicting, examples->marks[m]);
         if (2 * tallies[m].unmet > tallies[m].cells)
-            name(&c->unmet, mark->image, mark->id, mark->x, mark->y);
+            name(&c->unmet, examples->marks[m]);
     }
     free(tallies);
     return true;

@@ -75,17 +75,17 @@ static void spread_out(hm_drawn_cell *cells, size_t count, size_t wanted)
     }
 }
 
-bool hm_draw_uncertain(hm_map *map, hm_map *probability, const hm_sample_options *options,
-                       hm_sample *sample, const hm_progress *progress, hm_error *error)
+bool hm_draw_uncertain(hm_map *map, hm_map *probability, double settlement,
+                       const hm_sample_options *options, hm_sample *sample,
+                       const hm_progress *progress, hm_error *error)
 {
     const char *threshold = GDALGetMetadataItem(map->dataset, "threshold", NULL);
     drawing d = {.codes = &sample->classes.codes,
+                 .settlement = settlement,
                  .threshold =
                      probability && threshold ? fmin(fmax(CPLAtof(threshold), 0.01), 0.99) : 0.5,
                  .candidates = {CANDIDATES_FOR_EACH * options->count, sizeof(hm_drawn_cell),
                                 .seed = options->seed}};
-    if (!hm_map_settlement(map, NULL, &d.settlement, error))
-        return false;
     const bool ok =
         hm_measure_classes(&sample->classes, map, probability, offer_cells, &d, progress, error);
     hm_reservoir_sort(&d.candidates);

@@ -11,15 +11,10 @@
 
 enum { FINAL, TRIAL, FITS };
 
-typedef struct fitting {
-    hm_classifier_type type;
-    hm_fit fits[FITS];
-} fitting;
-
 static bool run_fit(void *context, int64_t index, hm_error *error)
 {
-    const fitting *f = context;
-    return (f->type == HM_SVM ? hm_fit_svm : hm_fit_mlp)(&f->fits[index], error);
+    const hm_fit *fit = (const hm_fit *)context + index;
+    return (fit->type == HM_SVM ? hm_fit_svm : hm_fit_mlp)(fit, error);
 }
 
 static void count_hits(const hm_scores *scores, const hm_calibration *calibration,
@@ -81,13 +76,12 @@ bool hm_learn_classifier(hm_classifier_type type, const hm_samples *samples, uin
     bool ok = trial && hm_hold_out(samples, seed, &holdout, error);
 
     const bool tried = holdout.held.count > 0;
-    fitting f = {type,
-                 {[FINAL] = {samples, holdout.all, seed, progress, model},
-                  [TRIAL] = {samples, holdout.rest, seed, &hm_only_cancel, trial}}};
+    hm_fit fits[FITS] = {[FINAL] = {type, samples, holdout.all, seed, progress, model},
+                         [TRIAL] = {type, samples, holdout.rest, seed, &hm_only_cancel, trial}};
     *outcome = (hm_outcome){.trial.side = holdout.side, .calibration.slope = 1};
-    ok = ok && hm_parallel_for(tried ? FITS : 1, run_fit, &f, error) &&
-         (!tried || hold_trial(&f.fits[TRIAL], holdout.held, outcome, error)) &&
-         calibrate_on_own_samples(&f.fits[FINAL], !tried, &outcome->calibration, error);
+    ok = ok && hm_parallel_for(tried ? FITS : 1, run_fit, fits, error) &&
+         (!tried || hold_trial(&fits[TRIAL], holdout.held, outcome, error)) &&
+         calibrate_on_own_samples(&fits[FINAL], !tried, &outcome->calibration, error);
     if (ok)
         hm_apply_calibration(&outcome->calibration, model);
     free(holdout.all.list);

@@ -5,8 +5,6 @@
 #include "learn/train/calibration.h"
 #include "learn/train/fit.h"
 
-typedef enum hm_classifier_type { HM_SVM, HM_MLP } hm_classifier_type;
-
 /* How a trial classifier did on land that was kept from it. */
 typedef struct hm_trial {
     int64_t cells;     /* 0 if no land could be spared */

@@ -4,7 +4,10 @@
 
 #include "learn/train/samples.h"
 
+typedef enum hm_classifier_type { HM_SVM, HM_MLP } hm_classifier_type;
+
 typedef struct hm_fit {
+    hm_classifier_type type;
     const hm_samples *samples;
     hm_subset subset;
     uint64_t seed;

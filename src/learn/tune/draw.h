@@ -2,6 +2,7 @@
 #ifndef HAMLET_LEARN_TUNE_DRAW_H
 #define HAMLET_LEARN_TUNE_DRAW_H
 
+#include "learn/sample/reservoir.h"
 #include "learn/tune/building_labels.h"
 
 /* The images, and for each NULL or the land to draw from. */
@@ -13,14 +14,15 @@ typedef struct hm_territory {
 } hm_territory;
 
 typedef struct hm_drawn_place {
-    hm_square_place place;
     double turn; /* the least comes first */
+    hm_square_place place;
 } hm_drawn_place;
 
-/* Gives up to `most` places on a grid of `side` input pixels, in a random order, for free(). Those
- * between a folder's scenes are left out, and those with labelled buildings tend to come first. */
-hm_drawn_place *hm_draw_places(const hm_territory *territory, int side, size_t most, size_t *count,
-                               hm_error *error);
+/* Gives up to `most` places on a grid of `side` input pixels, in a random order. Those between a
+ * folder's scenes are left out, and those with labelled buildings tend to come first. Free the
+ * items whether or not this succeeds. */
+bool hm_draw_places(const hm_territory *territory, int side, size_t most, hm_reservoir *drawn,
+                    hm_error *error);
 
 /* A turn that depends on the seed and the place alone. Twice the weight is twice as likely to come
  * next. */

@@ -107,10 +107,10 @@ static bool is_gathered(const hm_tuning_squares *squares, hm_square_place place)
 static bool add_squares(gathering *g, const hm_territory *from, int total, hm_error *error)
 {
     hm_tuning_squares *squares = g->squares;
-    size_t count;
-    hm_drawn_place *places = hm_draw_places(from, HM_SQUARE, MOST_TRIES, &count, error);
-    bool ok = places;
-    for (size_t i = 0; ok && i < count && squares->count < total; i++) {
+    hm_reservoir drawn;
+    bool ok = hm_draw_places(from, HM_SQUARE, MOST_TRIES, &drawn, error);
+    hm_drawn_place *places = drawn.items;
+    for (size_t i = 0; ok && i < drawn.count && squares->count < total; i++) {
         if (is_gathered(squares, places[i].place))
             continue;
         hm_tuning_square *square = hm_allocate(1, sizeof *square, error);

@@ -115,7 +115,10 @@ static void describe_buildings(const hm_roofs *roofs, const hm_roofs *others, ui
 
 static bool is_judged(const scoring *s, const hm_tuning_square *square, int x, int y)
 {
-    return hm_lies_in(square, s->exam.held_out, x, y) && square->witnesses[y][x] == s->exam.judge;
+    return hm_min(x, y) >= HM_MARGIN && hm_max(x, y) < HM_MARGIN + HM_SQUARE &&
+           square->held_out[(y - HM_MARGIN) / HM_QUARTER][(x - HM_MARGIN) / HM_QUARTER] ==
+               s->exam.held_out &&
+           square->witnesses[y][x] == s->exam.judge;
 }
 
 static bool counts(const scoring *s, const hm_tuning_square *square, const building *b)

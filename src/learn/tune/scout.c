@@ -59,11 +59,17 @@ static bool add_block(void *context, const hm_view *tile, hm_error *error)
     return true;
 }
 
+static int compare_blocks(const void *a, const void *b)
+{
+    return hm_compare_square_places(&((const hm_drawn_place *)a)->place,
+                                    &((const hm_drawn_place *)b)->place);
+}
+
 static bool map_blocks(scouting *s, hm_drawn_place *blocks, size_t count,
                        const hm_progress *progress, hm_error *error)
 {
     bool ok = true;
-    qsort(blocks, count, sizeof *blocks, hm_compare_square_places);
+    qsort(blocks, count, sizeof *blocks, compare_blocks);
     for (size_t first = 0, end = 0; ok && first < count; first = end) {
         const hm_tuning_image *image = &s->territory->images[s->image = blocks[first].place.image];
         hm_tile_index tiles[MOST_BLOCKS];
@@ -88,12 +94,12 @@ static bool find_candidates(scouting *s, const hm_progress *progress, hm_error *
     hm_find_meanings(s->network, HM_ROOF_PROBABILITY, s->suspicions);
     for (size_t code = 0; code < HM_COUNT(s->suspicions); code++)
         s->suspicions[code] = fminf(fmaxf(s->suspicions[code] - 0.02f, 0) * 5, 1);
-    size_t count;
-    hm_drawn_place *blocks =
-        hm_draw_places(s->territory, BLOCK * HM_SQUARE, MOST_TRIES * MOST_BLOCKS, &count, error);
-    bool ok = blocks;
-    for (size_t done = 0, more; ok && done < count && s->blocks < MOST_BLOCKS; done += more) {
-        more = (size_t)hm_min((int64_t)(count - done),
+    hm_reservoir drawn;
+    bool ok =
+        hm_draw_places(s->territory, BLOCK * HM_SQUARE, MOST_TRIES * MOST_BLOCKS, &drawn, error);
+    hm_drawn_place *blocks = drawn.items;
+    for (size_t done = 0, more; ok && done < drawn.count && s->blocks < MOST_BLOCKS; done += more) {
+        more = (size_t)hm_min((int64_t)(drawn.count - done),
                               hm_max(MOST_BLOCKS - s->blocks, MOST_BLOCKS / 8));
         ok = map_blocks(s, blocks + done, more, done ? &hm_only_cancel : progress, error);
     }

@@ -83,13 +83,6 @@ typedef struct hm_tuning_squares {
     int count;
 } hm_tuning_squares;
 
-/* Whether x, y on the sheet is in a quarter that is held out, or in one that is not. */
-static inline bool hm_lies_in(const hm_tuning_square *square, bool held_out, int x, int y)
-{
-    return hm_min(x, y) >= HM_MARGIN && hm_max(x, y) < HM_MARGIN + HM_SQUARE &&
-           square->held_out[(y - HM_MARGIN) / HM_QUARTER][(x - HM_MARGIN) / HM_QUARTER] == held_out;
-}
-
 /* Along one axis: from outputs of the square to pixels of its sheet. */
 static inline int hm_pixel_of_output(int at)
 {
