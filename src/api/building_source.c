@@ -9,7 +9,6 @@
 #include "geo/vector_file.h"
 #include "products/open.h"
 #include "source/scenes.h"
-#include "vector/writer.h"
 
 const char *const hm_building_source_without[] = {"product", "pixel_size", NULL};
 

@@ -50,7 +50,7 @@ typedef struct hm_call {
     FILE *report;        /* the same for people: a stream in memory, which the terminal prints */
     hm_error problem;    /* for a check to set if it ran, and found something wrong */
 
-    hm_output *outputs[3]; /* from hm_add_output() */
+    hm_output *outputs[3]; /* from hm_add_output(); `vrt` has the most */
     int output_count;
 } hm_call;
 

@@ -8,7 +8,6 @@
 #include <gdal_utils.h>
 
 #include "api/register.h"
-#include "geo/crs.h"
 #include "geo/gdal_error.h"
 #include "products/inputs.h"
 #include "products/open.h"

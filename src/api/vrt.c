@@ -1,5 +1,4 @@
 /* hamlet vrt: a product as a VRT, with the recipe that it reads beside it. */
-#include <stdio.h>
 #include <string.h>
 
 #include <cpl_minixml.h>

@@ -1,7 +1,5 @@
 #include "api/vrt_derived.h"
 
-#include <stdlib.h>
-
 #include <cpl_string.h>
 
 #include "api/derived/ndvi.h"

@@ -1,7 +1,6 @@
 #include "learn/classes.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 

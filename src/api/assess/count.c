@@ -34,11 +34,10 @@ bool hm_assesses_count(const hm_call *call)
 }
 
 /* The count that `hamlet map` gave, which leaves out density with no roof near; else NaN. */
-static double headline_of(const char *folder)
+static double headline_of(const char *path)
 {
     hm_gdal_error_state state;
     hm_silence_gdal(&state);
-    char *path = CPLStrdup(CPLFormFilename(folder, "settlements.gpkg", NULL));
     GDALDatasetH layers = GDALOpenEx(path, GDAL_OF_VECTOR, NULL, NULL, NULL);
     OGRLayerH sum = layers ? GDALDatasetExecuteSQL(
                                  layers, "SELECT TOTAL(building_count) FROM buildings", NULL, NULL)
@@ -49,16 +48,13 @@ static double headline_of(const char *folder)
     if (sum)
         GDALDatasetReleaseResultSet(layers, sum);
     GDALClose(layers);
-    CPLFree(path);
     hm_end_silence(&state);
     return count;
 }
 
 /* So that a zone has the figures that `hamlet map --counted` gives it. */
-static bool add_buildings(hm_zones *zones, const char *folder, const hm_map *density,
-                          hm_error *error)
+static bool add_buildings(hm_zones *zones, const char *path, const hm_map *density, hm_error *error)
 {
-    char *path = CPLStrdup(CPLFormFilename(folder, "settlements.gpkg", NULL));
     GDALDatasetH layers;
     const hm_footprint_source source = {.name = path,
                                         .layer = hm_open_layer(path, "buildings", &layers, error)};
@@ -67,7 +63,6 @@ static bool add_buildings(hm_zones *zones, const char *folder, const hm_map *den
         source.layer && hm_add_footprints_to_zones(zones, &source, &density->frame, &has_roof_areas,
                                                    &hm_only_cancel, error);
     GDALClose(layers);
-    CPLFree(path);
     return ok;
 }
 
@@ -147,14 +142,16 @@ bool hm_assess_count(const hm_assess_options *options, hm_call *call, hm_error *
     if (zones)
         pass.reducers[1] = hm_zones_pass(zones).reducers[0];
     ok = ok && hm_run_pass(&pass, call->progress, error) && hm_count_check_finish(&check, error);
-    const double headline = ok && is_district(name) && !labels->area ? headline_of(name) : NAN;
+    char *layers = CPLStrdup(CPLFormFilename(name, "settlements.gpkg", NULL));
+    const double headline = ok && is_district(name) && !labels->area ? headline_of(layers) : NAN;
     const double of_density = check.total.land.mapped;
     const bool has_buildings = headline > 0;
     if (ok)
         report(&check, isnan(headline) ? of_density : headline, call);
     if (ok && zones)
-        ok = (!has_buildings || add_buildings(zones, name, &map, error)) &&
+        ok = (!has_buildings || add_buildings(zones, layers, &map, error)) &&
              report_zones(&check, zones, names, has_buildings ? headline : of_density, call, error);
+    CPLFree(layers);
     CSLDestroy(names);
     hm_zones_close(zones);
     hm_count_check_free(&check);

@@ -12,7 +12,6 @@
 #include "api/train/tuning.h"
 #include "formats/builtin_models.h"
 #include "formats/model_file.h"
-#include "geo/vector_file.h"
 #include "learn/count/square_files.h"
 #include "learn/tune/building_labels.h"
 #include "products/table.h"

@@ -1,7 +1,5 @@
 #include "learn/count/draw.h"
 
-#include <stdlib.h>
-
 #include "learn/random.h"
 #include "learn/sample/reservoir.h"
 #include "maps/pass.h"

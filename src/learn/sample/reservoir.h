@@ -13,15 +13,16 @@ typedef struct hm_drawn_cell {
     int place; /* of its code among the map's */
 } hm_drawn_cell;
 
-/* Set the first two, and zero the rest. An item's first member is its key, a double. */
+/* Set the first three, and zero the rest. An item's first member is its key, a double. */
 typedef struct hm_reservoir {
     size_t most, item_size;
-    uint64_t seed; /* of the keys */
+    uint64_t seed; /* for those who draw the keys */
     void *items;   /* for free() */
     size_t count, capacity;
     double limit; /* once it has filled, no greater key can be among the smallest */
 } hm_reservoir;
 
+/* Copies the item, unless its key is too great to be kept. */
 bool hm_reservoir_add(hm_reservoir *reservoir, const void *item, hm_error *error);
 
 /* The same for a cell, whose key it draws from the seed and the cell's position alone. */

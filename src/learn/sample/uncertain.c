@@ -3,7 +3,6 @@
 #include "learn/sample/uncertain.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include <cpl_conv.h>
 

@@ -1,6 +1,5 @@
 #include "learn/train/afresh.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "formats/builtin_models.h"

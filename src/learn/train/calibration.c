@@ -1,7 +1,6 @@
 #include "learn/train/calibration.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "learn/train/matrix.h"
 

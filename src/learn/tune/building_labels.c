@@ -3,7 +3,6 @@
 #include "learn/tune/building_labels.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/context.h"
 #include "formats/inputs.h"

@@ -1,7 +1,5 @@
 #include "learn/tune/draw.h"
 
-#include <stdlib.h>
-
 #include "base/context.h"
 #include "learn/random.h"
 #include "source/mosaic.h"

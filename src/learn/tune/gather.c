@@ -1,7 +1,6 @@
 #include "learn/tune/gather.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/context.h"
 #include "formats/builtin_models.h"

@@ -28,6 +28,7 @@ static inline double hm_pair_f1(const hm_tally *score)
     return 2.0 * (double)score->found / (double)(score->buildings + score->drawn);
 }
 
+/* The land that a score is over. */
 typedef struct hm_exam {
     const hm_tuning_squares *squares;
     hm_witness judge;

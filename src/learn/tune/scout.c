@@ -1,7 +1,6 @@
 #include "learn/tune/scout.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/context.h"
 #include "learn/train/matrix.h"

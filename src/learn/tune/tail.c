@@ -1,7 +1,6 @@
 #include "learn/tune/tail.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "learn/tune/views.h"
