@@ -58,9 +58,9 @@ int64_t hm_confusion_total(const hm_confusion *confusion)
     return total;
 }
 
-hm_terms hm_terms_of(int reference, int map, hm_figure figure, int k)
+hm_terms hm_terms_of(int reference, int map, hm_figure figure, int class_number)
 {
-    const double is = reference == k, mapped = map == k, both = is * mapped;
+    const double is = reference == class_number, mapped = map == class_number, both = is * mapped;
     switch (figure) {
     case HM_USERS_ACCURACY:
         return (hm_terms){both, mapped};
