@@ -4,7 +4,6 @@
 
 #include "api/count/counted.h"
 #include "api/count/squares.h"
-#include "formats/json_output.h"
 #include "geo/gdal_error.h"
 #include "geo/vector_file.h"
 #include "vector/count_footprints.h"
@@ -35,11 +34,10 @@ bool hm_assesses_count(const hm_call *call)
 }
 
 /* The count that `hamlet map` gave, which leaves out density with no roof near; else NaN. */
-static double headline_of(const char *folder)
+static double headline_of(const char *path)
 {
     hm_gdal_error_state state;
     hm_silence_gdal(&state);
-    char *path = CPLStrdup(CPLFormFilename(folder, "settlements.gpkg", NULL));
     GDALDatasetH layers = GDALOpenEx(path, GDAL_OF_VECTOR, NULL, NULL, NULL);
     OGRLayerH sum = layers ? GDALDatasetExecuteSQL(
                                  layers, "SELECT TOTAL(building_count) FROM buildings", NULL, NULL)
@@ -49,18 +47,14 @@ static double headline_of(const char *folder)
     OGR_F_Destroy(row);
     if (sum)
         GDALDatasetReleaseResultSet(layers, sum);
-    if (layers)
-        GDALClose(layers);
-    CPLFree(path);
+    GDALClose(layers);
     hm_end_silence(&state);
     return count;
 }
 
 /* So that a zone has the figures that `hamlet map --counted` gives it. */
-static bool add_buildings(hm_zones *zones, const char *folder, const hm_map *density,
-                          hm_error *error)
+static bool add_buildings(hm_zones *zones, const char *path, const hm_map *density, hm_error *error)
 {
-    char *path = CPLStrdup(CPLFormFilename(folder, "settlements.gpkg", NULL));
     GDALDatasetH layers;
     const hm_footprint_source source = {.name = path,
                                         .layer = hm_open_layer(path, "buildings", &layers, error)};
@@ -68,9 +62,7 @@ static bool add_buildings(hm_zones *zones, const char *folder, const hm_map *den
     const bool ok =
         source.layer && hm_add_footprints_to_zones(zones, &source, &density->frame, &has_roof_areas,
                                                    &hm_only_cancel, error);
-    if (layers)
-        GDALClose(layers);
-    CPLFree(path);
+    GDALClose(layers);
     return ok;
 }
 
@@ -86,18 +78,16 @@ static void report(const hm_count_check *check, double mapped, hm_call *call)
     hm_json_add_number(call->result, "mapped_count", mapped);
     hm_json_add_number(call->result, "density_total", total->land.mapped);
     hm_json_add_number(call->result, "seen_m2", total->land.area);
-    json_object *squares = json_object_new_array();
+    json_object *squares = hm_json_add_list(call->result, "squares");
     for (const hm_observation *s = check->observations; s < check->observations + check->count;
          s++) {
-        json_object *square = json_object_new_object();
+        json_object *square = hm_json_append_object(squares);
         hm_json_add_number(square, "count", s->count);
         hm_json_add_number(square, "density", s->land.mapped);
         hm_json_add_number(square, "seen_m2", s->land.area);
         hm_json_add_number(square, "weight", s->weight);
         hm_json_add_number(square, "chance", s->chance);
-        json_object_array_add(squares, square);
     }
-    json_object_object_add(call->result, "squares", squares);
 }
 
 static bool report_zones(const hm_count_check *check, hm_zones *zones, char **names, double mapped,
@@ -108,12 +98,12 @@ static bool report_zones(const hm_count_check *check, hm_zones *zones, char **na
     if (!hm_zones_finish(zones, error) || !hm_count_check_zones(check, zones, mapped, error))
         return false;
     const hm_zone_table *table = hm_zones_table(zones);
-    json_object *list = json_object_new_array();
+    json_object *list = hm_json_add_list(call->result, "zones");
     fputs("\n    mapped  estimated        low       high  zone\n", call->report);
     for (int64_t i = 0; i < table->zones; i++) {
         if (hm_zone_seen_area(table, i) == 0)
             continue;
-        json_object *zone = json_object_new_object();
+        json_object *zone = hm_json_append_object(list);
         hm_json_add_text(zone, "zone", names[i]);
         double values[HM_COUNT(columns)];
         for (size_t c = 0; c < HM_COUNT(columns); c++) {
@@ -123,9 +113,7 @@ static bool report_zones(const hm_count_check *check, hm_zones *zones, char **na
         fprintf(call->report, "%10.0f %10.0f %10.0f %10.0f ", values[0], values[1],
                 hm_round_low(values[2]), hm_round_high(values[3]));
         fprintf(call->report, " %s\n", names[i]);
-        json_object_array_add(list, zone);
     }
-    json_object_object_add(call->result, "zones", list);
     return true;
 }
 
@@ -154,14 +142,16 @@ bool hm_assess_count(const hm_assess_options *options, hm_call *call, hm_error *
     if (zones)
         pass.reducers[1] = hm_zones_pass(zones).reducers[0];
     ok = ok && hm_run_pass(&pass, call->progress, error) && hm_count_check_finish(&check, error);
-    const double headline = ok && is_district(name) && !labels->area ? headline_of(name) : NAN;
+    char *layers = CPLStrdup(CPLFormFilename(name, "settlements.gpkg", NULL));
+    const double headline = ok && is_district(name) && !labels->area ? headline_of(layers) : NAN;
     const double of_density = check.total.land.mapped;
     const bool has_buildings = headline > 0;
     if (ok)
         report(&check, isnan(headline) ? of_density : headline, call);
     if (ok && zones)
-        ok = (!has_buildings || add_buildings(zones, name, &map, error)) &&
+        ok = (!has_buildings || add_buildings(zones, layers, &map, error)) &&
              report_zones(&check, zones, names, has_buildings ? headline : of_density, call, error);
+    CPLFree(layers);
     CSLDestroy(names);
     hm_zones_close(zones);
     hm_count_check_free(&check);

@@ -4,7 +4,7 @@
 
 #include <cpl_string.h>
 
-#include "formats/json_output.h"
+#include "api/flags.h"
 #include "learn/random.h"
 #include "products/open.h"
 #include "products/table.h"
@@ -32,20 +32,13 @@ static bool add_tile(void *context, const hm_view *tile, hm_error *error)
 static hm_product *open_density(const counting *c, int image, const char *model, hm_error *error)
 {
     const hm_number size = c->survey->options.pixel_size;
-    hm_recipe recipe = {CPLStrdup(c->survey->images[image].name), NULL, NULL};
-    for (const hm_option *option = hm_option_table; option->key; option++)
-        if (hm_product_takes(&hm_density_product, option->key))
-            recipe.options = CSLSetNameValue(recipe.options, option->key,
-                                             CSLFetchNameValue(c->call->options, option->key));
-    recipe.options = CSLSetNameValue(recipe.options, "product", "density");
-    recipe.options = CSLSetNameValue(recipe.options, "model", model);
+    char **options = hm_options_for(&hm_density_product, c->call->options);
+    options = CSLSetNameValue(options, "model", model);
     if (size.given)
-        recipe.options =
-            CSLSetNameValue(recipe.options, "pixel_size", CPLSPrintf("%.17gm", size.value));
-    char *name = hm_recipe_to_string(&recipe);
-    hm_product *product = hm_product_open(name, NULL, error);
-    CPLFree(name);
-    hm_recipe_free(&recipe);
+        options = CSLSetNameValue(options, "pixel_size", CPLSPrintf("%.17gm", size.value));
+    const hm_recipe recipe = {(char *)c->survey->images[image].name, options, NULL};
+    hm_product *product = hm_product_of_recipe(&recipe, error);
+    CSLDestroy(options);
     return product;
 }
 
@@ -72,10 +65,7 @@ static bool count_image(counting *c, int image, const char *model, const hm_prog
 bool hm_report_counts(hm_call *call, const hm_survey *survey, const char *before, const char *after,
                       const hm_progress *progress, hm_error *error)
 {
-    double cells = 0;
-    for (int i = 0; i < survey->image_count; i++)
-        cells += (double)(survey->images[i].width * survey->images[i].height);
-    counting first = {call, survey, MOST_CELLS / cells, 0, 0}, second = first;
+    counting first = {call, survey, MOST_CELLS / survey->image_cells, 0, 0}, second = first;
     const double step = 0.5 / survey->image_count;
     for (int i = 0; i < survey->image_count; i++) {
         hm_progress_part part;
@@ -86,7 +76,7 @@ bool hm_report_counts(hm_call *call, const hm_survey *survey, const char *before
                          hm_part_of(&part, progress, done + step, done + 2 * step), error))
             return false;
     }
-    const double share = first.cells / cells;
+    const double share = first.cells / survey->image_cells;
     fprintf(call->report, "In %s imagery, the count goes from %.0f to %.0f buildings.\n",
             share < 1 ? CPLSPrintf("a random %.2g%% of the", 100 * share) : "the", first.buildings,
             second.buildings);

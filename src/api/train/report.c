@@ -7,14 +7,6 @@
 
 #include "learn/train/svm.h"
 
-static double overall_accuracy(const hm_trial *trial)
-{
-    double right = 0;
-    for (int k = 0; k < HM_MAX_CLASSES; k++)
-        right += trial->right[k];
-    return right / trial->cells;
-}
-
 static double f1_of(const hm_trial *trial, int k)
 {
     return 2.0 * trial->right[k] / fmax(trial->labelled[k] + trial->mapped[k], 1);
@@ -51,7 +43,8 @@ void hm_print_training(FILE *to, const hm_training *training, const hm_survey *s
         fprintf(to,
                 "Hold-out: overall accuracy %.1f%%, on %lld cells in squares of %d x %d that a "
                 "trial model did not see.\n",
-                100 * overall_accuracy(trial), (long long)trial->cells, trial->side, trial->side);
+                100.0 * trial->all_right / trial->cells, (long long)trial->cells, trial->side,
+                trial->side);
     if (!isnan(model->threshold))
         fprintf(to, "A cell is %s from a probability of %g.\n",
                 model->class_names[model->settlement], model->threshold);
@@ -72,8 +65,9 @@ static json_object *describe_trial(const hm_trial *trial, int class_count)
     json_object *object = json_object_new_object(), *f1 = json_object_new_array();
     for (int k = 0; k < class_count; k++)
         json_object_array_add(f1, trial->labelled[k] ? number(f1_of(trial, k)) : NULL);
-    json_object_object_add(object, "cells", json_object_new_int64(trial->cells));
-    json_object_object_add(object, "overall_accuracy", number(overall_accuracy(trial)));
+    hm_json_add_integer(object, "cells", trial->cells);
+    json_object_object_add(object, "overall_accuracy",
+                           number((double)trial->all_right / trial->cells));
     json_object_object_add(object, "f1", f1);
     return object;
 }
@@ -81,12 +75,11 @@ static json_object *describe_trial(const hm_trial *trial, int class_count)
 void hm_describe_training(json_object *object, const hm_training *training, const hm_model *model)
 {
     const hm_calibration *calibration = &training->outcome.calibration;
-    json_object *cells = json_object_new_array(), *offsets = json_object_new_array();
+    json_object *cells = hm_json_add_list(object, "cells"), *offsets = json_object_new_array();
     for (int k = 0; k < model->class_count; k++) {
         json_object_array_add(cells, json_object_new_int64(training->cells[k]));
         json_object_array_add(offsets, number(calibration->offsets[k]));
     }
-    json_object_object_add(object, "cells", cells);
     if (model->layer_count == 1)
         json_object_object_add(object, "svm_cost", number(hm_svm_cost(training->cell_count)));
     json_object_object_add(object, "platt_slope", number(calibration->slope));

@@ -1,7 +1,6 @@
 #include "learn/tune/gather.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/context.h"
 #include "formats/builtin_models.h"
@@ -77,16 +76,14 @@ static void close_images(const hm_territory *t)
 static hm_window labelled_part(const hm_tuning_square *square, int quarter)
 {
     const int left = quarter % 2 * HM_QUARTER, top = quarter / 2 * HM_QUARTER;
-    hm_box box = HM_NO_BOX;
+    hm_window part = {0};
     for (int y = top; y < top + HM_QUARTER; y++)
         for (int x = left; x < left + HM_QUARTER; x++)
             if (square->witnesses[HM_MARGIN + y][HM_MARGIN + x] == HM_BY_LABELS)
-                box = hm_box_unite(box, (hm_box){x, y, x + 1, y + 1});
-    if (box.minx > box.maxx)
-        return (hm_window){0};
-    return (hm_window){square->place.column * HM_SQUARE + (int64_t)box.minx,
-                       square->place.row * HM_SQUARE + (int64_t)box.miny,
-                       (int64_t)(box.maxx - box.minx), (int64_t)(box.maxy - box.miny)};
+                part = hm_window_unite(part, (hm_window){x, y, 1, 1});
+    part.x += square->place.column * HM_SQUARE;
+    part.y += square->place.row * HM_SQUARE;
+    return part;
 }
 
 static bool has_labels(const hm_tuning_square *square)
@@ -109,10 +106,10 @@ static bool is_gathered(const hm_tuning_squares *squares, hm_square_place place)
 static bool add_squares(gathering *g, const hm_territory *from, int total, hm_error *error)
 {
     hm_tuning_squares *squares = g->squares;
-    size_t count;
-    hm_drawn_place *places = hm_draw_places(from, HM_SQUARE, MOST_TRIES, &count, error);
-    bool ok = places;
-    for (size_t i = 0; ok && i < count && squares->count < total; i++) {
+    hm_reservoir drawn;
+    bool ok = hm_draw_places(from, HM_SQUARE, MOST_TRIES, &drawn, error);
+    hm_drawn_place *places = drawn.items;
+    for (size_t i = 0; ok && i < drawn.count && squares->count < total; i++) {
         if (is_gathered(squares, places[i].place))
             continue;
         hm_tuning_square *square = hm_allocate(1, sizeof *square, error);
