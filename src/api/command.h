@@ -81,24 +81,4 @@ static inline hm_output *hm_add_output(hm_call *call, const char *path, hm_error
     return call->outputs[call->output_count++] = hm_call_output(call, path, error);
 }
 
-/* Each makes an empty part of a result, which belongs to its parent. */
-static inline json_object *hm_json_add_object(json_object *parent, const char *key)
-{
-    json_object_object_add(parent, key, json_object_new_object());
-    return json_object_object_get(parent, key);
-}
-
-static inline json_object *hm_json_add_list(json_object *parent, const char *key)
-{
-    json_object_object_add(parent, key, json_object_new_array());
-    return json_object_object_get(parent, key);
-}
-
-static inline json_object *hm_json_append_object(json_object *list)
-{
-    json_object *object = json_object_new_object();
-    json_object_array_add(list, object);
-    return object;
-}
-
 #endif

@@ -162,7 +162,7 @@ static bool write_layer(polygonizer *self, const hm_destination *to, const hm_ca
     const double split = hm_map_is_lazy(&self->map) ? 0.95 : 0.5; /* lazy maps are slow */
     hm_progress_part reading, writing;
     hm_spool *spool = NULL;
-    if (hm_writer_open_at(&self->writer, to, &schema, self->map.frame.crs, error))
+    if (hm_writer_open(&self->writer, to, &schema, self->map.frame.crs, error))
         spool = hm_spool_map(&self->plan, hm_part_of(&reading, call->progress, 0, split), error);
     const bool ok =
         spool &&

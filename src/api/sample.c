@@ -140,7 +140,7 @@ static bool sample_points(const settings *s, hm_map *map, const hm_sample_option
     hm_sample sample = {0};
     hm_progress_part part;
     const hm_progress *progress = hm_part_of(&part, call->progress, 0, 0.99);
-    bool ok = hm_writer_open_at(&writer, &s->to, &schema, map->frame.crs, error) &&
+    bool ok = hm_writer_open(&writer, &s->to, &schema, map->frame.crs, error) &&
               (s->uncertain ? draw_uncertain(s, map, options, &sample, progress, error)
                             : draw_stratified(map, options, &sample, progress, error)) &&
               write_points(&writer, &map->frame, &sample, s->uncertain, error) &&

@@ -63,4 +63,15 @@ static inline hm_window hm_window_intersect(hm_window a, hm_window b)
     return shared;
 }
 
+/* The box around two windows, of which one with no area is left out. */
+static inline hm_window hm_window_unite(hm_window a, hm_window b)
+{
+    if (!hm_window_area(a) || !hm_window_area(b))
+        return hm_window_area(b) ? b : a;
+    const int64_t x = hm_min(a.x, b.x), y = hm_min(a.y, b.y);
+    const hm_window both = {x, y, hm_max(a.x + a.width, b.x + b.width) - x,
+                            hm_max(a.y + a.height, b.y + b.height) - y};
+    return both;
+}
+
 #endif

@@ -15,6 +15,26 @@ void hm_json_add_number(json_object *object, const char *key, double number);
 void hm_json_add_integer(json_object *object, const char *key, int64_t number);
 void hm_json_add_text(json_object *object, const char *key, const char *text);
 
+/* Each makes an empty part of a result, which belongs to its parent. */
+static inline json_object *hm_json_add_object(json_object *parent, const char *key)
+{
+    json_object_object_add(parent, key, json_object_new_object());
+    return json_object_object_get(parent, key);
+}
+
+static inline json_object *hm_json_add_list(json_object *parent, const char *key)
+{
+    json_object_object_add(parent, key, json_object_new_array());
+    return json_object_object_get(parent, key);
+}
+
+static inline json_object *hm_json_append_object(json_object *list)
+{
+    json_object *object = json_object_new_object();
+    json_object_array_add(list, object);
+    return object;
+}
+
 /* The object, indented. It owns the text. */
 const char *hm_json_to_text(json_object *object);
 

@@ -7,16 +7,6 @@
 #include "learn/label_file.h"
 #include "maps/map.h"
 
-/* The box around two windows, of which one with no area is left out. */
-static inline hm_window hm_window_unite(hm_window a, hm_window b)
-{
-    if (!hm_window_area(a) || !hm_window_area(b))
-        return hm_window_area(b) ? b : a;
-    const int64_t x = hm_min(a.x, b.x), y = hm_min(a.y, b.y);
-    return (hm_window){x, y, hm_max(a.x + a.width, b.x + b.width) - x,
-                       hm_max(a.y + a.height, b.y + b.height) - y};
-}
-
 /* Labels are for one thread at a time. */
 typedef struct hm_labels hm_labels;
 

@@ -20,7 +20,7 @@ bool hm_building_layer_open(hm_building_layer *self, const hm_map *roofs, hm_map
         fields.fields[count].name = "status", fields.fields[count].type = OFTString;
     self->roofs = roofs;
     return (!mapped.name || (self->known = hm_read_mapped(mapped, &canvas, error))) &&
-           hm_writer_open_at(&self->writer, to, &fields, roofs->frame.crs, error);
+           hm_writer_open(&self->writer, to, &fields, roofs->frame.crs, error);
 }
 
 bool hm_write_building(hm_building_layer *self, hm_building *building, const hm_field_value *more,

@@ -241,7 +241,7 @@ bool hm_open_extents(hm_writer *writer, const hm_count_grid *grid, const hm_dest
     hm_schema fields = schema;
     if (!grid->mapped)
         fields.fields[MISSING_FIELD].name = NULL;
-    return hm_writer_open_at(writer, to, &fields, grid->source->crs, error);
+    return hm_writer_open(writer, to, &fields, grid->source->crs, error);
 }
 
 bool hm_write_extents(hm_writer *writer, hm_count_grid *grid, const hm_extent_rules *rules,

@@ -192,8 +192,8 @@ static bool open_layer(hm_writer *writer, const hm_destination *to, OGRFeatureDe
     return ok;
 }
 
-bool hm_writer_open_at(hm_writer *writer, const hm_destination *to, const hm_schema *schema,
-                       OGRSpatialReferenceH crs, hm_error *error)
+bool hm_writer_open(hm_writer *writer, const hm_destination *to, const hm_schema *schema,
+                    OGRSpatialReferenceH crs, hm_error *error)
 {
     OGRFeatureDefnH fields = OGR_FD_Create(schema->layer_name);
     OGR_FD_SetGeomType(fields, schema->type);
@@ -205,13 +205,6 @@ bool hm_writer_open_at(hm_writer *writer, const hm_destination *to, const hm_sch
     const bool ok = open_layer(writer, to, fields, false, crs, error);
     OGR_FD_Destroy(fields);
     return ok;
-}
-
-bool hm_writer_open(hm_writer *writer, hm_output *output, const char *name, const char *format,
-                    const hm_schema *schema, OGRSpatialReferenceH crs, hm_error *error)
-{
-    return hm_writer_open_at(writer, &(hm_destination){output, name, format, NULL}, schema, crs,
-                             error);
 }
 
 bool hm_writer_open_table(hm_writer *writer, const hm_destination *to, OGRFeatureDefnH fields,

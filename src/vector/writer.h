@@ -44,13 +44,10 @@ typedef struct hm_writer {
     int64_t count;
 } hm_writer;
 
-/* `format` is a driver's name, or NULL to go by the extension. `crs` may be NULL. Close the writer
+/* `crs` may be NULL. Close the writer
  * whether or not this succeeds; a zeroed one may be closed too. */
-bool hm_writer_open(hm_writer *writer, hm_output *output, const char *name, const char *format,
-                    const hm_schema *schema, OGRSpatialReferenceH crs, hm_error *error);
-
-bool hm_writer_open_at(hm_writer *writer, const hm_destination *to, const hm_schema *schema,
-                       OGRSpatialReferenceH crs, hm_error *error);
+bool hm_writer_open(hm_writer *writer, const hm_destination *to, const hm_schema *schema,
+                    OGRSpatialReferenceH crs, hm_error *error);
 
 /* The same for polygons with any fields; the definition's name is as a schema's. CSV, XLSX and ODS
  * get the fields alone, in a form that keeps text as text in a spreadsheet. */

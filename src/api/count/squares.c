@@ -107,8 +107,7 @@ static bool write_with_clicks(hm_destination to, const hm_frame *frame,
     hm_error later;
     const bool ok =
         write_squares(&to, frame, sample, error) &&
-        hm_writer_close(&writer, hm_writer_open_at(&writer, &to, &clicks, frame->crs, error),
-                        error);
+        hm_writer_close(&writer, hm_writer_open(&writer, &to, &clicks, frame->crs, error), error);
     return hm_output_close(to.output, to.dataset, ok ? error : &later) && ok;
 }
 
