@@ -36,8 +36,8 @@ static void ignore(const char *message)
 }
 
 static bool count_and_run(hm_lane *lane, const hm_network_plan *plan,
-                          const hm_network_layout *layout, const uint8_t *input, uint8_t *records,
-                          hm_error *error)
+                          const hm_network_layout *layout, const hm_network_input *input,
+                          uint8_t *records, hm_error *error)
 {
     joints += layout->joints->joined[HM_ACROSS] + layout->joints->joined[HM_DOWN];
     return (--runs_until_failure != 0 || hm_fail(error, "out of memory")) &&
