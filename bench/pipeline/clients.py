@@ -42,7 +42,7 @@ def in_qgis(job: str, scene: str, output: str) -> None:
         if not algorithm.run(values, core.QgsProcessingContext(), core.QgsProcessingFeedback())[1]:
             sys.exit(f"{name} failed in QGIS")
 
-    application = core.QgsApplication([], False, "profile")
+    application = core.QgsApplication([], False, str(Path(scene).with_name("profile")))
     application.initQgis()
     plugin = hamlet.classFactory(None)
     plugin.initProcessing()
@@ -63,8 +63,7 @@ def compare(folder: Path, side: int, repeats: int, device: str) -> None:
 
     scene = folder / "scene.tif"
     make_scene(scene, side)
-    config = {"HAMLET_DEVICE": device, "QT_QPA_PLATFORM": "offscreen"}
-    config["QGIS_CUSTOM_CONFIG_PATH"] = str(folder)
+    config = {"HAMLET_DEVICE": device, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": str(folder)}
 
     def calls(job: str, output: Path) -> list[list[object]]:
         return [[sys.executable, __file__, "--as", each, job, scene, output] for each in CLIENTS]
