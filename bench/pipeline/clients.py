@@ -63,7 +63,11 @@ def compare(folder: Path, side: int, repeats: int, device: str) -> None:
 
     scene = folder / "scene.tif"
     make_scene(scene, side)
-    config = {"HAMLET_DEVICE": device, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": str(folder)}
+    config = {
+        "HAMLET_DEVICE": device,
+        "QT_QPA_PLATFORM": "offscreen",
+        "XDG_RUNTIME_DIR": str(folder),
+    }
 
     def calls(job: str, output: Path) -> list[list[object]]:
         return [[sys.executable, __file__, "--as", each, job, scene, output] for each in CLIENTS]
@@ -77,7 +81,9 @@ def compare(folder: Path, side: int, repeats: int, device: str) -> None:
         if job in PRODUCTS:
             plain = ["gdal_translate", "-of", "MEM", f"hamlet://{scene}?product={job}", "copy"]
         floor, *runs = run_in_turns([plain, *calls(job, output)], repeats, **config)
-        ratios = ((a.seconds - b.seconds) / floor.seconds for a, b in zip(runs, starts, strict=True))
+        ratios = (
+            (a.seconds - b.seconds) / floor.seconds for a, b in zip(runs, starts, strict=True)
+        )
         row(job, f"{floor.seconds:.2f} s", *(f"{ratio:.2f}" for ratio in ratios))
 
 
