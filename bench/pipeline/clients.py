@@ -1,14 +1,13 @@
 """Times the same jobs through Python and QGIS, beside the command or gdal_translate.
 
-A client's own start is timed apart, and taken off. Needs a build, real imagery in HAMLET_DATA, Dask,
-and a Python that has QGIS.
+A client's own start is timed apart, and taken off. Needs a build, real imagery in HAMLET_DATA,
+Dask, and a Python that has QGIS.
 """
 
 import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from common import HAMLET, ROOT, heading, load_plugin, row, run_in_turns
 
@@ -37,7 +36,7 @@ def in_qgis(job: str, scene: str, output: str) -> None:
     import hamlet
     from qgis import core
 
-    def run(name: str, **values: Any) -> None:
+    def run(name: str, **values: object) -> None:
         algorithm = core.QgsApplication.processingRegistry().algorithmById(f"hamlet:{name}")
         if not algorithm.run(values, core.QgsProcessingContext(), core.QgsProcessingFeedback())[1]:
             sys.exit(f"{name} failed in QGIS")
