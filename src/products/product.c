@@ -127,9 +127,8 @@ static size_t request_early(const hm_product *product, hm_stage *early, hm_tile 
     const int64_t fit = settings.cache_limit / 4 * EARLY_QUARTERS /
                         hm_stage_bytes(early, early->tile_width * early->tile_height);
     int64_t count = 0;
-    /* A quarter of the cores are left to the GPU's start, which all else awaits. A caller that is
-     * in a job counts as one of the threads. */
-    hm_context_of_thread.threads -= (int)hm_divide_up(settings.threads, 4) - hm_is_in_job();
+    /* A core is left to the GPU's start, which all else awaits. In a job it is counted already. */
+    hm_context_of_thread.threads -= !hm_is_in_job();
     for (int64_t i = 0; i < hm_window_area(grid) && count < hm_min(fit, EARLY_TILES); i++) {
         const int64_t column = grid.x + i % grid.width, row = grid.y + i / grid.width;
         if (is_in_gap(product->source, early, column, row))
