@@ -34,14 +34,19 @@ def in_qgis(job: str, scene: str, output: str) -> None:
     """A lazy layer is read at its full resolution, as QGIS draws it."""
     sys.path.insert(0, str(ROOT / "qgis"))
     import hamlet
-    from qgis import core
+    from qgis.core import (
+        QgsApplication,
+        QgsProcessingContext,
+        QgsProcessingFeedback,
+        QgsRasterLayer,
+    )
 
     def run(name: str, **values: object) -> None:
-        algorithm = core.QgsApplication.processingRegistry().algorithmById(f"hamlet:{name}")
-        if not algorithm.run(values, core.QgsProcessingContext(), core.QgsProcessingFeedback())[1]:
+        algorithm = QgsApplication.processingRegistry().algorithmById(f"hamlet:{name}")
+        if not algorithm.run(values, QgsProcessingContext(), QgsProcessingFeedback())[1]:
             sys.exit(f"{name} failed in QGIS")
 
-    application = core.QgsApplication([], False, str(Path(scene).with_name("profile")))
+    application = QgsApplication([], False, str(Path(scene).with_name("profile")))
     application.initQgis()
     plugin = hamlet.classFactory(None)
     plugin.initProcessing()
@@ -49,7 +54,7 @@ def in_qgis(job: str, scene: str, output: str) -> None:
         run(job, INPUT=[scene] if job == "map" else scene, OUTPUT=output, OVERWRITE=True)
     elif job in PRODUCTS:
         run("layer", INPUT=scene, PRODUCT=job, OUTPUT=f"{output}.vrt")
-        layer = core.QgsRasterLayer(f"{output}.vrt")
+        layer = QgsRasterLayer(f"{output}.vrt")
         if layer.dataProvider().block(1, layer.extent(), layer.width(), layer.height()).isEmpty():
             sys.exit(f"QGIS could not read {job}")
         del layer
