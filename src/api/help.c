@@ -137,7 +137,6 @@ static void describe_option(json_object *object, const hm_command *command, cons
 
 static void describe_command(json_object *object, const hm_command *command)
 {
-
     hm_json_add_text(object, "name", command->name);
     hm_json_add_text(object, "summary", command->summary);
     hm_json_add_text(object, "usage", command->usage);

@@ -44,8 +44,8 @@ typedef struct hm_writer {
     int64_t count;
 } hm_writer;
 
-/* `crs` may be NULL. Close the writer
- * whether or not this succeeds; a zeroed one may be closed too. */
+/* `crs` may be NULL. Close the writer whether or not this succeeds; a zeroed one may be closed too.
+ */
 bool hm_writer_open(hm_writer *writer, const hm_destination *to, const hm_schema *schema,
                     OGRSpatialReferenceH crs, hm_error *error);
 
