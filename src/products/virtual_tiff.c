@@ -14,6 +14,7 @@
 #include "products/reader.h"
 
 enum { MOST_LEVELS = 32, LARGEST_TILE = 512, FIRST_DIRECTORY_AT = 8, LONG = 4, LONG8 = 16 };
+enum { MOST_TOLD = 10 << 20 }; /* GDAL_MAX_RAW_BLOCK_CACHE_SIZE, unless it is set */
 enum {
     SUBFILE_TYPE = 254,
     WIDTH = 256,
@@ -205,92 +206,117 @@ static hm_window window_of(const hm_virtual_tiff *self, const level *at, uint64_
                                (hm_window){0, 0, at->width, at->height});
 }
 
+static hm_window window_of_range(const hm_virtual_tiff *self, uint64_t offset, size_t size)
+{
+    const hm_window a = window_of(self, self->levels, offset),
+                    b = window_of(self, self->levels, offset + size - 1);
+    return a.y == b.y ? hm_window_unite(a, b)
+                      : (hm_window){0, a.y, self->levels->width, b.y + b.height - a.y};
+}
+
+/* The driver hears of a whole copy at its start. Here GDAL tells of one swath at a time, and only
+ * of its first 10 MB, so the rest is a guess. A wrong one costs only the tiles in flight. */
 void hm_tiff_advise(hm_virtual_tiff *tiff, int count, const vsi_l_offset *offsets,
                     const size_t *sizes)
 {
-    const uint64_t last = offsets[count - 1] + sizes[count - 1] - 1;
-    if (offsets[0] < tiff->tiles_at || last >= tiff->tiles_at + tiff->levels[1].start)
-        return;
-    const hm_window a = window_of(tiff, tiff->levels, offsets[0]),
-                    b = window_of(tiff, tiff->levels, last);
-    if (b.x < a.x || b.y < a.y)
-        return;
+    const level *full = tiff->levels;
     const hm_window before = tiff->told, latest = tiff->product->reader->previous;
-    hm_window w = tiff->told = (hm_window){a.x, a.y, b.x + b.width - a.x, b.y + b.height - a.y};
-    /* A copy tells of one swath at a time, and only of its first 10 MB. The one before shows its
-     * whole size, and the workers go on to the next while the copy writes this. */
-    if (w.x == before.x && w.y > before.y && w.y == latest.y + latest.height) {
-        w.width = hm_max(w.width, latest.x + latest.width - w.x);
-        w.height = hm_min(hm_max(w.height, 2 * (w.y - before.y)), tiff->levels->height - w.y);
+    hm_window w = {0};
+    uint64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        if (offsets[i] < tiff->tiles_at || offsets[i] + sizes[i] > tiff->tiles_at + full[1].start)
+            return;
+        w = hm_window_unite(w, window_of_range(tiff, offsets[i], sizes[i]));
+        total += sizes[i];
     }
+    tiff->told = w;
+    const bool is_cut = total + full->tile_size >= MOST_TOLD;
+    const bool goes_on = w.x == before.x && w.y > before.y && w.y == latest.y + latest.height;
+    if (goes_on)
+        w.width = hm_max(w.width, latest.x + latest.width - w.x);
+    else if (is_cut && w.height <= full->tile_height)
+        w.width = full->width - w.x;
+    if (is_cut || (w.width == full->width && (goes_on || w.y == 0)))
+        w.height = full->height - w.y;
+    else if (goes_on)
+        w.height = hm_min(hm_max(w.height, 2 * (w.y - before.y)), full->height - w.y);
     hm_product_advise(tiff->product, w);
 }
 
-static bool compute_tile(hm_virtual_tiff *self, const level *at, uint64_t offset, hm_error *error)
+static bool compute_tile(hm_virtual_tiff *self, const level *at, uint64_t offset, void *to,
+                         hm_error *error)
 {
-    self->tile_at = 0;
-    if (!self->tile &&
-        !(self->tile = hm_allocate(1, self->levels[self->level_count - 1].tile_size, error)))
-        return false;
     hm_product *product = self->product;
     const hm_window window = window_of(self, at, offset);
     const int64_t item = GDALGetDataTypeSizeBytes(product->data_type),
                   pixel = item * product->band_count;
     if (window.width < at->tile_width || window.height < at->tile_height)
-        memset(self->tile, 0, at->tile_size);
+        memset(to, 0, at->tile_size);
     const hm_request request = {window,
                                 product->band_count,
                                 self->bands,
-                                self->tile,
+                                to,
                                 window.width,
                                 window.height,
                                 product->data_type,
                                 .pixel_space = pixel,
                                 .line_space = pixel * at->tile_width,
                                 .band_space = item};
-    if (!hm_product_read_overview(product, &request, INT64_C(1) << (at - self->levels), NULL,
-                                  error))
-        return false;
-    self->tile_at = offset;
-    return true;
+    return hm_product_read_overview(product, &request, INT64_C(1) << (at - self->levels), NULL,
+                                    error);
 }
 
-/* The bytes from `offset` to the end of the piece that holds it. `word` is room for a number. */
-static const void *find_piece(hm_virtual_tiff *self, uint64_t offset, uint64_t *word,
-                              uint64_t *size, hm_error *error)
+/* For a tile that is read in parts. */
+static bool hold_tile(hm_virtual_tiff *self, const level *at, uint64_t offset, hm_error *error)
+{
+    if (offset == self->tile_at)
+        return true;
+    if (!self->tile)
+        self->tile = hm_allocate(1, self->levels[self->level_count - 1].tile_size, error);
+    const bool ok = self->tile && compute_tile(self, at, offset, self->tile, error);
+    self->tile_at = ok ? offset : 0;
+    return ok;
+}
+
+static uint64_t copy_some(void *to, uint64_t wanted, const void *from, uint64_t size)
+{
+    size = size < wanted ? size : wanted;
+    memcpy(to, from, size);
+    return size;
+}
+
+/* Reads up to the end of the header, number or tile that holds `offset`. Gives how many bytes that
+ * was, or 0 on failure. */
+static uint64_t read_piece(hm_virtual_tiff *self, uint64_t offset, uint64_t wanted, void *to,
+                           hm_error *error)
 {
     const level *at = self->levels;
-    if (offset < self->offsets_at) {
-        *size = self->offsets_at - offset;
-        return self->head + offset;
-    }
+    if (offset < self->offsets_at)
+        return copy_some(to, wanted, self->head + offset, self->offsets_at - offset);
     if (offset < self->tiles_at) {
         const bool is_length = offset >= self->lengths_at;
         const uint64_t number = (offset - (is_length ? self->lengths_at : self->offsets_at)) / 8;
         while (number >= at[1].first_tile)
             at++;
-        *word = is_length ? at->tile_size
-                          : self->tiles_at + at->start + (number - at->first_tile) * at->tile_size;
-        *size = 8 - offset % 8;
-        return (char *)word + offset % 8;
+        const uint64_t word =
+            is_length ? at->tile_size
+                      : self->tiles_at + at->start + (number - at->first_tile) * at->tile_size;
+        return copy_some(to, wanted, (const char *)&word + offset % 8, 8 - offset % 8);
     }
     while (offset - self->tiles_at >= at[1].start)
         at++;
     const uint64_t within = (offset - self->tiles_at - at->start) % at->tile_size;
-    *size = at->tile_size - within;
-    return offset - within == self->tile_at || compute_tile(self, at, offset - within, error)
-               ? self->tile + within
-               : NULL;
+    if (within == 0 && wanted >= at->tile_size)
+        return compute_tile(self, at, offset, to, error) ? at->tile_size : 0;
+    return hold_tile(self, at, offset - within, error)
+               ? copy_some(to, wanted, self->tile + within, at->tile_size - within)
+               : 0;
 }
 
 bool hm_tiff_read(hm_virtual_tiff *tiff, uint64_t offset, size_t size, void *to, hm_error *error)
 {
-    for (uint64_t done = 0, length, word; done < size; done += length) {
-        const void *piece = find_piece(tiff, offset + done, &word, &length, error);
-        if (!piece)
+    for (uint64_t done = 0, length; done < size; done += length)
+        if (!(length = read_piece(tiff, offset + done, size - done, (char *)to + done, error)))
             return false;
-        length = length < size - done ? length : size - done;
-        memcpy((char *)to + done, piece, length);
-    }
     return true;
 }
