@@ -21,31 +21,59 @@ bool hm_map_codes(const hm_map *map, const hm_region *region, hm_window window, 
     return true;
 }
 
+static inline void copy_row(const hm_map *map, const hm_view *tile, int plane, int64_t x, int64_t y,
+                            int64_t count, float *to)
+{
+    const bool has_nodata = map->nodata.given && !isnan(map->nodata.value);
+    const uint8_t *valid = tile->valid ? hm_view_valid_at(tile, x, y) : NULL;
+    const void *from = hm_view_at(tile, plane, x, y);
+    if (map->type == GDT_Float32) /* GDAL takes long over a short run */
+        memcpy(to, from, count * sizeof *to);
+    else
+        GDALCopyWords64(from, map->type, (int)tile->item_size, to, GDT_Float32, sizeof *to, count);
+    for (int64_t i = 0; (valid || has_nodata) && i < count; i++)
+        if ((valid && !valid[i]) || (has_nodata && to[i] == map->nodata.value))
+            to[i] = NAN;
+}
+
 static void copy_floats(const hm_map *map, const hm_region *region, int plane, hm_window window,
                         float *values)
 {
-    const bool has_nodata = map->nodata.given && !isnan(map->nodata.value);
     for (const hm_view *tile = region->tiles; tile < region->tiles + region->count; tile++) {
         const hm_window w = hm_window_intersect(tile->window, window);
-        for (int64_t y = w.y; w.width > 0 && y < w.y + w.height; y++) {
-            float *to = values + (y - window.y) * window.width + w.x - window.x;
-            const uint8_t *valid = tile->valid ? hm_view_valid_at(tile, w.x, y) : NULL;
-            const void *from = hm_view_at(tile, plane, w.x, y);
-            if (map->type == GDT_Float32) /* GDAL takes long over a short run */
-                memcpy(to, from, w.width * sizeof *to);
-            else
-                GDALCopyWords64(from, map->type, (int)tile->item_size, to, GDT_Float32, sizeof *to,
-                                w.width);
-            for (int64_t x = 0; (valid || has_nodata) && x < w.width; x++)
-                if ((valid && !valid[x]) || (has_nodata && to[x] == map->nodata.value))
-                    to[x] = NAN;
-        }
+        for (int64_t y = w.y; w.width > 0 && y < w.y + w.height; y++)
+            copy_row(map, tile, plane, w.x, y, w.width,
+                     values + (y - window.y) * window.width + w.x - window.x);
     }
 }
 
 void hm_map_floats(const hm_map *map, const hm_region *region, hm_window window, float *values)
 {
     copy_floats(map, region, map->plane, window, values);
+}
+
+hm_sum hm_map_sum(const hm_map *map, const hm_region *region, int64_t x, int64_t end, int64_t y)
+{
+    enum { PIECE = 256 };
+    hm_sum sum = {0};
+    for (const hm_view *tile = region->tiles; tile < region->tiles + region->count; tile++) {
+        const hm_window w = tile->window;
+        const int64_t stop = y >= w.y && y < w.y + w.height ? hm_min(end, w.x + w.width) : 0;
+        for (int64_t at = hm_max(x, w.x); at < stop; at += PIECE) {
+            const int64_t count = hm_min(PIECE, stop - at);
+            /* The next run of the same shape. */
+            __builtin_prefetch(hm_view_at(tile, map->plane, at, y + 1));
+            __builtin_prefetch(hm_view_at(tile, map->plane, at + count, y + 1));
+            if (tile->valid)
+                __builtin_prefetch(hm_view_valid_at(tile, at, y + 1));
+            float values[PIECE];
+            copy_row(map, tile, map->plane, at, y, count, values);
+            for (int64_t i = 0; i < count; i++)
+                if (!isnan(values[i]))
+                    sum.total += values[i], sum.count++;
+        }
+    }
+    return sum;
 }
 
 bool hm_map_density(const hm_map *map, const hm_region *region, hm_window window, float *values,

@@ -1,10 +1,7 @@
 #include "vector/runs.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "products/table.h"
 
 bool hm_runs_add(hm_runs *runs, const hm_run *items, size_t count, hm_error *error)
 {
@@ -28,43 +25,14 @@ bool hm_runs_extend(hm_runs *runs, hm_run run, hm_error *error)
     return true;
 }
 
-static void rate(hm_run *run, const float *values, int64_t count)
-{
-    double sum = 0;
-    int32_t rated = 0;
-    for (int64_t i = 0; i < count; i++)
-        if (!isnan(values[i]))
-            sum += values[i], rated++;
-    run->probability += sum, run->rated += rated;
-}
-
 void hm_measure_run(const hm_reducer *reducer, const hm_region *inputs, hm_run *run)
 {
-    enum { PIECE = 256 };
     const hm_map *probability = reducer->inputs[1].map;
+    const hm_sum sum =
+        probability ? hm_map_sum(probability, &inputs[1], run->x, run->end, run->y) : (hm_sum){0};
     run->area = hm_map_area(reducer->inputs[0].map, run->x, run->end, run->y);
-    if (probability && probability->product &&
-        probability->product->type == &hm_building_probability_product) {
-        /* Its tiles need no converting, and are not masked under roofs. */
-        for (const hm_view *tile = inputs[1].tiles; tile < inputs[1].tiles + inputs[1].count;
-             tile++) {
-            const hm_window w = tile->window;
-            const int64_t x = hm_max(run->x, w.x), end = hm_min(run->end, w.x + w.width);
-            if (run->y < w.y || run->y >= w.y + w.height || x >= end)
-                continue;
-            const float *values = hm_view_at(tile, 0, x, run->y);
-            __builtin_prefetch(values + w.width); /* the roof's next run */
-            __builtin_prefetch(values + w.width + end - x);
-            rate(run, values, end - x);
-        }
-        return;
-    }
-    for (int64_t x = run->x; probability && x < run->end; x += PIECE) {
-        float values[PIECE];
-        const hm_window piece = {x, run->y, hm_min(PIECE, run->end - x), 1};
-        hm_map_floats(probability, &inputs[1], piece, values);
-        rate(run, values, piece.width);
-    }
+    run->probability = sum.total;
+    run->rated = sum.count;
 }
 
 hm_wanted_class hm_class_in_codes(hm_wanted_class wanted, const hm_codes *codes)
