@@ -1,11 +1,13 @@
 """/vsihamlet/ gives what the driver does."""
 
+import time
+
 import pytest
 import test_windows
 from command_support import write_scene
 from osgeo import gdal
 from scenes import TILED, write_mosaic, write_town
-from support import Log, run, url
+from support import Log, config, run, url
 
 OPTIONS = {"ndvi": {"nir": 2}, "components": {"value": 25}, "psrm": {"psrm_size": 32}}
 OPTIONS["psrm"]["projections"] = 1
@@ -49,6 +51,36 @@ def test_the_window_tests(tmp_path, monkeypatch):
     test_windows.test_windows_of_a_resampled_source(tmp_path, "cpu", "1/3")
     test_windows.test_any_buffer_type_spacing_and_order_of_bands(tmp_path)
     test_windows.test_sixteen_threads_match_a_serial_read(tmp_path, "cpu")
+
+
+def test_the_file_is_the_same_in_pieces_of_any_size(tmp_path):
+    name = served(write_town(tmp_path / "a.tif", 600, 600), "texton_words")
+    size, found = gdal.VSIStatL(name).size, []
+    for piece in (size, 100_003, 4093):
+        file = gdal.VSIFOpenL(name, "rb")
+        found.append(b"".join(gdal.VSIFReadL(1, piece, file) for _ in range(0, size, piece)))
+        gdal.VSIFCloseL(file)
+    assert len(found[0]) == size and found[0] == found[1] == found[2]
+
+
+def test_a_lone_window_is_not_taken_for_a_copy(tmp_path):
+    scene = write_town(tmp_path / "a.tif", 1100, 1100, options=TILED)
+    with config(GDAL_NUM_THREADS=2), Log() as log:
+        gdal.Open(served(scene, "ndvi", nir=2)).ReadRaster(0, 0, 100, 100)
+    assert log.computed("ndvi") == 512 * 512
+
+
+def test_the_workers_go_on_below_the_first_swath(tmp_path):
+    scene, other = (write_town(tmp_path / f"{n}.tif", n, 512, options=TILED) for n in (1024, 16))
+    with config(GDAL_NUM_THREADS=2), Log() as log:
+        dataset = gdal.Open(served(scene, "ndvi", nir=2))
+        dataset.ReadRaster(0, 0, 512, 512)
+        for _ in range(1000):
+            gdal.Open(url(other, "texton_words")).ReadRaster()  # any read reports the workers' work
+            if log.computed("ndvi") > 512 * 512:
+                break
+            time.sleep(0.01)
+    assert log.computed("ndvi") == 1024 * 512
 
 
 def test_opening_a_huge_mosaic_is_cheap(tmp_path):
