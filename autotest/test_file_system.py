@@ -63,24 +63,29 @@ def test_the_file_is_the_same_in_pieces_of_any_size(tmp_path):
     assert len(found[0]) == size and found[0] == found[1] == found[2]
 
 
-def test_a_lone_window_is_not_taken_for_a_copy(tmp_path):
-    scene = write_town(tmp_path / "a.tif", 1100, 1100, options=TILED)
+@pytest.mark.parametrize("tiles", [1, 3])  # GDAL tells of at most nine tiles of floats
+def test_nothing_is_computed_ahead_of_a_lone_window(tmp_path, tiles):
+    scene = write_town(tmp_path / "a.tif", 2048, 2048, options=TILED)
+    side = 512 * tiles
     with config(GDAL_NUM_THREADS=2), Log() as log:
-        gdal.Open(served(scene, "ndvi", nir=2)).ReadRaster(0, 0, 100, 100)
-    assert log.computed("ndvi") == 512 * 512
+        gdal.Open(served(scene, "ndvi", nir=2)).ReadRaster(0, 0, side - 9, side - 9)
+    assert log.computed("ndvi") == side * side
 
 
-def test_the_workers_go_on_below_the_first_swath(tmp_path):
-    scene, other = (write_town(tmp_path / f"{n}.tif", n, 512, options=TILED) for n in (1024, 16))
+@pytest.mark.parametrize("width", [512, 1024])
+def test_the_workers_go_ahead_of_a_scan_in_windows(tmp_path, width):
+    scene = write_town(tmp_path / "a.tif", 512, 3 * width, options=TILED)
+    other = url(write_town(tmp_path / "b.tif", 16, 16), "texton_words")
     with config(GDAL_NUM_THREADS=2), Log() as log:
         dataset = gdal.Open(served(scene, "ndvi", nir=2))
-        dataset.ReadRaster(0, 0, 512, 512)
+        for x in (0, width):
+            dataset.ReadRaster(x, 0, width, 512)
         for _ in range(1000):
-            gdal.Open(url(other, "texton_words")).ReadRaster()  # any read reports the workers' work
-            if log.computed("ndvi") > 512 * 512:
+            gdal.Open(other).ReadRaster()  # any read reports the workers' work
+            if log.computed("ndvi") == 3 * width * 512:
                 break
             time.sleep(0.01)
-    assert log.computed("ndvi") == 1024 * 512
+    assert log.computed("ndvi") == 3 * width * 512
 
 
 def test_opening_a_huge_mosaic_is_cheap(tmp_path):

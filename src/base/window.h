@@ -63,6 +63,11 @@ static inline hm_window hm_window_intersect(hm_window a, hm_window b)
     return shared;
 }
 
+static inline bool hm_window_holds(hm_window whole, hm_window part)
+{
+    return hm_window_area(hm_window_intersect(whole, part)) == hm_window_area(part);
+}
+
 /* The box around two windows, of which one with no area is left out. */
 static inline hm_window hm_window_unite(hm_window a, hm_window b)
 {

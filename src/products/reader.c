@@ -124,15 +124,29 @@ void hm_product_advise(hm_product *product, hm_window window)
     product->reader->advised = window;
 }
 
-static bool begins(hm_window part, hm_window whole)
+void hm_product_expect_parts(hm_product *product, hm_window window)
 {
-    return part.x == whole.x && part.y == whole.y &&
-           hm_window_area(hm_window_intersect(part, whole)) == hm_window_area(part);
+    product->reader->in_parts = window;
 }
 
-/* How many tiles to compute ahead of this read: none for a lone window, as many as the pool can
- * take for a scan that was announced, and otherwise more the longer the scan has lasted. */
-static size_t predict_scan(hm_reader *reader, hm_window window)
+static bool begins(hm_window part, hm_window whole)
+{
+    return part.x == whole.x && part.y == whole.y && hm_window_holds(whole, part);
+}
+
+/* What a product's first read is likely to lead to. The top rows are seldom wanted alone. */
+static hm_window predict_extent(const hm_product *product, hm_window window)
+{
+    if (begins(window, product->reader->advised))
+        return product->reader->advised;
+    if (window.y == 0 && window.width == product->width)
+        window.height = product->height;
+    return window;
+}
+
+/* Nothing is computed ahead of a lone window, as much as the pool can take for a scan that was
+ * announced, and otherwise more the longer the scan has lasted. */
+static hm_forecast predict_scan(hm_reader *reader, hm_window window)
 {
     const hm_window last = reader->previous, all = hm_stage_extent(reader->stage);
     const bool below = window.y == last.y + last.height;
@@ -146,24 +160,25 @@ static size_t predict_scan(hm_reader *reader, hm_window window)
         reader->bounds = down ? (hm_window){window.x, 0, window.width, all.height} : all;
     } else if (memcmp(&window, &last, sizeof window) != 0) {
         reader->streak = 0;
+        reader->bounds = window;
     }
 
-    const bool within =
-        hm_window_area(hm_window_intersect(window, reader->advised)) == hm_window_area(window);
-    if (within && (reader->streak > 0 || begins(window, reader->advised))) {
-        reader->bounds = reader->advised;
-        return HM_MAX_IN_FLIGHT;
-    }
-    return hm_min(reader->streak, HM_MAX_IN_FLIGHT) *
-           hm_min(hm_window_area(hm_stage_tiles_in(reader->stage, window)), HM_MAX_IN_FLIGHT);
+    if (hm_window_holds(reader->advised, window) &&
+        (reader->streak > 0 || begins(window, reader->advised)))
+        return (hm_forecast){window, reader->advised, HM_MAX_IN_FLIGHT};
+    const int64_t tiles = hm_window_area(hm_stage_tiles_in(reader->stage, window));
+    return (hm_forecast){window, reader->bounds,
+                         hm_min(reader->streak, HM_MAX_IN_FLIGHT) *
+                             hm_min(tiles, HM_MAX_IN_FLIGHT)};
 }
 
 static bool read_settled(hm_product *product, const hm_request *request, hm_error *error)
 {
     hm_reader *reader = product->reader;
+    const hm_window whole =
+        hm_window_holds(reader->in_parts, request->window) ? reader->in_parts : request->window;
     if (!request->columns)
-        reader->first =
-            begins(request->window, reader->advised) ? reader->advised : request->window;
+        reader->first = predict_extent(product, whole);
     hm_stage *stage = hm_product_start(product, request->progress, error);
     bool done = false;
     if (!stage || (product->type->read && !product->type->read(product, request, &done, error)))
@@ -173,8 +188,7 @@ static bool read_settled(hm_product *product, const hm_request *request, hm_erro
     if (request->columns)
         return hm_read_stage(stage, product->data_type, request, error);
     delivery self = {request, product->data_type};
-    const size_t ahead = predict_scan(reader, request->window);
-    return hm_scan_ahead(stage, request->window, reader->bounds, ahead, &reader->lookahead,
+    return hm_scan_ahead(stage, request->window, predict_scan(reader, whole), &reader->lookahead,
                          deliver_window, &self, request->progress, error);
 }
 

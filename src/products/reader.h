@@ -12,6 +12,7 @@ typedef struct hm_reader {
     int generation;  /* of the process that started it */
 
     hm_window advised, previous; /* of no area where there is none */
+    hm_window in_parts;          /* a read that comes a tile at a time */
     hm_window bounds;            /* where a scan seems to be going */
     int64_t streak;              /* reads that each went on from the last */
     hm_window first;             /* what the read that starts the product is likely to lead to */
@@ -33,6 +34,9 @@ bool hm_read_stage(hm_stage *stage, GDALDataType type, const hm_request *request
 
 /* Notes that a window is about to be scanned. It computes nothing. */
 void hm_product_advise(hm_product *product, hm_window window);
+
+/* Notes that the next reads inside this window are the parts of one, in raster order. */
+void hm_product_expect_parts(hm_product *product, hm_window window);
 
 HM_END_C
 #endif

@@ -49,6 +49,8 @@ struct hm_virtual_tiff {
     char *tile;
     uint64_t tile_at; /* where the one that is held starts in the file, or 0 */
     hm_window told;   /* what GDAL last said that it would read */
+    hm_window untold; /* how far that read may go */
+    hm_window latest; /* the last tile that it did read */
 };
 
 /* Only through an overview does a preview learn that it is zoomed out. Its work is bounded for each
@@ -214,13 +216,13 @@ static hm_window window_of_range(const hm_virtual_tiff *self, uint64_t offset, s
                       : (hm_window){0, a.y, self->levels->width, b.y + b.height - a.y};
 }
 
-/* The driver hears of a whole copy at its start. Here GDAL tells of one swath at a time, and only
- * of its first 10 MB, so the rest is a guess. A wrong one costs only the tiles in flight. */
+/* GDAL tells only of a read's first 10 MB. A longer one is taken to reach the bottom, and to be as
+ * wide as the one above it, or as it can be. That guess is used at once for the swaths of a copy,
+ * and otherwise when the read has outrun what was told. */
 void hm_tiff_advise(hm_virtual_tiff *tiff, int count, const vsi_l_offset *offsets,
                     const size_t *sizes)
 {
     const level *full = tiff->levels;
-    const hm_window before = tiff->told, latest = tiff->product->reader->previous;
     hm_window w = {0};
     uint64_t total = 0;
     for (int i = 0; i < count; i++) {
@@ -229,27 +231,27 @@ void hm_tiff_advise(hm_virtual_tiff *tiff, int count, const vsi_l_offset *offset
         w = hm_window_unite(w, window_of_range(tiff, offsets[i], sizes[i]));
         total += sizes[i];
     }
-    tiff->told = w;
-    const bool is_cut = total + full->tile_size >= MOST_TOLD;
-    const bool goes_on = w.x == before.x && w.y > before.y && w.y == latest.y + latest.height;
-    if (goes_on)
-        w.width = hm_max(w.width, latest.x + latest.width - w.x);
-    else if (is_cut && w.height <= full->tile_height)
-        w.width = full->width - w.x;
-    if (is_cut || (w.width == full->width && (goes_on || w.y == 0)))
-        w.height = full->height - w.y;
-    else if (goes_on)
-        w.height = hm_min(hm_max(w.height, 2 * (w.y - before.y)), full->height - w.y);
-    hm_product_advise(tiff->product, w);
+    const hm_window latest = tiff->latest;
+    const bool is_row = w.height <= full->tile_height;
+    const bool starts = w.x == 0 && w.y == 0 && is_row && w.width > full->tile_width;
+    const bool goes_on = w.y > 0 && w.x == tiff->told.x && w.y == latest.y + latest.height;
+    tiff->told = tiff->untold = w;
+    if (total + full->tile_size >= MOST_TOLD) {
+        const int64_t right = goes_on ? latest.x + latest.width : is_row ? full->width : 0;
+        tiff->untold = (hm_window){w.x, w.y, hm_max(w.width, right - w.x), full->height - w.y};
+    }
+    hm_product_expect_parts(tiff->product, starts || goes_on ? tiff->untold : w);
 }
 
 static bool compute_tile(hm_virtual_tiff *self, const level *at, uint64_t offset, void *to,
                          hm_error *error)
 {
     hm_product *product = self->product;
-    const hm_window window = window_of(self, at, offset);
+    const hm_window window = self->latest = window_of(self, at, offset);
     const int64_t item = GDALGetDataTypeSizeBytes(product->data_type),
                   pixel = item * product->band_count;
+    if (!hm_window_holds(self->told, window))
+        hm_product_expect_parts(product, self->untold);
     if (window.width < at->tile_width || window.height < at->tile_height)
         memset(to, 0, at->tile_size);
     const hm_request request = {window,

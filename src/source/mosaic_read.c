@@ -86,9 +86,8 @@ bool hm_mosaic_read(const hm_mosaic *mosaic, const hm_selection *selection, hm_l
     if (count > 1)
         qsort((void *)boxes, count, sizeof(hm_window *), from_the_top);
     /* Most tiles lie within the top scene, which is then read in place. */
-    const bool is_within =
-        count > 0 && !mosaic->members[boxes[0] - mosaic->windows].is_left_out &&
-        hm_window_area(hm_window_intersect(*boxes[0], to->window)) == hm_window_area(to->window);
+    const bool is_within = count > 0 && !mosaic->members[boxes[0] - mosaic->windows].is_left_out &&
+                           hm_window_holds(*boxes[0], to->window);
     if (!is_within) {
         memset(to->data, 0, hm_window_area(to->window) * selection->count * to->item_size);
         memset(to->valid, 0, hm_window_area(to->window));

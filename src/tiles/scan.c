@@ -120,18 +120,20 @@ static bool run(scan *self, hm_visitor *visit, void *context, const hm_progress 
     return ok;
 }
 
-bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window bounds, size_t most,
-                   hm_lookahead *lookahead, hm_visitor *visit, void *context,
-                   const hm_progress *progress, hm_error *error)
+bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_forecast forecast, hm_lookahead *lookahead,
+                   hm_visitor *visit, void *context, const hm_progress *progress, hm_error *error)
 {
     const hm_window tiles = hm_stage_tiles_in(stage, window);
+    const hm_window all = hm_stage_tiles_in(stage, forecast.read);
+    const int64_t done =
+        (tiles.y + tiles.height - 1 - all.y) * all.width + tiles.x + tiles.width - all.x;
     scan self = {.stage = stage,
                  .window = window,
                  .count = hm_window_area(tiles),
-                 .bounds = hm_stage_tiles_in(stage, bounds),
-                 .stride = tiles,
-                 .stride_done = hm_window_area(tiles),
-                 .most_guesses = most,
+                 .bounds = hm_stage_tiles_in(stage, forecast.bounds),
+                 .stride = all,
+                 .stride_done = done,
+                 .most_guesses = hm_window_area(all) - done + forecast.most,
                  .earlier_guesses = lookahead};
     const bool ok = run(&self, visit, context, progress, error);
     if (lookahead) {
@@ -144,7 +146,8 @@ bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window bounds, size_t m
 bool hm_scan(hm_stage *stage, hm_window window, hm_visitor *visit, void *context,
              const hm_progress *progress, hm_error *error)
 {
-    return hm_scan_ahead(stage, window, window, 0, NULL, visit, context, progress, error);
+    return hm_scan_ahead(stage, window, (hm_forecast){window, window, 0}, NULL, visit, context,
+                         progress, error);
 }
 
 bool hm_scan_tiles(hm_stage *stage, const hm_tile_index *tiles, size_t count, hm_visitor *visit,

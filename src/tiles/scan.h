@@ -36,12 +36,17 @@ typedef struct hm_lookahead {
 /* Gives up the tiles, which cancels those that have not started. */
 void hm_lookahead_clear(hm_lookahead *lookahead);
 
-/* hm_scan(), which then asks for up to `most` of the tiles of `bounds` that a reader would come to
- * next, if it went on in windows of this size, left to right and then down. So the workers never
- * run dry between reads. */
-bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_window bounds, size_t most,
-                   hm_lookahead *lookahead, hm_visitor *visit, void *context,
-                   const hm_progress *progress, hm_error *error);
+/* What a reader is likely to want next: the rest of `read`, and then up to `most` of the tiles of
+ * `bounds` that it would come to in reads of that size, left to right and then down. */
+typedef struct hm_forecast {
+    hm_window read, bounds; /* the bounds hold the read */
+    size_t most;
+} hm_forecast;
+
+/* hm_scan() of the forecast's read or of a part, which then asks for the tiles that it foresees. So
+ * the workers never run dry between reads. */
+bool hm_scan_ahead(hm_stage *stage, hm_window window, hm_forecast forecast, hm_lookahead *lookahead,
+                   hm_visitor *visit, void *context, const hm_progress *progress, hm_error *error);
 
 HM_END_C
 #endif

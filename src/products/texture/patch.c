@@ -261,8 +261,7 @@ bool hm_has_byte_patch(const hm_radiometry *radiometry, const hm_stage *pixels,
     const hm_window reach = hm_window_grow(window, HM_HALO);
     return is_unstretched(radiometry) && radiometry->selection.grey_count == 3 &&
            radiometry->selection.count == 3 && window.width % HM_CELL == 0 &&
-           window.height % HM_CELL == 0 &&
-           hm_window_area(hm_window_intersect(reach, region->window)) == hm_window_area(reach) &&
+           window.height % HM_CELL == 0 && hm_window_holds(region->window, reach) &&
            !(pixels->masked && hm_region_has_flag(region, reach, 0));
 }
 
